@@ -1,0 +1,106 @@
+"""kube-router as the pod network: routes by BGP, and NetworkPolicy. Services stay with kube-proxy."""
+
+import json
+
+from ..config import ClusterConfig
+from ..plan.kubeadm import BALANCER_HOST, BALANCER_PORT
+from . import Manifest, rbac
+
+_NAME, _NAMESPACE = "kube-router", "kube-system"
+DAEMON_SET = f"{_NAMESPACE}/{_NAME}"
+_CNI_FILE = "/etc/cni/net.d/10-kuberouter.conflist"
+_CNI_CONFIG = {
+    "cniVersion": "1.0.0",
+    "name": "kube-router",
+    "plugins": [
+        {
+            "type": "bridge",
+            "bridge": "kube-bridge",
+            "isDefaultGateway": True,
+            # So that a pod can reach itself through its Service.
+            "hairpinMode": True,
+            "ipam": {"type": "host-local"},
+        },
+        {"type": "portmap", "capabilities": {"portMappings": True}},
+    ],
+}
+# Only if it is absent: kube-router writes the node's subnet into it.
+_WRITE_CNI_FILE = '[ -e "$1" ] || { printf %s "$2" >"$1.new" && mv "$1.new" "$1"; }'
+_HOST_PATHS = {
+    "cni": ("/etc/cni/net.d", "DirectoryOrCreate"),
+    "modules": ("/lib/modules", ""),
+    "xtables-lock": ("/run/xtables.lock", "FileOrCreate"),
+}
+
+
+def objects(config: ClusterConfig) -> list[Manifest]:
+    metadata = {"name": _NAME, "namespace": _NAMESPACE}
+    read = ["get", "list", "watch"]
+    rules = [
+        rbac.rule("", ["endpoints", "namespaces", "nodes", "pods", "services"], read),
+        rbac.rule("discovery.k8s.io", ["endpointslices"], read),
+        rbac.rule("networking.k8s.io", ["networkpolicies"], read),
+    ]
+    labels = {"k8s-app": _NAME}
+    return [
+        {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata},
+        *rbac.grant(_NAME, {"kind": "ServiceAccount", **metadata}, rules),
+        {
+            "apiVersion": "apps/v1",
+            "kind": "DaemonSet",
+            # The `ready` step waits for it, and can say what is wrong.
+            "metadata": {**metadata, "labels": labels, "annotations": {"pulumi.com/skipAwait": "true"}},
+            "spec": {
+                "selector": {"matchLabels": labels},
+                "template": {"metadata": {"labels": labels}, "spec": _pod(config)},
+            },
+        },
+    ]
+
+
+def _pod(config: ClusterConfig) -> Manifest:
+    mounts = [{"name": name, "mountPath": path} for name, (path, _) in _HOST_PATHS.items() if name != "modules"]
+    environment = {
+        "KUBE_ROUTER_CNI_CONF_FILE": _CNI_FILE,
+        # The node's own balancer: the `kubernetes` Service needs kube-proxy, and is slow to drop a dead server.
+        "KUBERNETES_SERVICE_HOST": BALANCER_HOST,
+        "KUBERNETES_SERVICE_PORT": str(BALANCER_PORT),
+    }
+    health = {"httpGet": {"path": "/healthz", "port": 20244}}
+    router = {
+        "name": _NAME,
+        "image": config.images.kube_router,
+        "args": [
+            "--run-router=true",
+            "--run-firewall=true",
+            "--run-service-proxy=false",
+            "--bgp-graceful-restart=true",
+            f"--service-cluster-ip-range={config.network.service_subnet}",
+        ],
+        "env": [
+            {"name": "NODE_NAME", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}},
+            *({"name": name, "value": value} for name, value in environment.items()),
+        ],
+        "readinessProbe": {**health, "periodSeconds": 2},
+        "livenessProbe": {**health, "initialDelaySeconds": 30, "periodSeconds": 10, "timeoutSeconds": 5},
+        "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}},
+        "securityContext": {"privileged": True},
+        "volumeMounts": [*mounts, {"name": "modules", "mountPath": "/lib/modules", "readOnly": True}],
+    }
+    write_cni_file = {
+        "name": "write-cni-file",
+        "image": config.images.kube_router,
+        "command": ["/bin/sh", "-c", _WRITE_CNI_FILE, "-", _CNI_FILE, json.dumps(_CNI_CONFIG)],
+        "volumeMounts": mounts,
+    }
+    return {
+        "serviceAccountName": _NAME,
+        "priorityClassName": "system-node-critical",
+        "hostNetwork": True,
+        "tolerations": [{"operator": "Exists"}],
+        "initContainers": [write_cni_file],
+        "containers": [router],
+        "volumes": [
+            {"name": name, "hostPath": {"path": path, "type": kind}} for name, (path, kind) in _HOST_PATHS.items()
+        ],
+    }

@@ -1,0 +1,63 @@
+"""What Slipway supports and where it comes from. The facts are in catalog.json; this module only reads them."""
+
+import datetime
+import json
+from pathlib import Path
+from typing import Any
+
+ARCHITECTURES = ("amd64", "arm64")
+KUBERNETES_PROGRAMS = ("kubeadm", "kubelet", "kubectl")
+#: Downloads that have versions of their own. Each Kubernetes minor is paired with one of each.
+RUNTIME_PROGRAMS = ("containerd", "runc", "cni-plugins", "crictl")
+
+_CATALOG: dict[str, Any] = json.loads(Path(__file__).with_name("catalog.json").read_text())
+
+
+def numbers(version: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in version.split("."))
+
+
+def minor_of(version: str) -> str:
+    return ".".join(version.split(".")[:2])
+
+
+def minors() -> list[str]:
+    return list(_CATALOG["minors"])
+
+
+def end_of_life(minor: str) -> datetime.date:
+    return datetime.date.fromisoformat(_CATALOG["minors"][minor]["endOfLife"])
+
+
+def versions(program: str) -> list[str]:
+    """Those with known checksums, oldest first."""
+    return sorted(_CATALOG["downloads"][program]["sha256"], key=numbers)
+
+
+def kubernetes_versions() -> list[str]:
+    return versions("kubeadm")
+
+
+def patch_range(minor: str) -> str:
+    """Such as `1.34.0-1.34.12`. A test holds the catalog to ranges without gaps."""
+    patches = [version for version in kubernetes_versions() if minor_of(version) == minor]
+    return f"{patches[0]}-{patches[-1]}"
+
+
+def default_version(program: str, kubernetes_version: str) -> str:
+    if program in KUBERNETES_PROGRAMS:
+        return kubernetes_version
+    return str(_CATALOG["minors"][minor_of(kubernetes_version)][program])
+
+
+def checksums(program: str, version: str) -> dict[str, str]:
+    """By architecture; empty for a version outside the catalog."""
+    return dict(_CATALOG["downloads"][program]["sha256"].get(version, {}))
+
+
+def url(program: str, version: str, architecture: str) -> str:
+    return str(_CATALOG["downloads"][program]["url"]).format(version=version, arch=architecture)
+
+
+def image(name: str) -> str:
+    return str(_CATALOG["images"][name])

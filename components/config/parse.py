@@ -1,0 +1,58 @@
+"""From the stack's values to a checked config, or to all of its problems at once."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from .. import catalog
+from . import rules
+from .messages import explain, path_of
+from .models import ClusterConfig
+from .problems import ConfigError, KeyPath, Problem
+
+
+def parse(values: Mapping[str, Any]) -> ClusterConfig:
+    config, problems, set_aside = _salvage(dict(values))
+
+    def intact(*path: str | int, whole: bool = False, depth: int = 99) -> bool:
+        """Neither the key nor one above it was set aside; with `whole`, nor one below it, down to `depth`."""
+        above = any(path[:length] in set_aside for length in range(1, len(path) + 1))
+        return not above and not (whole and any(k[: len(path)] == path and len(k) <= depth for k in set_aside))
+
+    problems += rules.problems(config, intact)
+    if problems:
+        raise ConfigError(problems)
+    return config
+
+
+def _salvage(values: dict[str, Any]) -> tuple[ClusterConfig, list[Problem], set[KeyPath]]:
+    """Sets bad values aside until the rest is valid, so that the rules between keys can still look at it."""
+    problems: list[Problem] = []
+    set_aside: set[KeyPath] = set()
+    placeholders = {"kubernetesVersion": catalog.kubernetes_versions()[-1], "nodes": {}}
+    while True:
+        try:
+            return ClusterConfig.model_validate(values), problems, set_aside
+        except ValidationError as failure:
+            errors = failure.errors(include_url=False)
+        # Later rounds only find the holes that the first one left.
+        problems = problems or [explain(error) for error in errors]
+        values = copy.deepcopy(values)
+        for error in errors:
+            path = path_of(error)
+            if error["type"] == "missing" and len(path) > 1:
+                path = path[:-1]
+            set_aside.add(_remove(values, path))
+        values = placeholders | values
+
+
+def _remove(values: dict[str, Any], path: KeyPath) -> KeyPath:
+    """Removes the key, or the list that holds the item, and returns which."""
+    for length, part in enumerate(path, 1):
+        if length == len(path) or not isinstance(values.get(str(part)), dict):
+            values.pop(str(part), None)
+            return path[:length]
+        values = values[str(part)]
+    return path

@@ -1,0 +1,216 @@
+"""The kinds of value in a stack file. Each refusal says what the value should look like."""
+
+import ipaddress
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
+
+from .. import catalog
+from .problems import show
+
+_DNS_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
+_DNS_NAME = rf"(?=[^/]{{1,253}}(/|$)){_DNS_LABEL}(\.{_DNS_LABEL})*"
+_LABEL_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_LABEL_WORD_RULE = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at both ends"
+_LABEL_KEY = rf"({_DNS_NAME}/)?{_LABEL_WORD}"
+_VERSION = r"(0|[1-9][0-9]{0,3})\.(0|[1-9][0-9]{0,3})\.(0|[1-9][0-9]{0,3})"
+_TAINT_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
+
+
+def _matching(pattern: str, kind: str, remedy: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"{show(text)} is not {kind}. {remedy}")
+        return text
+
+    return AfterValidator(check)
+
+
+def supported_versions() -> str:
+    return ", ".join(map(catalog.patch_range, catalog.minors()))
+
+
+def _kubernetes_version(value: object) -> str:
+    """Only the minor is checked here: a newer patch can be brought under `artifacts`."""
+    text = str(value).removeprefix("v")
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text):
+        cause = f"{text} is not a full x.y.z version (YAML reads an unquoted 1.30 as the number 1.3)"
+    elif not re.fullmatch(_VERSION, text) or catalog.minor_of(text) not in catalog.minors():
+        cause = f"{show(value)} is not supported"
+    else:
+        return text
+    raise ValueError(f"{cause}. Use one of {supported_versions()}.")
+
+
+def _version(text: str) -> str:
+    if not re.fullmatch(f"v?{_VERSION}", text):
+        raise ValueError(f"{show(text)} is not a version. Write it as x.y.z.")
+    return text.removeprefix("v")
+
+
+def as_ip(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return None if "%" in text else ipaddress.ip_address(text)
+    except ValueError:
+        return None
+
+
+def _name_or_ip(wildcard: bool) -> Callable[[str], str]:
+    def check(text: str) -> str:
+        if address := as_ip(text):
+            return str(address)
+        name = text.lower().removeprefix("*." if wildcard else "")
+        if not re.fullmatch(_DNS_NAME, name) or re.fullmatch(r"[0-9.]+", name):
+            raise ValueError(f"{show(text)} is not a host name or an IP address. Give one, with no user or port.")
+        return text.lower()
+
+    return check
+
+
+def is_node_ip(text: str) -> bool:
+    ip = as_ip(text)
+    special = ip is None or ip.is_loopback or ip.is_multicast or ip.is_unspecified or ip.is_link_local
+    return isinstance(ip, ipaddress.IPv4Address) and not special
+
+
+def _node_ip(text: str) -> str:
+    if not is_node_ip(text):
+        raise ValueError(f"{show(text)} cannot be a node's address. Give the IPv4 address that the other nodes reach.")
+    return text
+
+
+def _subnet(text: str) -> str:
+    try:
+        network = ipaddress.IPv4Network(text, strict=False)
+    except ValueError:
+        network = None
+    if network is None or "/" not in text:
+        raise ValueError(f"{show(text)} is not an IPv4 subnet. Write it like 10.244.0.0/16.")
+    if text != str(network):
+        raise ValueError(f"{show(text)} is not the start of a subnet. Write {network}.")
+    return text
+
+
+def _url(text: str) -> str:
+    if "@" in text:
+        raise ValueError("must not hold credentials: they would be saved in the state as plain text. Remove them.")
+    try:
+        parts = urlsplit(text)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or not re.fullmatch(r"[!-~]+", text) or re.search(r"[?#]", text):
+        raise ValueError(f"{show(text)} is not a base URL. Write it like https://mirror.example.org/path.")
+    return text.rstrip("/")
+
+
+class Taint(NamedTuple):
+    key: str
+    value: str
+    effect: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Taint":
+        match = re.fullmatch(r"([^=:]*)(?:=([^:]*))?:(.*)", text)
+        if not match or match[3] not in _TAINT_EFFECTS:
+            effects = ", ".join(_TAINT_EFFECTS)
+            raise ValueError(
+                f"{show(text)} is not a taint. Write key=value:Effect or key:Effect, with one of {effects}."
+            )
+        taint = cls(match[1], match[2] or "", match[3])
+        if not re.fullmatch(_LABEL_KEY, taint.key) or not re.fullmatch(f"({_LABEL_WORD})?", taint.value):
+            raise ValueError(f"{show(text)} has a bad key or value. Use {_LABEL_WORD_RULE}.")
+        return taint
+
+    def __str__(self) -> str:
+        return f"{self.key}{'=' if self.value else ''}{self.value}:{self.effect}"
+
+    @property
+    def admits_dns(self) -> bool:
+        return self.effect == "PreferNoSchedule" or self.key == "CriticalAddonsOnly" or self == CONTROL_PLANE_TAINT
+
+
+CONTROL_PLANE_TAINT = Taint("node-role.kubernetes.io/control-plane", "", "NoSchedule")
+
+
+def _taints(texts: list[str]) -> list[str]:
+    seen = set()
+    for taint in map(Taint.parse, texts):
+        if taint.key == CONTROL_PLANE_TAINT.key:
+            raise ValueError(f"{taint.key} is set by Slipway. Remove it; `schedulable` decides it.")
+        if (taint.key, taint.effect) in seen:
+            raise ValueError(f"has {taint.key}:{taint.effect} twice. Keep one.")
+        seen.add((taint.key, taint.effect))
+    return sorted(texts)
+
+
+def _taint(text: str) -> str:
+    Taint.parse(text)
+    return text
+
+
+def _not_a_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError(f"is {show(value)}. Give a whole number.")
+    return value
+
+
+def without(*owned: tuple[str, ...]) -> AfterValidator:
+    """Refuses raw settings that Slipway must set itself, and empty values, which TOML cannot hold."""
+
+    def check(settings: dict[str, Any], path: tuple[str, ...] = ()) -> dict[str, Any]:
+        for key, value in settings.items():
+            here = (*path, key)
+            replaces_owned = not isinstance(value, dict) and any(other[: len(here)] == here for other in owned)
+            if here in owned or replaces_owned:
+                raise ValueError(f"{show('.'.join(here))} is set by Slipway. Remove it.")
+            for item in value if isinstance(value, list) else [value]:
+                if item is None:
+                    raise ValueError(f"{show('.'.join(here))} has no value. Give it one, or remove it.")
+                if isinstance(item, dict | list):
+                    check(item if isinstance(item, dict) else {"[]": item}, here)
+        return settings
+
+    return AfterValidator(check)
+
+
+KubernetesVersion = Annotated[str, BeforeValidator(_kubernetes_version)]
+Version = Annotated[str, AfterValidator(_version)]
+Address = Annotated[str, AfterValidator(_name_or_ip(wildcard=False))]
+CertificateName = Annotated[str, AfterValidator(_name_or_ip(wildcard=True))]
+NodeIp = Annotated[str, AfterValidator(_node_ip)]
+Subnet = Annotated[str, AfterValidator(_subnet)]
+BaseUrl = Annotated[str, AfterValidator(_url)]
+Taints = Annotated[list[Annotated[str, AfterValidator(_taint)]], AfterValidator(_taints)]
+WholeNumber = Annotated[int, BeforeValidator(_not_a_flag)]
+Port = Annotated[WholeNumber, Field(ge=1, le=65535)]
+Seconds = Annotated[WholeNumber, Field(ge=1, le=86400)]
+RawSettings = dict[str, JsonValue]
+NodeName = Annotated[
+    str,
+    _matching(
+        rf"(?=.{{1,63}}$){_DNS_NAME}",
+        "a node name",
+        "Use at most 63 lower-case letters, digits, '-' and '.', with a letter or digit at both ends.",
+    ),
+]
+LabelKey = Annotated[str, _matching(_LABEL_KEY, "a label key", f"After an optional domain/, use {_LABEL_WORD_RULE}.")]
+LabelValue = Annotated[str, _matching(f"({_LABEL_WORD})?", "a label value", f"Use {_LABEL_WORD_RULE}.")]
+Sha256 = Annotated[
+    str, _matching("[0-9a-fA-F]{64}", "a SHA-256 checksum", "Give its 64 hex digits."), AfterValidator(str.lower)
+]
+UserName = Annotated[str, _matching(r"[^\s\x00-\x1f]+", "a login name", "Give one with no spaces.")]
+Line = Annotated[str, _matching(r"[^\x00-\x1f\x7f]+", "one line of text", "Remove its control characters.")]
+CheckName = Annotated[str, _matching(r"[A-Za-z][-\w.]*", "the name of a check", "Write it as the failure shows it.")]
+Registry = Annotated[str, _matching(rf"{_DNS_NAME}(:[0-9]+)?", "a registry", "Write it like docker.io.")]
+ImageName = Annotated[
+    str,
+    _matching(
+        r"[-a-z0-9]+[.:][-a-z0-9.:]+(/[-a-z0-9._]+)+(:[-A-Za-z0-9._]+|(:[-A-Za-z0-9._]+)?@sha256:[0-9a-f]{64})",
+        "a full image name",
+        "Write registry/name:tag, like docker.io/library/haproxy:3.2.13-alpine.",
+    ),
+]

@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# Joins the cluster, once. An attempt that the cluster may already count on is resumed, and never undone.
+: "${scripts:?}" "${record:?}" "${ca:?}" "${kubeadm_config:?}" "${discovery:?}" "${kubeadm_seconds:?}"
+: "${control_plane_ips:?}"
+source "$scripts/lib/step.sh"
+source "$scripts/lib/membership.sh"
+
+kubelet_is_known() { [[ -s /var/lib/kubelet/pki/kubelet-client-current.pem && -s /etc/kubernetes/kubelet.conf ]]; }
+
+reach_the_api() {
+  eventually "$kubeadm_seconds" curl --disable -fsSk --max-time 3 https://127.0.0.1:7443/readyz ||
+    fail "no API server answers on port 6443 of ${control_plane_ips[*]}. Check the firewalls between the hosts."
+}
+
+join_cluster() {
+  local skip=
+  if [[ $(value_in "$state/attempt" by) == join ]] && { kubelet_is_known || [[ -d /var/lib/etcd/member ]]; }; then
+    say "resuming an unfinished join"
+    require_ca "$ca"
+    require_same_record
+    skip=preflight
+    # kubeadm refuses that phase for a Node that is Ready.
+    if kubelet_is_known; then skip+=,kubelet-start && systemctl start kubelet; fi
+  elif [[ -e $state/attempt ]]; then
+    set_attempt_aside
+  fi
+  start_balancer
+  reach_the_api
+  # They hold the token, so they stay in memory, and go when this step ends.
+  cd "$work" || exit
+  printf '%s' "$kubeadm_config" >join.yaml
+  printf '%s' "$discovery" >discovery.conf
+  run_kubeadm join --config join.yaml --skip-phases "$skip"
+  # shellcheck disable=SC2119
+  become_member
+}
+
+begin
+lock
+if [[ -e $state/member ]]; then
+  require_ca "$ca"
+  require_same_record
+else
+  join_cluster
+fi
+say "joined"
+report "$(<"$state/member")"

@@ -1,0 +1,51 @@
+# shellcheck shell=bash disable=SC2154
+# Downloads. Staging fetches and verifies one; only activating puts it to use.
+# $downloads holds "PROGRAM ARCHITECTURE SHA256 URL" for each.
+
+# for_each_download FUNCTION: calls it, side by side, with PROGRAM FOLDER SHA256 URL.
+for_each_download() {
+  local entry program arch sha256 url pids=()
+  for entry in "${downloads[@]}"; do
+    read -r program arch sha256 url <<<"$entry"
+    [[ $arch == "$(architecture)" ]] || continue
+    "$1" "$program" "$home/artifacts/$program-${sha256:0:16}" "$sha256" "$url" &
+    pids+=($!)
+  done
+  wait_for_jobs "${pids[@]}"
+}
+
+stage() {
+  local program=$1 folder=$2 sha256=$3 url=$4 draft=$2.partial error actual
+  [[ ! -d $folder ]] || return 0
+  rm -rf "$draft"
+  # In a folder named bin, so that SELinux labels the files as programs.
+  mkdir -p "$draft/bin"
+  error=$(curl --disable --fail --silent --show-error --location --globoff --retry 2 --connect-timeout 10 \
+    --speed-limit 1024 --speed-time 30 --max-time "$download_seconds" --output "$draft/download" "$url" 2>&1) ||
+    fail "cannot download $url (${error##*$'\n'}). Check the host's network, or set mirror.files."
+  read -r actual _ < <(sha256sum "$draft/download")
+  if [[ $actual != "$sha256" ]]; then
+    rm -rf "$draft"
+    fail "wrong checksum for $program: $url has sha256 $actual, not $sha256. Mend the mirror, or slipway:artifacts."
+  fi
+  case $program in
+    containerd) tar -xzf "$draft/download" --no-same-owner -C "$draft" ;;
+    cni-plugins | crictl) tar -xzf "$draft/download" --no-same-owner -C "$draft/bin" ;;
+    *) chmod 755 "$draft/download" && mv "$draft/download" "$draft/bin/$program" ;;
+  esac
+  rm -f "$draft/download"
+  sync "$draft"/bin/*
+  mv "$draft" "$folder"
+}
+
+activate() {
+  local program=$1 folder=$2 file
+  for file in "$folder"/bin/*; do
+    if [[ $program == cni-plugins ]]; then
+      # Copies: a CNI's pods see /opt/cni/bin, and not where a link would lead.
+      [[ ! -x $file ]] || put "/opt/cni/bin/${file##*/}" 755 <"$file"
+    else
+      ln -sfn "$file" "$home/bin/${file##*/}"
+    fi
+  done
+}

@@ -1,0 +1,21 @@
+# shellcheck shell=bash disable=SC2154
+# Writing files so that a killed run leaves no half of one, and teardown can undo it.
+
+# put PATH [MODE]: makes the file hold stdin.
+put() {
+  local path=$1 draft
+  draft=$(dirname "$path")/.slipway-draft
+  mkdir -p "$(dirname "$path")"
+  (umask 077 && cat >"$draft")
+  chmod "${2:-644}" "$draft"
+  keep_original "$path"
+  sync "$draft"
+  mv -f "$draft" "$path"
+}
+
+keep_original() {
+  if [[ -e $1 && ! -e $state/originals$1 && -e $state/found ]] && was_found "$1"; then
+    mkdir -p "$state/originals"
+    cp -a --parents "$1" "$state/originals"
+  fi
+}

@@ -1,0 +1,41 @@
+# shellcheck shell=bash disable=SC2154
+# All that Slipway and its cluster make on a host, outside Slipway's own folders. Teardown removes this and no more.
+# Folders that people also use, such as /var/lib/etcd and /etc/kubernetes, are listed by their parts.
+
+# What kubeadm makes.
+kubeadm_files() {
+  existing /etc/kubernetes/{admin,super-admin,kubelet,bootstrap-kubelet,controller-manager,scheduler}.conf \
+    /etc/kubernetes/manifests/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}.yaml \
+    /etc/kubernetes/pki/{,etcd/}{ca,apiserver,apiserver-etcd-client,apiserver-kubelet-client}.{crt,key} \
+    /etc/kubernetes/pki/{,etcd/}{front-proxy-ca,front-proxy-client,healthcheck-client,peer,server}.{crt,key} \
+    /etc/kubernetes/pki/sa.{key,pub} /var/lib/etcd/member \
+    /var/lib/kubelet/{pki,config.yaml,instance-config.yaml,kubeadm-flags.env}
+}
+
+footprint() {
+  kubeadm_files
+  existing /etc/systemd/system/{containerd,kubelet,slipway-balancer,slipway-balancer-sync}.service \
+    /etc/systemd/system/slipway-balancer-sync.timer /etc/{sysctl.d/99-slipway,modules-load.d/slipway}.conf \
+    /etc/containerd/config.toml /etc/crictl.yaml /usr/local/bin/{kubeadm,kubectl,crictl,ctr} \
+    /etc/kubernetes/manifests/.kubelet-keep /etc/cni/net.d/* /opt/cni/bin/* /var/lib/cni/* /var/lib/kube-router \
+    /var/lib/kubelet/{pods,plugins,plugins_registry,pod-resources,device-plugins,checkpoints,image_manager} \
+    /var/lib/kubelet/{*_state,.kubelet-keep} /var/lib/containerd/{io.containerd.*,tmpmounts} /run/containerd \
+    /var/log/{pods,containers}
+}
+
+# Removed if they are left empty, children first.
+footprint_folders() {
+  existing /etc/kubernetes/{pki/etcd,pki,manifests,.} /etc/containerd /etc/cni/{net.d,.} /opt/cni/{bin,.} \
+    /opt/containerd/{bin,lib,.} /var/lib/{etcd,kubelet,containerd,cni} \
+    /usr/libexec/kubernetes/{kubelet-plugins/volume/exec,kubelet-plugins/volume,kubelet-plugins,.} | sed 's|/\.$||'
+}
+
+existing() {
+  local path
+  for path in "$@"; do
+    [[ ! -e $path && ! -L $path ]] || echo "$path"
+  done
+}
+
+# Whether the path was there before Slipway first changed the host.
+was_found() { grep -qxF -- "$1" "$state/found"; }

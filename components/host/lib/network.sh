@@ -1,0 +1,87 @@
+# shellcheck shell=bash disable=SC2154
+# Removing the cluster's network from a host, by name: no table is flushed, no policy changed, nothing restarted.
+
+our_chains='KUBE-(SERVICES|EXTERNAL-SERVICES|NODEPORTS|FORWARD|FIREWALL|POSTROUTING|KUBELET-CANARY|IPTABLES-HINT'
+our_chains+='|(MARK|PROXY|SVC|SVL|SEP|EXT|FW|ROUTER|POD-FW|NWPLCY|DEFAULT)-[-A-Z0-9]+)'
+# What kube-router adds to the built-in chains.
+our_rules='kube-router|allow (in|out)bound traffic (to|from) pods|allow outbound node port traffic'
+our_rules+='|rule to explicitly ACCEPT traffic that comply'
+our_sets='(inet6:)?(kube-router-|KUBE-(SRC|DST)-).*'
+
+# The rules were made by tools in pods, which the host need not have. Their images still do.
+mount_tool_images() {
+  local image root
+  tool_roots=()
+  for image in $(ctr --namespace k8s.io images list --quiet | grep -E '/kube-(proxy|router):' || true); do
+    root=/run/containerd/slipway-tools-${#tool_roots[@]}
+    mkdir -p "$root"
+    if ctr --namespace k8s.io images mount --rw "$image" "$root"; then tool_roots+=("$root"); fi
+  done
+}
+
+# tool NAME ARGUMENT...: the host's own, else an image's. Where there is none, there is nothing of its kind to remove.
+tool() {
+  local root folder
+  if has "$1"; then
+    "$@"
+    return
+  fi
+  for root in "${tool_roots[@]}"; do
+    for folder in /usr/sbin /sbin /usr/bin /bin; do
+      if [[ -e $root$folder/$1 || -L $root$folder/$1 ]]; then
+        chroot "$root" "$folder/$1" "${@:2}"
+        return
+      fi
+    done
+  done
+}
+
+# Reads iptables-save, and writes what makes iptables-restore --noflush remove our part.
+iptables_removals() {
+  local line chains=()
+  while IFS= read -r line; do
+    if [[ $line == \** ]]; then
+      echo "$line"
+      chains=()
+    elif [[ $line =~ ^:($our_chains)\  ]]; then
+      chains+=("${BASH_REMATCH[1]}")
+    elif [[ $line =~ ^-A\ $our_chains\  ]]; then
+      continue
+    elif [[ $line == -A* ]] && [[ $line =~ \ -[jg]\ $our_chains$ || $line =~ $our_rules ]]; then
+      echo "-D${line#-A}"
+    elif [[ $line == COMMIT ]]; then
+      ((${#chains[@]} == 0)) || { printf -- '-F %s\n' "${chains[@]}" && printf -- '-X %s\n' "${chains[@]}"; }
+      echo COMMIT
+    fi
+  done
+}
+
+remove_iptables_rules() {
+  local program removals
+  for program in ip{,6}tables{-nft,-legacy,}; do
+    removals=$(tool "$program-save" 2>/dev/null | iptables_removals) || continue
+    [[ $removals != *$'\n-'* ]] || tool "$program-restore" --noflush --wait <<<"$removals"
+  done
+}
+
+remove_pod_network() {
+  local name
+  for name in $(tool ipset list -name | grep -xE "$our_sets" || true); do tool ipset destroy "$name"; done
+  [[ $cni == kube-router ]] || return 0
+  # kube-router's routes have the protocol number 17, and its tunnels the routing table 77.
+  tool ip route flush root "$pod_subnet" proto 17 || true
+  for name in $(tool ip rule list | sed -nE 's/^([0-9]+):.* lookup (77|kube-router) *$/\1/p'); do
+    tool ip rule delete priority "$name"
+  done
+  for name in /sys/class/net/*; do
+    [[ ! ${name##*/} =~ ^(kube-bridge|kube-dummy-if|tun-[0-9a-f]{11})$ ]] || tool ip link delete "${name##*/}"
+  done
+}
+
+remove_cluster_network() {
+  local family
+  mount_tool_images
+  for family in ip ip6; do tool nft delete table "$family" kube-proxy 2>/dev/null || true; done
+  remove_iptables_rules
+  remove_pod_network
+}

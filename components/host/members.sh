@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# After the joins: revokes their credentials, and gives each Node its labels and taints.
+# $node_objects is a List of Nodes, applied server-side, so a label that is left out is removed. A Node's taints are
+# one list that controllers write too, so Slipway's own are remembered in an annotation and changed one by one.
+: "${scripts:?}" "${ca:?}" "${node_objects:?}" "${kubeadm_seconds:?}"
+declare -A taints
+source "$scripts/lib/step.sh"
+source "$scripts/lib/api.sh"
+
+declare -A applied present
+read_nodes() {
+  local name ours all
+  admin get nodes >"$work/nodes" -o jsonpath='{range .items[*]}{.metadata.name}|{.metadata.annotations.slipway/taints}|{range .spec.taints[*]} {.key}={.value}:{.effect}{end}{"\n"}{end}' || return
+  while IFS='|' read -r name ours all; do
+    applied[$name]=$ours present[$name]="${all//=:/:} "
+  done <"$work/nodes"
+  for name in "${!taints[@]}"; do
+    [[ ${present[$name]:-} ]] || { echo "There is no Node $name." && return 1; }
+  done
+}
+
+set_taints() {
+  local name=$1 taint
+  for taint in ${applied[$name]}; do
+    [[ " ${taints[$name]} " == *" $taint "* || ${present[$name]} != *" $taint "* ]] ||
+      eventually 30 admin taint node "$name" "${taint%%[=:]*}:${taint##*:}-"
+  done
+  for taint in ${taints[$name]}; do
+    [[ ${present[$name]} == *" $taint "* ]] || eventually 30 admin taint node "$name" --overwrite "$taint"
+  done
+}
+
+apply_nodes() { admin apply --server-side --field-manager slipway --force-conflicts -f - <<<"$node_objects"; }
+
+begin
+lock
+require_ca "$ca"
+wait_for_api "$kubeadm_seconds"
+eventually 60 revoke_join_credentials
+say "setting labels and taints"
+eventually 60 read_nodes || fail "a node of the stack is not in the cluster. If its Node was deleted, restart its kubelet."
+for name in "${!taints[@]}"; do set_taints "$name"; done
+eventually 60 apply_nodes

@@ -1,0 +1,75 @@
+# shellcheck shell=bash
+# Makes a host ready for kubeadm. On a member it only stages: nothing that runs is replaced or restarted.
+: "${scripts:?}" "${scripts_id:?}" "${role:?}" "${kubernetes_version:?}" "${downloads:?}" "${download_seconds:?}"
+: "${containerd_config:?}" "${balancer_image:?}" "${swap:?}" "${teardown_id:?}" "${instance_id?}"
+source "$scripts/lib/step.sh"
+source "$scripts/lib/footprint.sh"
+source "$scripts/lib/files.sh"
+source "$scripts/lib/artifacts.sh"
+source "$scripts/lib/kernel.sh"
+source "$scripts/lib/runtime.sh"
+
+claim_host() {
+  [[ ! -e $state/owner ]] || return 0
+  install -d -m 700 "$state"
+  { footprint && footprint_folders; } | put "$state/found"
+  echo "$owner" | put "$state/owner"
+}
+
+install_scripts() {
+  local folder=$home/scripts/$scripts_id
+  [[ ! -d $folder ]] || return 0
+  mkdir -p "$home/scripts" "$home/bin"
+  rm -rf "$folder.partial"
+  cp -r "$scripts" "$folder.partial"
+  sync "$folder.partial"/*.sh "$folder.partial"/*/*
+  mv "$folder.partial" "$folder"
+}
+
+install_units() {
+  local unit
+  ln -sfn "$home/scripts/$scripts_id" "$home/current"
+  printf 'BALANCER_IMAGE=%s\nSWAP=%s\n' "$balancer_image" "$swap" | put "$config/units.env"
+  put "$config/balancer/10-main.cfg" <"$scripts/units/haproxy.cfg"
+  for unit in "$scripts"/units/*.{service,timer}; do
+    put "/etc/systemd/system/${unit##*/}" <"$unit"
+  done
+  systemctl daemon-reload
+  systemctl enable --quiet containerd kubelet
+}
+
+link_tools_for_people() {
+  local tool
+  for tool in kubeadm kubectl crictl ctr; do
+    [[ ! -w /usr/local/bin || $(existing "/usr/local/bin/$tool") ]] || ln -s "$home/bin/$tool" /usr/local/bin/
+  done
+}
+
+activate_everything() {
+  for_each_download activate
+  link_tools_for_people
+  configure_containerd
+  install_units
+  # Unconditional: a killed run may have changed a file and not got this far. Containers outlive a restart.
+  start_containerd restart
+}
+
+start_what_is_stopped() {
+  start_containerd start
+  systemctl start slipway-balancer slipway-balancer-sync.timer kubelet
+}
+
+lock
+claim_host
+begin
+install_scripts
+say "downloading Kubernetes $kubernetes_version and containerd"
+for_each_download stage
+say "configuring the kernel and containerd"
+configure_kernel
+configure_mirrors
+if [[ -e $state/member ]]; then start_what_is_stopped; else activate_everything; fi
+say "pulling images"
+pull_images
+say "prepared"
+report "machine=$(cat /etc/machine-id)" "instanceId=$instance_id" "teardown=$teardown_id"

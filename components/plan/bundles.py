@@ -1,0 +1,62 @@
+"""The scripts of components/host, packed to travel on stdin. State holds every stdin twice, so they are kept small."""
+
+import base64
+import functools
+import gzip
+import hashlib
+import io
+import re
+import tarfile
+from dataclasses import dataclass
+from pathlib import Path
+
+_HOST = Path(__file__).parents[1] / "host"
+_STEP = ("lib/base.sh", "lib/step.sh", "lib/footprint.sh")
+_NODE = (
+    *_STEP,
+    *("prepare.sh", "join.sh", "balancer.sh", "units/*"),
+    *(f"lib/{name}.sh" for name in ("api", "artifacts", "files", "kernel", "membership", "runtime")),
+)
+_CONTENTS = {
+    "preflight": ("preflight.sh", "lib/base.sh"),
+    "teardown": ("teardown.sh", *_STEP, "lib/mounts.sh", "lib/network.sh"),
+    "worker": _NODE,
+    "control-plane": (*_NODE, "init.sh", "credentials.sh", "kubeconfig.sh", "members.sh", "ready.sh"),
+}
+
+
+@functools.cache
+def script(name: str) -> str:
+    """Without its comments, so that rewording one changes nothing on a host."""
+    text = (_HOST / name).read_text()
+    return re.sub(r"(?m)^ *(#.*)?\n", "", text) if name.endswith(".sh") else text
+
+
+@dataclass(frozen=True)
+class Bundle:
+    #: A hash of the files. The folder on the host is named by it.
+    id: str
+    #: A base64 tar.gz.
+    packed: str
+
+    @property
+    def folder(self) -> str:
+        return f"/opt/slipway/scripts/{self.id}"
+
+    def packed_as_in(self, saved_stdin: str) -> str:
+        """Builds of zlib differ in what they make of the same files, which must not show as a change."""
+        saved = re.search(rf"(?m)^scripts_id={self.id}\nbundle=(\S+)$", saved_stdin)
+        return saved[1] if saved else self.packed
+
+
+@functools.cache
+def bundle(kind: str) -> Bundle:
+    names = sorted(path.relative_to(_HOST).as_posix() for pattern in _CONTENTS[kind] for path in _HOST.glob(pattern))
+    archive, digest = io.BytesIO(), hashlib.sha256()
+    with tarfile.open(fileobj=archive, mode="w", format=tarfile.USTAR_FORMAT) as tar:
+        for name in names:
+            content, entry = script(name).encode(), tarfile.TarInfo(name)
+            entry.size = len(content)
+            tar.addfile(entry, io.BytesIO(content))
+            digest.update(b"%s\0%s\0" % (name.encode(), content))
+    return Bundle(digest.hexdigest()[:16], base64.b64encode(gzip.compress(archive.getvalue(), mtime=0)).decode())

@@ -1,0 +1,27 @@
+"""containerd's files. The host adds the pause image, which it asks kubeadm for."""
+
+import tomli_w
+
+from ..config import ClusterConfig
+from ..config.models import CRI_IMAGES, CRI_RUNTIME
+from .documents import merged
+
+
+def config_toml(config: ClusterConfig) -> str:
+    runc = {"runtime_type": "io.containerd.runc.v2", "options": {"SystemdCgroup": True}}
+    # Not version 4, which would keep an older containerd from being put back.
+    ours = {
+        "version": 3,
+        "plugins": {
+            CRI_IMAGES: {"registry": {"config_path": "/etc/slipway/registries"}},
+            CRI_RUNTIME: {"containerd": {"runtimes": {"runc": runc}}},
+        },
+    }
+    return tomli_w.dumps(merged(ours, config.containerd.config))
+
+
+def hosts_tomls(config: ClusterConfig) -> dict[str, str]:
+    return {
+        registry: tomli_w.dumps({"host": {mirror.url: {"capabilities": ["pull", "resolve"]}}})
+        for registry, mirror in config.mirror.registries.items()
+    }

@@ -1,0 +1,109 @@
+"""How a step becomes a Command. The options here are what keep commands safe; docs/architecture.md gives the rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pulumi
+from pulumi_command import local, remote
+
+from ..plan.shell import RUN_STDIN, launcher
+
+After = Sequence[pulumi.Resource]
+#: A step that has done its one job keeps the inputs that it did it with, so nothing can make it run again.
+_SETTLED = ["connection", "create", "stdin"]
+
+
+@dataclass(frozen=True)
+class Credentials:
+    private_key: pulumi.Output[str] | None = None
+    password: pulumi.Output[str] | None = None
+
+
+@dataclass(frozen=True)
+class Login:
+    user: str
+    connection: remote.ConnectionArgs
+
+
+def login(address: str, port: int, user: str, credentials: Credentials, host_key: pulumi.Output[str]) -> Login:
+    connection = remote.ConnectionArgs(
+        host=address,
+        port=port,
+        user=user,
+        private_key=credentials.private_key,
+        password=credentials.password,
+        host_key=host_key,
+        # Four tries: enough for a busy sshd, and a dead host fails within a minute.
+        dial_error_limit=3,
+        per_dial_timeout=10,
+    )
+    return Login(user, connection)
+
+
+@dataclass(frozen=True)
+class Commands:
+    """Makes the commands of one component."""
+
+    parent: pulumi.Resource
+    prefix: str
+
+    def on_host(
+        self,
+        step: str,
+        host: Login,
+        stdin: pulumi.Input[str],
+        after: After = (),
+        *,
+        settled: bool = False,
+        reports_secret: bool = False,
+    ) -> remote.Command:
+        """A converging step: it has no `delete` and no `triggers`, and any change runs it again in place."""
+        return remote.Command(
+            f"{self.prefix}/{step}",
+            connection=host.connection,
+            create=launcher(host.user, step),
+            stdin=stdin,
+            # Progress is on stderr, and the report on stdout.
+            logging=remote.Logging.STDERR,
+            add_previous_output_in_env=False,
+            opts=self._options(after, settled, secret=["stdout"] if reports_secret else []),
+        )
+
+    def on_delete(self, step: str, host: Login, stdin: str, after: After) -> remote.Command:
+        """With no `create`, making or changing it opens no connection."""
+        return remote.Command(
+            f"{self.prefix}/{step}",
+            connection=host.connection,
+            delete=launcher(host.user, step),
+            stdin=stdin,
+            logging=remote.Logging.STDERR,
+            add_previous_output_in_env=False,
+            opts=self._options(after).merge(pulumi.ResourceOptions(delete_before_replace=True)),
+        )
+
+    def here(
+        self, step: str, stdin: pulumi.Input[str], run: str = RUN_STDIN, *, settled: bool = False
+    ) -> local.Command:
+        """A step on the machine where Pulumi runs."""
+        return local.Command(
+            f"{self.prefix}/{step}",
+            interpreter=["bash", "-c"],
+            create=run,
+            stdin=stdin,
+            logging=local.Logging.NONE,
+            add_previous_output_in_env=False,
+            opts=self._options(settled=settled),
+        )
+
+    def record(self, step: str, text: str, after: After = (), *, protect: bool | None = None) -> local.Command:
+        """Runs nothing. It only keeps its text, and its place in the graph, in the state."""
+        options = self._options(after).merge(pulumi.ResourceOptions(protect=protect))
+        return local.Command(f"{self.prefix}/{step}", stdin=text, add_previous_output_in_env=False, opts=options)
+
+    def _options(self, after: After = (), settled: bool = False, secret: Sequence[str] = ()) -> pulumi.ResourceOptions:
+        return pulumi.ResourceOptions(
+            parent=self.parent,
+            depends_on=list(after),
+            ignore_changes=_SETTLED if settled else None,
+            additional_secret_outputs=list(secret),
+        )

@@ -1,0 +1,36 @@
+"""./dev test: lint, types and tests."""
+
+import subprocess
+
+from .folders import CHECKOUT, VIRTUALENV
+from .machines.lab import build_lab
+from .process import LabError, say
+from .tools import recipes
+from .tools.debian import install_packages
+from .tools.toolchain import toolchain
+
+_SHELL_FILES = ("dev", ".ci/run", "components/**/*.sh", "tests/**/*.sh")
+
+
+def check(quick: bool, slow: bool, pytest_arguments: list[str]) -> None:
+    scripts = [str(path.relative_to(CHECKOUT)) for pattern in _SHELL_FILES for path in sorted(CHECKOUT.glob(pattern))]
+    _run("ruff", "check")
+    _run("ruff", "format", "--check", "--quiet")
+    _run("mypy")
+    _run("shellcheck", *scripts)
+
+    # The tests have no network, so all that they need is fetched first.
+    if not quick:
+        build_lab()
+        install_packages("openssh-server")
+    for version in recipes.KUBERNETES_VERSIONS:
+        recipes.kubernetes(version).folder()
+    say(f"Command provider: {toolchain().command_provider}")
+    folders = ["--ignore=tests/lab"] if quick else []
+    _run("pytest", *folders, *([] if slow else ["-m", "not slow"]), *pytest_arguments)
+
+
+def _run(program: str, *arguments: str) -> None:
+    say(f"==> {program} {arguments[0] if program == 'ruff' else ''}".rstrip())
+    if subprocess.run([VIRTUALENV / "bin" / program, *arguments], cwd=CHECKOUT).returncode:
+        raise LabError(f"{program} failed.")

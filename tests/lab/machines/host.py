@@ -1,0 +1,91 @@
+"""One lab host: Debian with systemd and sshd, and nothing that Slipway needs but would not find on a server."""
+
+import re
+import shutil
+import sys
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..folders import CHECKOUT
+from ..process import LabError, run, wait_for
+from ..tools.debian import host_root
+from . import cgroups, hub
+from .netns import Namespace, listens
+
+
+def address_of(name: str) -> str:
+    match = re.fullmatch(r"(cp|w)([1-9]\d*)", name)
+    first, last = (10, 99) if match and match[1] == "cp" else (100, 254)
+    if not match or first + int(match[2]) > last:
+        raise LabError(f"{name} is not the name of a lab host. Use cp1 to cp89, or w1 to w154.")
+    return f"10.213.0.{first + int(match[2])}"
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    address: str
+    folder: Path
+    netns: Namespace
+    hub: hub.Hub
+    #: Logs in as root, and as `ops`, who has sudo.
+    private_key: Path
+
+    def start(self) -> None:
+        if not self.netns.pids():
+            self.stop()
+            if not (self.folder / "root").exists():
+                self._make_disk()
+            self.netns.create()
+            self.hub.plug(self.netns, self.name, self.address)
+            boot = (sys.executable, "-m", "tests.lab.machines.boot", self.netns.name, self.folder, host_root())
+            self.netns.spawn(*cgroups.launcher(), *boot, log=self.folder / "boot.log", cwd=CHECKOUT)
+        wait_for(f"{self.name} to boot (see {self.folder / 'boot.log'})", lambda: listens(self.address, 22))
+
+    def stop(self) -> None:
+        """Cuts the power."""
+        self.hub.unplug(self.name)
+        self.netns.remove()
+        cgroups.remove(self.folder / "cgroups")
+
+    def remove(self) -> None:
+        self.stop()
+        if self.folder.exists():
+            shutil.rmtree(self.folder)
+
+    def ssh_command(self, *command: str) -> list[str]:
+        options = ("StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null", "LogLevel=error", "BatchMode=yes")
+        login = ["-F", "/dev/null", "-i", str(self.private_key), "-oConnectTimeout=10", f"root@{self.address}"]
+        return ["ssh", *(f"-o{option}" for option in options), *login, *command]
+
+    def run(self, script: str) -> str:
+        return run(*self.ssh_command("bash", "-euo", "pipefail"), stdin=f"{{\n{script}\n}} </dev/null")
+
+    def connections(self) -> int:
+        """How many its sshd has accepted, whether or not a login followed."""
+        return (self.folder / "var/log/sshd.log").read_text().count("Connection from")
+
+    def _make_disk(self) -> None:
+        base, disk = host_root(), self.folder / "disk"
+        shutil.rmtree(self.folder, ignore_errors=True)
+        (self.folder / "work").mkdir(parents=True)
+        run("cp", "-a", base / "var", self.folder / "var")
+        files = {
+            "etc/hostname": self.name,
+            "etc/hosts": f"127.0.0.1 localhost\n{self.address} {self.name}",
+            "etc/machine-id": uuid.uuid4().hex,
+            "etc/resolv.conf": f"nameserver {hub.ADDRESS}",
+            "etc/default/ssh": 'SSHD_OPTS="-E /var/log/sshd.log"',
+            "etc/ssh/authorized_keys": self.private_key.with_suffix(".pub").read_text(),
+            "etc/ssh/sshd_config.d/lab.conf": "AuthorizedKeysFile /etc/ssh/authorized_keys\nLogLevel VERBOSE",
+            "etc/sudoers.d/ops": "ops ALL=(ALL) NOPASSWD: ALL",
+            "etc/sysusers.d/ops.conf": "u ops 1000 - /tmp /bin/sh",
+            "etc/systemd/journald.conf.d/lab.conf": "[Journal]\nReadKMsg=no",
+        }
+        for name, text in files.items():
+            (disk / name).parent.mkdir(parents=True, exist_ok=True)
+            (disk / name).write_text(text + "\n")
+        for kind in ("ed25519", "ecdsa"):
+            run("ssh-keygen", "-q", "-t", kind, "-N", "", "-f", disk / f"etc/ssh/ssh_host_{kind}_key")
+        (self.folder / "root").mkdir()

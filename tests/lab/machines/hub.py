@@ -1,0 +1,75 @@
+"""The lab's switch, file mirror and image registry. It has no uplink: nothing a host sends can leave the lab."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..process import LabError, run, wait_for
+from ..tools.debian import parts_root
+from ..tools.files import file_mirror
+from ..tools.images import registry_storage
+from .netns import Namespace, listens
+
+NETWORK = "10.213.0.0/24"
+ADDRESS = "10.213.0.1"
+FILES_PORT, REGISTRY_PORT = 8080, 5000
+_OUR_ADDRESS, _OUR_LINK = "10.213.0.2", "slipway0"
+
+
+@dataclass(frozen=True)
+class Hub:
+    netns: Namespace
+    folder: Path
+
+    def start(self) -> None:
+        if self.netns.pids() and self._joined():
+            return
+        files, images = file_mirror(), registry_storage()
+        self.stop()
+        if run("ip", "route", "show", "root", NETWORK):
+            raise LabError(f"This machine already has a route in {NETWORK}, which the lab needs for itself.")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.netns.create()
+        run("ip", "link", "add", _OUR_LINK, "type", "veth", "peer", "name", "operator", "netns", self.netns.name)
+        self.netns.ip(
+            # A bridge with no address of its own takes that of a port, and changes it as hosts come and go.
+            "link add switch address 02:00:0a:d5:00:01 up type bridge",
+            f"address add {ADDRESS}/24 dev switch",
+            "link set operator master switch up",
+        )
+        run("ip", "address", "add", f"{_OUR_ADDRESS}/24", "dev", _OUR_LINK)
+        run("ip", "link", "set", _OUR_LINK, "up")
+        self._serve(files, images)
+
+    def plug(self, host: Namespace, port: str, address: str) -> None:
+        mac = "02:00:" + ":".join(f"{int(octet):02x}" for octet in address.split("."))
+        self.netns.ip(
+            f"link add {port} type veth peer name eth0 address {mac} netns {host.name}",
+            f"link set {port} master switch up",
+        )
+        host.ip(f"address add {address}/24 dev eth0", "link set eth0 up", f"route add default via {ADDRESS}")
+
+    def unplug(self, port: str) -> None:
+        # The kernel removes a dead namespace's links only later; the link may also be gone already.
+        subprocess.run(["ip", "-n", self.netns.name, "link", "delete", port], capture_output=True)
+
+    def stop(self) -> None:
+        self.unplug("operator")
+        self.netns.remove()
+
+    def _joined(self) -> bool:
+        return f"dev {_OUR_LINK} " in run("ip", "route", "show", NETWORK)
+
+    def _serve(self, files: Path, images: Path) -> None:
+        settings = {
+            "version": "0.1",
+            "log": {"level": "error"},
+            "storage": {"filesystem": {"rootdirectory": str(images)}, "maintenance": {"readonly": {"enabled": True}}},
+            "http": {"addr": f"{ADDRESS}:{REGISTRY_PORT}"},
+        }
+        config, log, parts = self.folder / "registry.yaml", self.folder / "hub.log", parts_root()
+        config.write_text(json.dumps(settings))
+        self.netns.spawn(parts / "usr/bin/docker-registry", "serve", config, log=log)
+        self.netns.spawn(parts / "bin/busybox", "httpd", "-f", "-p", f"{ADDRESS}:{FILES_PORT}", "-h", files, log=log)
+        wait_for(f"the hub (see {log})", lambda: listens(ADDRESS, FILES_PORT) and listens(ADDRESS, REGISTRY_PORT))

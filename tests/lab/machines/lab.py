@@ -1,0 +1,85 @@
+"""A whole lab: a hub, its hosts, and the folder that holds their disks and Pulumi's state."""
+
+import os
+import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..folders import CACHE
+from ..process import LabError, run
+from ..tools.debian import host_root, install_packages
+from ..tools.files import file_mirror
+from ..tools.images import registry_storage
+from .host import Host, address_of
+from .hub import Hub
+from .netns import Namespace
+
+
+def require_root_on_linux() -> None:
+    if sys.platform != "linux" or os.geteuid() != 0:
+        raise LabError(
+            "The lab needs root on Linux: its hosts are namespaces of this machine.\n"
+            "Without that, `./dev test --quick` runs every test that needs no lab, and the README's "
+            '"Your own hosts" builds a cluster on real ones.'
+        )
+
+
+def build_lab() -> None:
+    """Everything that needs a package registry, so that starting a lab needs none."""
+    require_root_on_linux()
+    install_packages("iproute2", "libseccomp2", "openssh-client", "util-linux")
+    host_root()
+    file_mirror()
+    registry_storage()
+
+
+@dataclass(frozen=True)
+class Lab:
+    #: `dev` for ./dev up. The tests have their own, inside a network namespace, and leave that one alone.
+    name: str
+
+    @property
+    def folder(self) -> Path:
+        return CACHE / "labs" / self.name
+
+    @property
+    def private_key(self) -> Path:
+        return self.folder / "id_ed25519"
+
+    @property
+    def hub(self) -> Hub:
+        return Hub(Namespace(f"slipway-{self.name}-hub"), self.folder)
+
+    def host(self, name: str) -> Host:
+        netns = Namespace(f"slipway-{self.name}-{name}")
+        return Host(name, address_of(name), self.folder / "hosts" / name, netns, self.hub, self.private_key)
+
+    def start(self, *names: str) -> None:
+        hosts = [self.host(name) for name in names]
+        if not self.hub.netns.pids():
+            # Hosts that outlived their hub are plugged into nothing.
+            for host in self._hosts():
+                host.stop()
+        self.hub.start()
+        if not self.private_key.exists():
+            run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", self.private_key)
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(Host.start, hosts))
+
+    def wipe(self, *names: str) -> None:
+        """Gives blank machines at the same addresses."""
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(Host.remove, map(self.host, names)))
+        self.start(*names)
+
+    def remove(self) -> None:
+        for host in self._hosts():
+            host.remove()
+        self.hub.stop()
+        if self.folder.exists():
+            shutil.rmtree(self.folder)
+
+    def _hosts(self) -> list[Host]:
+        return [self.host(folder.name) for folder in sorted(self.folder.glob("hosts/*"))]

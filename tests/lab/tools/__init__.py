@@ -1,0 +1,1 @@
+"""The programs that the lab and the tests run: found, downloaded or built, and cached."""

@@ -1,0 +1,109 @@
+"""Every program of the lab: its version, its official download, and how to build it without one."""
+
+from pathlib import Path
+
+from .sources import ARCH, SYSTEM, Conda, GoBuild, PulumiPlugin, Release, Together, Tool
+
+#: Oldest first. The lab stack is one minor behind the newest, so that an upgrade can be tried.
+KUBERNETES_VERSIONS = ("1.33.4", "1.34.3")
+KUBERNETES_SERVERS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
+
+_COREDNS_PLUGINS = ("cache", "errors", "forward", "health", "kubernetes", "loadbalance", "log", "loop", "metrics")
+_COREDNS_MAIN = """package main
+import "github.com/coredns/coredns/coremain"
+{imports}
+func main() {{ coremain.Run() }}
+""".format(
+    imports="\n".join(
+        f'import _ "github.com/coredns/coredns/plugin/{name}"' for name in (*_COREDNS_PLUGINS, "ready", "reload")
+    )
+)
+_KUBERNETES_PROVIDER_MAIN = """package main
+import "github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/provider"
+func main() { provider.Serve("kubernetes", "4.25.0", []byte("{}"), []byte("{}")) }
+"""
+
+
+def _github(repository: str, version: str, file: str, checksums: str) -> Release:
+    folder = f"https://github.com/{repository}/releases/download/v{version}/"
+    file = file.format(version=version, arch=ARCH)
+    return Release({folder + file: folder + checksums.format(file=file, version=version)})
+
+
+def pulumi(version: str = "3.277.0") -> Tool:
+    file = f"pulumi-v{version}-{SYSTEM}-{ARCH.replace('amd64', 'x64')}.tar.gz"
+    engine = GoBuild(
+        (f"github.com/pulumi/pulumi/pkg/v3/cmd/pulumi@v{version}",),
+        variables=(f"github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=v{version}",),
+    )
+    built = Together((Conda(("pulumi-sdk-python=3.125.0",)), engine))
+    return Tool("pulumi", version, (_github("pulumi/pulumi", version, file, "pulumi-{version}-checksums.txt"), built))
+
+
+def kubernetes_provider(engine: Path, version: str) -> Tool:
+    """Built from source it is 4.25.0, which serves the newer SDK."""
+    build = GoBuild(
+        ("github.com/pulumi/pulumi-kubernetes/provider/v4@v4.0.0-20260115033456-f47bc2d6f199",),
+        main=("pulumi-resource-kubernetes", _KUBERNETES_PROVIDER_MAIN),
+    )
+    return Tool("pulumi-kubernetes", version, (PulumiPlugin(engine, "kubernetes", version), build))
+
+
+def command_provider(engine: Path, version: str) -> Tool:
+    return Tool("pulumi-command", version, (PulumiPlugin(engine, "command", version),))
+
+
+def kubernetes(version: str) -> Tool:
+    """Outside Linux there is only kubectl."""
+    on_linux = ("kubeadm", "kubelet", "kube-proxy", *KUBERNETES_SERVERS) if SYSTEM == "linux" else ()
+    urls = [f"https://dl.k8s.io/release/v{version}/bin/{SYSTEM}/{ARCH}/{name}" for name in ("kubectl", *on_linux)]
+    packages = Conda(tuple(f"kubernetes-{part}={version}" for part in ("client", "node", "server")))
+    return Tool("kubernetes", version, (Release({url: f"{url}.sha256" for url in urls}), packages))
+
+
+def containerd(version: str = "2.2.10") -> Tool:
+    module, file = "github.com/containerd/containerd/v2", "containerd-{version}-linux-{arch}.tar.gz"
+    build = GoBuild(
+        tuple(f"{module}/cmd/{name}@v{version}" for name in ("containerd", "ctr", "containerd-shim-runc-v2")),
+        variables=(f"{module}/version.Version=v{version}",),
+        tags="no_btrfs",
+    )
+    return Tool("containerd", version, (_github("containerd/containerd", version, file, "{file}.sha256sum"), build))
+
+
+def runc(version: str = "1.4.4") -> Tool:
+    build = GoBuild((f"github.com/opencontainers/runc@v{version}",), tags="seccomp", c_libraries=("libseccomp-dev",))
+    return Tool("runc", version, (_github("opencontainers/runc", version, "runc.{arch}", "runc.sha256sum"), build))
+
+
+def cni_plugins(version: str = "1.9.1") -> Tool:
+    release = _github(
+        "containernetworking/plugins", version, "cni-plugins-linux-{arch}-v{version}.tgz", "{file}.sha256"
+    )
+    plugins = ("main/bridge", "main/loopback", "ipam/host-local", "meta/portmap")
+    build = GoBuild(tuple(f"github.com/containernetworking/plugins/plugins/{name}@v{version}" for name in plugins))
+    return Tool("cni-plugins", version, (release, build))
+
+
+def crictl(version: str = "1.34.0") -> Tool:
+    release = _github("kubernetes-sigs/cri-tools", version, "crictl-v{version}-linux-{arch}.tar.gz", "{file}.sha256")
+    return Tool("crictl", version, (release, GoBuild((f"sigs.k8s.io/cri-tools/cmd/crictl@v{version}",))))
+
+
+def etcd(line: str) -> Tool:
+    version = {"3.5": "3.5.21", "3.6": "3.6.17"}[line]
+    release = _github("etcd-io/etcd", version, "etcd-v{version}-linux-{arch}.tar.gz", "SHA256SUMS")
+    packages = tuple(f"go.etcd.io/etcd/{name}/v3@v{version}" for name in ("server", "etcdctl", "etcdutl"))
+    return Tool("etcd", version, (release, GoBuild(packages, renames=(("server", "etcd"),))))
+
+
+def coredns(version: str = "1.13.2") -> Tool:
+    release = _github("coredns/coredns", version, "coredns_{version}_linux_{arch}.tgz", "{file}.sha256")
+    build = GoBuild((f"github.com/coredns/coredns@v{version}",), main=("coredns", _COREDNS_MAIN))
+    return Tool("coredns", version, (release, build))
+
+
+def kube_router(version: str = "2.1.0") -> Tool:
+    file, checksums = "kube-router_{version}_linux_{arch}.tar.gz", "kube-router_{version}_checksums.txt"
+    build = GoBuild((f"github.com/cloudnativelabs/kube-router/v2/cmd/kube-router@v{version}",))
+    return Tool("kube-router", version, (_github("cloudnativelabs/kube-router", version, file, checksums), build))
