@@ -48,6 +48,8 @@ link_tools_for_people() {
 activate_everything() {
   for_each_download activate
   link_tools_for_people
+  # The kubelet complains without end if it is missing.
+  mkdir -p /etc/kubernetes/manifests
   configure_containerd
   install_units
   # Unconditional: a killed run may have changed a file and not got this far. Containers outlive a restart.

@@ -19,7 +19,7 @@ footprint() {
     /etc/containerd/config.toml /etc/crictl.yaml /usr/local/bin/{kubeadm,kubectl,crictl,ctr} \
     /etc/kubernetes/manifests/.kubelet-keep /etc/cni/net.d/* /opt/cni/bin/* /var/lib/cni/* /var/lib/kube-router \
     /var/lib/kubelet/{pods,plugins,plugins_registry,pod-resources,device-plugins,checkpoints,image_manager} \
-    /var/lib/kubelet/{*_state,.kubelet-keep} /var/lib/containerd/{io.containerd.*,tmpmounts} /run/containerd \
+    /var/lib/kubelet/{*_state,.kubelet-keep} /var/lib/containerd/{io.containerd.*,tmpmounts} /run/{containerd,nri} \
     /var/log/{pods,containers}
 }
 

@@ -37,8 +37,22 @@ run_kubeadm() {
   printf '%s\n' "$record" | put "$state/attempt" 600
   timeout $((kubeadm_seconds * 4)) kubeadm "$@" 2>&1 | redact | tee "$work/kubeadm" | show_phases && return
   error=$(grep -m 1 -E '\[ERROR' "$work/kubeadm" || grep -m 1 -E '^error' "$work/kubeadm" || echo "it timed out")
-  journalctl --unit kubelet --lines 4 --no-pager --output cat || true
-  fail "kubeadm $1: ${error#"${error%%[![:space:]]*}"}"
+  show_why_it_failed || true
+  error=${error#"${error%%[![:space:]]*}"}
+  fail "kubeadm $1: ${error:0:400}"
+}
+
+# kubeadm only says what it waited for. The cause is in a container's log, or else in the kubelet's.
+show_why_it_failed() {
+  local name id crashed=
+  echo "== diagnosis"
+  grep -F '[ERROR' "$work/kubeadm" && return
+  for name in etcd kube-{apiserver,controller-manager,scheduler}; do
+    [[ -z $(crictl ps --quiet --name "^$name$") ]] || continue
+    id=$(crictl ps --quiet --latest --all --name "^$name$")
+    [[ -z $id ]] || { crashed=true && crictl logs --tail 3 "$id" 2>&1 | sed "s/^/$name: /"; }
+  done
+  [[ $crashed ]] || journalctl --unit kubelet --lines 6 --no-pager --output cat
 }
 
 show_phases() {

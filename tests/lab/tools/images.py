@@ -66,7 +66,13 @@ def _images() -> dict[str, Image]:
 
 def _programs(folder: Path, *names: str, entrypoint: bool = False) -> Image:
     files = {f"/usr/local/bin/{name}": folder / name for name in names}
-    return Image(files=files, entrypoint=tuple(files) if entrypoint else ())
+    return _c_runtime() | Image(files=files, entrypoint=tuple(files) if entrypoint else ())
+
+
+@functools.cache
+def _c_runtime() -> Image:
+    """conda-forge's Go programs are position-independent, and so need the ELF loader."""
+    return _debian_data("lib*/ld-linux*", *(f"lib/*/lib{name}.so.*" for name in ("c", "pthread", "resolv")))
 
 
 def _busybox() -> Image:

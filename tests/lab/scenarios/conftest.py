@@ -1,0 +1,25 @@
+import pytest
+
+from tests.lab.machines.lab import Lab
+from tests.lab.scenarios.cluster import Cluster
+
+
+@pytest.fixture(scope="session")
+def lab():
+    lab = Lab("test")
+    # What a test run that was killed has left.
+    lab.remove()
+    yield lab
+    lab.remove()
+
+
+@pytest.fixture(scope="module")
+def new_cluster(lab, tmp_path_factory):
+    """Gives blank hosts, and an empty stack of the lab's settings for them. Any earlier hosts go."""
+
+    def make(*names, **changes):
+        lab.remove()
+        lab.start(*names)
+        return Cluster(lab, tmp_path_factory.mktemp("stack"), names, changes)
+
+    return make

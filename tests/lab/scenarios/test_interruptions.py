@@ -1,0 +1,109 @@
+"""One cluster, grown by runs that are killed or fail. The tests run in order, and build on each other."""
+
+import base64
+import json
+import re
+
+import pytest
+
+from tests.lab.process import wait_for
+
+#: What a crash of the host would end: the step, and kubeadm under it.
+KILL_THE_STEP = "pkill -KILL -f '[s]lipway-kubeadm' ; pkill -KILL -x kubeadm || true"
+
+
+@pytest.fixture(scope="module")
+def cluster(new_cluster):
+    return new_cluster("cp1")
+
+
+def add(cluster, *names):
+    cluster.lab.start(*names)
+    for name in names:
+        cluster.edit_node(name)
+
+
+def kill_up_when(cluster, name, condition, and_on_the_host=""):
+    """Kills Pulumi at the moment that the shell condition first holds on the host."""
+    process = cluster.start("up", "--yes", "--skip-preview")
+    try:
+        cluster.on(
+            name, f"until {condition}; do ((SECONDS < 240)); sleep 0.05; done; ! test -e /var/lib/slipway/member"
+        )
+        assert process.poll() is None, cluster.printed()
+    finally:
+        cluster.kill(process)
+    if and_on_the_host:
+        cluster.on(name, and_on_the_host)
+        assert cluster.on(name, "ls /var/lib/slipway/member 2>/dev/null || true") == "", "it was killed too late"
+    # Pulumi's lock on the stack outlives a killed Pulumi.
+    cluster.command("cancel", "--yes")
+
+
+def test_up_killed_during_init_finishes_when_run_again(cluster):
+    kill_up_when(cluster, "cp1", "test -d /var/lib/etcd/member", KILL_THE_STEP)
+    # A first run that failed has frozen nothing.
+    cluster.edit(network=cluster.values["network"] | {"serviceSubnet": "10.112.0.0/16"})
+    assert "cp1: setting an unfinished attempt aside" in cluster.up().output
+    cluster.assert_works()
+    assert cluster.get("service/kubernetes")["spec"]["clusterIP"] == "10.112.0.1"
+
+
+def test_a_failed_join_finishes_after_its_token_has_expired(cluster):
+    add(cluster, "w1")
+    broken = "/etc/systemd/system/kubelet.service.d"
+    cluster.on("w1", f"mkdir {broken}; printf '[Service]\\nExecStart=\\nExecStart=/bin/false' >{broken}/broken.conf")
+    cluster.edit(timeouts={"kubeadm": 10})
+    failed = cluster.up(ok=False)
+    assert "w1: join failed: kubeadm join" in failed.output
+    assert "/var/log/slipway/join.log" in failed.output
+
+    token = re.search(r"token=([a-z0-9]{6})\.([a-z0-9]{16})", cluster.command("stack", "export", "--show-secrets"))
+    assert token[2] not in failed.output + cluster.on("w1", "cat /var/log/slipway/*")
+    past = json.dumps({"data": {"expiration": base64.b64encode(b"2020-01-01T00:00:00Z").decode()}})
+    cluster.kubectl("patch", "-n", "kube-system", f"secret/bootstrap-token-{token[1]}", "-p", past)
+
+    cluster.on("w1", f"rm -r {broken}; systemctl daemon-reload")
+    cluster.edit(timeouts={})
+    cluster.up()
+    cluster.assert_works()
+
+
+def test_up_killed_while_etcd_counts_on_the_joining_control_plane_finishes_when_run_again(cluster):
+    """cp2 has just become the second voter, so undoing its join would cost the cluster its quorum."""
+    add(cluster, "cp2")
+    promoted = "grep -qs 'Waiting for the new etcd member to join' /var/log/slipway/join.log"
+    kill_up_when(cluster, "cp2", promoted, KILL_THE_STEP)
+    assert "cp2: resuming an unfinished join" in cluster.up().output
+    cluster.assert_works()
+
+
+def test_a_join_that_goes_on_without_pulumi_is_waited_for_and_balancers_learn_of_it(cluster):
+    add(cluster, "cp3")
+    before = cluster.connections()
+    kill_up_when(cluster, "cp3", "test -e /etc/kubernetes/manifests/kube-apiserver.yaml")
+    cluster.up()
+    assert cluster.dialled_since(before) == {"cp1", "cp3"}
+    cluster.assert_works()
+    in_use = (
+        "journalctl -u slipway-balancer | grep -c Reloaded || true; grep -c 10.213.0.1[123]: /etc/slipway/balancer/20-*"
+    )
+    wait_for("w1's balancer to follow", lambda: re.fullmatch(r"[1-9]\n3\n", cluster.on("w1", in_use)), 90, 2)
+    assert cluster.on("w1", "sleep 1; curl -sk https://127.0.0.1:7443/readyz") == "ok"
+
+
+def test_up_killed_after_a_worker_has_registered_finishes_when_run_again(cluster):
+    add(cluster, "w2")
+    before = cluster.connections()
+    # Stopped, kubeadm cannot finish in the moment that the kubelet needs to register.
+    registered = (
+        "pgrep -x kubelet >/dev/null && pkill -STOP -x kubeadm && test -e /etc/cni/net.d/10-kuberouter.conflist"
+    )
+    kill_up_when(cluster, "w2", registered, KILL_THE_STEP)
+    wait_for("w2 to be Ready", lambda: "w2" in cluster.ready_nodes())
+    assert "w2: resuming an unfinished join" in cluster.up().output
+    assert cluster.dialled_since(before) == {"cp1", "w2"}
+    cluster.assert_works()
+    cluster.serve("web", "w2")
+    cluster.run_pod("client", node="w1")
+    cluster.assert_reaches("client", "web")

@@ -1,0 +1,70 @@
+"""A cluster of one host, with the settings that the other scenarios do not use. The tests build on each other."""
+
+import subprocess
+
+import pytest
+
+from tests.lab.process import wait_for
+from tests.lab.tools.debian import parts_root
+from tests.lab.tools.recipes import KUBERNETES_VERSIONS
+
+# The lab keeps a host from the machine's swap, so this host gets a swap of its own to be told about.
+PRETEND_TO_SWAP = """
+    echo '/dev/zram0 partition 1024 0 100' >>/proc/swaps
+    printf '#!/bin/sh\\nheader=$(head -n 1 /proc/swaps); echo "$header" >/proc/swaps' >/usr/local/sbin/swapoff
+    chmod +x /usr/local/sbin/swapoff
+"""
+
+
+@pytest.fixture(scope="module")
+def cluster(new_cluster):
+    cluster = new_cluster("cp1", kubernetesVersion=f"v{KUBERNETES_VERSIONS[-1]}", protect=True)
+    cluster.on("cp1", f"{PRETEND_TO_SWAP}\nrm /usr/sbin/{{ip,ip6}}tables* /usr/sbin/nft")
+    values = {key: value for key, value in cluster.values.items() if key != "firstControlPlane"}
+    del values["ssh"]["privateKeyFile"], values["kubeProxy"]["mode"]
+    cluster.write(values)
+    socket = cluster.folder / "agent"
+    with subprocess.Popen(["ssh-agent", "-D", "-a", socket], stdout=subprocess.DEVNULL) as agent:
+        try:
+            cluster.environment["SSH_AUTH_SOCK"] = str(socket)
+            wait_for("the agent", socket.exists)
+            subprocess.run(["ssh-add", "-q", cluster.lab.private_key], env=cluster.environment, check=True)
+            cluster.up()
+            yield cluster
+        finally:
+            agent.kill()
+
+
+def test_it_runs_pods_on_its_control_plane(cluster):
+    cluster.assert_works()
+    assert cluster.outputs()["kubernetesVersion"] == KUBERNETES_VERSIONS[-1]
+    assert "mode: iptables" in cluster.kubectl("get", "-n", "kube-system", "configmap/kube-proxy", "-oyaml")
+    cluster.serve("web", "cp1")
+    cluster.run_pod("client")
+    cluster.assert_reaches("client", "web")
+
+
+def test_swap_is_switched_off_whenever_the_kubelet_starts(cluster):
+    assert "zram" not in cluster.on("cp1", "cat /proc/swaps")
+    assert "zram" not in cluster.on("cp1", f"{PRETEND_TO_SWAP}\nsystemctl restart kubelet; cat /proc/swaps")
+
+
+def test_protect_stops_destroy_before_anything_is_removed(cluster):
+    before = cluster.connections()
+    assert "protect" in cluster.destroy(ok=False).output
+    assert cluster.connections() == before
+    cluster.up("--expect-no-changes")
+
+
+def test_destroy_needs_neither_the_api_nor_firewall_tools_on_the_host(cluster):
+    def rules():
+        netns = f"--net={cluster.lab.host('cp1').netns.path}"
+        save = ["chroot", parts_root(), "/usr/sbin/xtables-nft-multi", "iptables-save"]
+        return subprocess.check_output(["nsenter", netns, *save], text=True).lower()
+
+    cluster.edit(protect=False)
+    cluster.command("state", "unprotect", "--all", "--yes")
+    cluster.on("cp1", "systemctl stop kubelet; pkill -KILL kube-apiserver")
+    assert "kube-services" in rules()
+    cluster.destroy()
+    assert "kube-" not in rules()

@@ -1,0 +1,121 @@
+"""A stack of the real program, in a folder of its own, driven through the real `pulumi`."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from dataclasses import dataclass
+
+import yaml
+
+from tests.lab.folders import CHECKOUT
+from tests.lab.tools.toolchain import toolchain
+
+
+@dataclass
+class Run:
+    ok: bool
+    output: str
+    seconds: float
+    events: list
+
+    @property
+    def steps(self):
+        return [event["resourcePreEvent"]["metadata"] for event in self.events if "resourcePreEvent" in event]
+
+    @property
+    def changes(self):
+        """By resource name, without the cluster's: what was done to each that is not a component."""
+        changed = (
+            step
+            for step in self.steps
+            if step["op"] != "same" and not step["type"].startswith(("slipway", "pulumi:pulumi"))
+        )
+        return {step["urn"].split("::")[-1].removeprefix("cluster/"): step["op"] for step in changed}
+
+    @property
+    def problems(self):
+        """The lines of errors that are about keys of the stack file."""
+        diagnostics = (event.get("diagnosticEvent", {}) for event in self.events)
+        errors = "\n".join(each["message"] for each in diagnostics if each.get("severity") == "error")
+        return list(dict.fromkeys(line for line in errors.splitlines() if line.startswith("slipway:")))
+
+
+class Stack:
+    def __init__(self, folder, values=None, name="test"):
+        self.folder, self.name, self.file = folder, name, folder / "stacks" / f"Pulumi.{name}.yaml"
+        self.file.parent.mkdir(parents=True)
+        for file in ("Pulumi.yaml", "__main__.py"):
+            shutil.copy(CHECKOUT / file, folder)
+        for shared in ("components", ".venv"):
+            (folder / shared).symlink_to(CHECKOUT / shared)
+        # The provider leaves a copy of the kubeconfig in its temporary folder.
+        (folder / "tmp").mkdir()
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PULUMI_", "SSH_", "KUBECONFIG"))}
+        private = {"PULUMI_STACK": name, "PULUMI_DEBUG_COMMANDS": "true", "TMPDIR": str(folder / "tmp")}
+        self.environment = inherited | toolchain().environment(folder / "state") | private
+        #: All that Pulumi has printed for this stack.
+        self.transcript = ""
+        self.command("stack", "init", name)
+        self._salt = self.file.read_text()
+        if values is not None:
+            self.write(values)
+
+    def write(self, values):
+        self.values = values
+        config = {f"slipway:{key}": value for key, value in values.items()}
+        self.write_text(yaml.safe_dump({"config": config}, sort_keys=False))
+
+    def write_text(self, text):
+        self.file.write_text(self._salt + text)
+
+    def edit(self, **changes):
+        self.write(self.values | changes)
+
+    def command(self, *arguments, stdin=""):
+        options = {"cwd": self.folder, "env": self.environment, "capture_output": True, "text": True}
+        result = subprocess.run(["pulumi", "--non-interactive", *arguments], input=stdin, timeout=120, **options)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    def outputs(self):
+        return json.loads(self.command("stack", "output", "--json", "--show-secrets"))
+
+    def preview(self, *flags, ok=True):
+        return self.finish(self.start("preview", "--diff", *flags), ok)
+
+    def up(self, *flags, ok=True):
+        return self.finish(self.start("up", "--yes", "--skip-preview", *flags), ok)
+
+    def destroy(self, ok=True):
+        return self.finish(self.start("destroy", "--yes", "--skip-preview"), ok)
+
+    def start(self, *arguments):
+        self._started = time.monotonic()
+        (self.folder / "events").write_text("")
+        command = ["pulumi", "--non-interactive", *arguments, "--event-log", self.folder / "events"]
+        with (self.folder / "output").open("w") as output:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+            return subprocess.Popen(command, cwd=self.folder, env=self.environment, start_new_session=True, **streams)
+
+    def printed(self):
+        return (self.folder / "output").read_text()
+
+    def finish(self, process, ok):
+        try:
+            process.wait(timeout=900)
+        finally:
+            self.kill(process)
+        events = [json.loads(line) for line in (self.folder / "events").read_text().splitlines()]
+        run = Run(process.returncode == 0, self.printed(), time.monotonic() - self._started, events)
+        assert run.ok == ok, run.output[-8000:]
+        assert "Traceback" not in run.output, run.output[-8000:]
+        return run
+
+    def kill(self, process):
+        """Ends Pulumi and its plugins, which are in its session, with no chance to clean up."""
+        subprocess.run(["pkill", f"-{signal.SIGKILL.value}", "-s", str(process.pid)], check=False)
+        process.wait()
+        self.transcript += self.printed()

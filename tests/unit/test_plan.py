@@ -1,0 +1,122 @@
+import base64
+import gzip
+import io
+import json
+import re
+import subprocess
+import tarfile
+import tomllib
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from components.plan import containerd, kubeadm
+from components.plan.bundles import bundle
+from components.plan.documents import to_yaml
+from components.plan.history import History, SavedStep
+from components.plan.shell import RUN_STDIN, assignments
+from tests.lab.tools import recipes
+from tests.samples import control_plane, five_nodes, plan, worker
+
+TRICKY = st.sampled_from(["$(id)", "`id`", "a'b\"c", "a\nb\n", "\\", "]=x", "@", "*", "y", "1e3", "é☃𝄞", "---", ""])
+TEXT = TRICKY | st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=20)
+TOKEN, KEY = "abcdef.0123456789abcdef", "0" * 64
+
+
+@given(TEXT, TEXT.filter(bool))
+def test_text_reaches_bash_as_text(text, key):
+    script = assignments({"one": text, "list": [text, key], "map": {key: text}})
+    script += """printf '%s\\0' "$one" "${list[@]}" "${!map[@]}" "${map[@]}" """
+    printed = subprocess.check_output(["bash", "-c", RUN_STDIN], input=script.encode())
+    assert printed.decode().split("\0") == [text, text, key, key, text, ""]
+
+
+@given(TEXT)
+def test_text_stays_text_in_yaml_and_toml(text):
+    assert yaml.safe_load(to_yaml({text: [text]})) == {text: [text]}
+    config = plan(containerd={"config": {"debug": {text: text}}}).config
+    assert tomllib.loads(containerd.config_toml(config))["debug"] == {text: text}
+
+
+def test_raw_containerd_settings_are_merged_with_ours():
+    raw = {"plugins": {"io.containerd.cri.v1.runtime": {"containerd": {"default_runtime_name": "kata"}}}}
+    runtime = tomllib.loads(containerd.config_toml(plan(containerd={"config": raw}).config))["plugins"]
+    assert runtime["io.containerd.cri.v1.runtime"]["containerd"] == {
+        "default_runtime_name": "kata",
+        "runtimes": {"runc": {"runtime_type": "io.containerd.runc.v2", "options": {"SystemdCgroup": True}}},
+    }
+
+
+@pytest.mark.parametrize("version", recipes.KUBERNETES_VERSIONS)
+def test_kubeadm_accepts_every_configuration(version, tmp_path):
+    # Go's YAML parser would read the unquoted names as true and as a number.
+    nodes = five_nodes(y=worker(103, taints=["n=1e3:NoExecute"]), **{"1e3": control_plane(14)})
+    sans = {"extraSans": ["*.example.org", "2001:db8::1"]}
+    config = plan(kubernetesVersion=version, nodes=nodes, apiEndpoint=sans, kubelet={"config": {"maxPods": 50}}).config
+    (tmp_path / "discovery.conf").write_text(kubeadm.discovery_kubeconfig("Y2E="))
+
+    def validate(text):
+        (tmp_path / "config.yaml").write_text(text)
+        command = [recipes.kubernetes(version).folder() / "kubeadm", "config", "validate", "--config", "config.yaml"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    init = kubeadm.init_configuration(config)
+    for text in (init, *(kubeadm.join_configuration(config, name, TOKEN, KEY) for name in ("y", "1e3"))):
+        result = validate(text)
+        assert result.returncode == 0, result.stderr
+    assert validate(init.replace("certSANs", "certSans_")).returncode != 0
+
+
+def test_the_order_of_keys_and_nodes_means_nothing():
+    def sent(order):
+        nodes = five_nodes(w1=worker(101, labels=dict(order([("a", "1"), ("b", "2")]))))
+        nodes["w1"]["taints"] = order(["a:NoSchedule", "b:NoSchedule"])
+        raw = {"config": dict(order([("a", 1), ("b", {"c": 2})]))}
+        made = plan(nodes=dict(order(list(nodes.items()))), kubelet=raw, containerd=raw)
+        return (
+            made.init("t"),
+            made.prepare("w1", "t"),
+            made.members("ca"),
+            made.ready("a/b", []),
+            made.credentials("ca"),
+        )
+
+    assert sent(list) == sent(lambda items: items[::-1])
+
+
+def test_no_step_of_a_worker_but_its_join_knows_of_other_nodes():
+    def sent(made):
+        return made.host_key("w1"), made.preflight("w1"), made.teardown("w1"), made.prepare("w1", "t")
+
+    assert sent(plan()) == sent(plan(nodes=five_nodes(cp4=control_plane(14), w3=worker(103))))
+
+
+def files_of(packed):
+    with tarfile.open(fileobj=io.BytesIO(base64.b64decode(packed))) as tar:
+        return {member.name: tar.extractfile(member).read().decode() for member in tar}
+
+
+@pytest.mark.parametrize("kind", ["preflight", "teardown", "worker", "control-plane"])
+def test_a_bundle_holds_what_its_scripts_use_and_they_still_parse(kind):
+    files = files_of(bundle(kind).packed)
+    used = {name for text in files.values() for name in re.findall(r'"\$scripts/([\w/.-]+\.\w+)"', text)}
+    assert used and used <= set(files)
+    for name in (name for name in files if name.endswith(".sh")):
+        subprocess.run(["bash", "-n"], input=files[name], text=True, check=True)
+
+
+def test_another_build_of_zlib_shows_no_change():
+    ours = bundle("worker").packed
+    theirs = base64.b64encode(gzip.compress(gzip.decompress(base64.b64decode(ours)), 1, mtime=0)).decode()
+    saved = plan().prepare("w1", "t").replace(ours, theirs)
+    assert saved != plan().prepare("w1", "t")
+    assert plan(History({"w1/prepare": SavedStep(saved)})).prepare("w1", "t") == saved
+    older = saved.replace(bundle("worker").id, "0" * 16)
+    assert plan(History({"w1/prepare": SavedStep(older)})).prepare("w1", "t") == plan().prepare("w1", "t")
+
+
+def test_the_marker_keeps_the_id_of_its_state():
+    marker = json.loads(plan(History({"identity": SavedStep("saved")})).owner("w1"))
+    assert marker == {"project": "slipway", "stack": "test", "cluster": "cluster", "node": "w1", "nonce": "saved"}
