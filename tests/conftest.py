@@ -17,7 +17,7 @@ def pytest_configure():
             leave_the_network()
         except OSError as error:
             raise pytest.UsageError(
-                f"The tests need a network namespace, and got none ({error}). Run them as root, or allow user namespaces."
+                f"The tests need a network namespace ({error}). Run them as root, or allow user namespaces."
             ) from None
 
 
