@@ -15,7 +15,7 @@ put() {
 
 keep_original() {
   if [[ -e $1 && ! -e $state/originals$1 && -e $state/found ]] && was_found "$1"; then
-    mkdir -p "$state/originals"
-    cp -a --parents "$1" "$state/originals"
+    mkdir -p "$state/originals$(dirname "$1")"
+    cp -a "$1" "$state/originals$1"
   fi
 }

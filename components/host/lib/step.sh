@@ -78,7 +78,7 @@ eventually() {
 wait_for_jobs() {
   local pid status=0
   for pid in "$@"; do wait "$pid" || status=1; done
-  return $status
+  ((status == 0)) || fail "the lines below say why."
 }
 
 # In memory and root-only, since steps keep secrets in it.

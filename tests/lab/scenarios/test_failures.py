@@ -19,7 +19,7 @@ def test_a_wrong_checksum_fails_within_a_minute_and_destroy_cleans_up(new_cluste
         "cp1: prepare failed: wrong checksum for runc: http://10.213.0.1:8080/github.com/opencontainers" in run.output
     )
     assert run.seconds < 60
-    assert cluster.on("cp1", "ls /opt/slipway/bin; find /opt/slipway/artifacts -path '*runc-*'") == ""
+    assert cluster.on("cp1", "ls /opt/slipway/bin; find /opt/slipway/artifacts -name 'runc-*'") == ""
 
     # The host is now taken, even from a stack of the same name.
     twin = Cluster(cluster.lab, tmp_path, ["cp1"], {})
