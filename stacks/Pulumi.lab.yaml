@@ -18,8 +18,8 @@ config:
     registries:
       docker.io: {url: "http://10.213.0.1:5000"}
       registry.k8s.io: {url: "http://10.213.0.1:5000"}
-  slipway:images:
-    kubeRouter: docker.io/cloudnativelabs/kube-router:v2.1.0
+  slipway:addons:
+    kubeRouter: {version: 2.1.0}
   # The hosts share this machine's kernel and disk: they cannot size its conntrack table, lower a process's OOM
   # score or load AppArmor profiles, and a disk that is fairly full is no reason to evict pods.
   slipway:preflight:

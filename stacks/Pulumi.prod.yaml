@@ -15,9 +15,18 @@ config:
     w2: {role: worker, address: 203.0.113.102, labels: {disk: ssd}}
     gpu1: {role: worker, address: 203.0.113.103, port: 2222, taints: ["gpu=true:NoSchedule"]}
   slipway:network:
-    cni: kube-router
+    cni: calico
     podSubnet: 10.244.0.0/16
     serviceSubnet: 10.96.0.0/12
   slipway:apiEndpoint:
     mode: local
     extraSans: [api.example.org]
+  slipway:addons:
+    calico: {version: 3.32.1, encapsulation: vxlan}
+    gatewayApi: {enabled: true, channel: standard, version: 1.6.2}
+    metricsServer: {enabled: true, version: 0.9.0}
+    metallb:
+      enabled: true
+      version: 0.16.1
+      pools:
+        public: {addresses: [203.0.113.240/28]}

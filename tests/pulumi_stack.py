@@ -80,6 +80,11 @@ class Stack:
         assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout
 
+    def time(self, *arguments):
+        started = time.monotonic()
+        self.command(*arguments)
+        return time.monotonic() - started
+
     def outputs(self):
         return json.loads(self.command("stack", "output", "--json", "--show-secrets"))
 

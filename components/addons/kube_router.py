@@ -2,12 +2,14 @@
 
 import json
 
+from .. import catalog
 from ..config import ClusterConfig
+from ..config.addons import KubeRouter
 from ..plan.kubeadm import BALANCER_HOST, BALANCER_PORT
 from . import Manifest, rbac
+from .edits import environment
 
 _NAME, _NAMESPACE = "kube-router", "kube-system"
-DAEMON_SET = f"{_NAMESPACE}/{_NAME}"
 _CNI_FILE = "/etc/cni/net.d/10-kuberouter.conflist"
 _CNI_CONFIG = {
     "cniVersion": "1.0.0",
@@ -33,7 +35,7 @@ _HOST_PATHS = {
 }
 
 
-def objects(config: ClusterConfig) -> list[Manifest]:
+def objects(config: ClusterConfig, addon: KubeRouter) -> list[Manifest]:
     metadata = {"name": _NAME, "namespace": _NAMESPACE}
     read = ["get", "list", "watch"]
     rules = [
@@ -41,6 +43,7 @@ def objects(config: ClusterConfig) -> list[Manifest]:
         rbac.rule("discovery.k8s.io", ["endpointslices"], read),
         rbac.rule("networking.k8s.io", ["networkpolicies"], read),
     ]
+    image = f"{catalog.image(_NAME)}:v{addon.resolved_version}"
     labels = {"k8s-app": _NAME}
     return [
         {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata},
@@ -48,19 +51,18 @@ def objects(config: ClusterConfig) -> list[Manifest]:
         {
             "apiVersion": "apps/v1",
             "kind": "DaemonSet",
-            # The `ready` step waits for it, and can say what is wrong.
-            "metadata": {**metadata, "labels": labels, "annotations": {"pulumi.com/skipAwait": "true"}},
+            "metadata": {**metadata, "labels": labels},
             "spec": {
                 "selector": {"matchLabels": labels},
-                "template": {"metadata": {"labels": labels}, "spec": _pod(config)},
+                "template": {"metadata": {"labels": labels}, "spec": _pod(config, image)},
             },
         },
     ]
 
 
-def _pod(config: ClusterConfig) -> Manifest:
+def _pod(config: ClusterConfig, image: str) -> Manifest:
     mounts = [{"name": name, "mountPath": path} for name, (path, _) in _HOST_PATHS.items() if name != "modules"]
-    environment = {
+    variables = {
         "KUBE_ROUTER_CNI_CONF_FILE": _CNI_FILE,
         # The node's own balancer: the `kubernetes` Service needs kube-proxy, and is slow to drop a dead server.
         "KUBERNETES_SERVICE_HOST": BALANCER_HOST,
@@ -69,7 +71,7 @@ def _pod(config: ClusterConfig) -> Manifest:
     health = {"httpGet": {"path": "/healthz", "port": 20244}}
     router = {
         "name": _NAME,
-        "image": config.images.kube_router,
+        "image": image,
         "args": [
             "--run-router=true",
             "--run-firewall=true",
@@ -79,7 +81,7 @@ def _pod(config: ClusterConfig) -> Manifest:
         ],
         "env": [
             {"name": "NODE_NAME", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}},
-            *({"name": name, "value": value} for name, value in environment.items()),
+            *environment(variables),
         ],
         "readinessProbe": {**health, "periodSeconds": 2},
         "livenessProbe": {**health, "initialDelaySeconds": 30, "periodSeconds": 10, "timeoutSeconds": 5},
@@ -89,7 +91,7 @@ def _pod(config: ClusterConfig) -> Manifest:
     }
     write_cni_file = {
         "name": "write-cni-file",
-        "image": config.images.kube_router,
+        "image": image,
         "command": ["/bin/sh", "-c", _WRITE_CNI_FILE, "-", _CNI_FILE, json.dumps(_CNI_CONFIG)],
         "volumeMounts": mounts,
     }

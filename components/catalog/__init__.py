@@ -61,3 +61,21 @@ def url(program: str, version: str, architecture: str) -> str:
 
 def image(name: str) -> str:
     return str(_CATALOG["images"][name])
+
+
+def default_addon_version(addon: str) -> str:
+    return str(_CATALOG["addons"][addon]["default"])
+
+
+def addon_versions(addon: str) -> list[str]:
+    return sorted({version for known in _CATALOG["addons"][addon]["files"].values() for version in known}, key=numbers)
+
+
+def addon_files(addon: str, version: str) -> dict[str, str | None]:
+    """The checksum of each URL; none for a version outside the catalog."""
+    files = _CATALOG["addons"][addon]["files"]
+    return {template.format(version=version): known.get(version) for template, known in files.items()}
+
+
+def addons() -> list[str]:
+    return list(_CATALOG["addons"])

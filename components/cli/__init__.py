@@ -3,6 +3,7 @@
 import argparse
 import datetime
 import importlib.metadata
+from collections.abc import Sequence
 
 from .. import catalog
 
@@ -13,6 +14,15 @@ def _print_versions() -> None:
         end = catalog.end_of_life(minor)
         runtime = (catalog.default_version(program, minor) for program in catalog.RUNTIME_PROGRAMS)
         rows.append((catalog.patch_range(minor), f"{end}{' (past)' if end < datetime.date.today() else ''}", *runtime))
+    _print_table(rows)
+    print()
+    addons = [
+        (name, catalog.default_addon_version(name), " ".join(catalog.addon_versions(name))) for name in catalog.addons()
+    ]
+    _print_table([("ADDON", "DEFAULT", "WITH KNOWN CHECKSUMS"), *addons])
+
+
+def _print_table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())

@@ -11,9 +11,6 @@ from .values import supported_versions
 
 #: Keys of the stack file's design that nothing acts on yet. `*` is any node.
 _NOT_YET = {
-    ("addons",),
-    ("manifests",),
-    ("mirror", "manifests"),
     ("apiEndpoint", "address"),
     ("nodes", "*", "lost"),
     ("nodes", "*", "offline"),

@@ -3,11 +3,12 @@
 from functools import cached_property
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
-from pydantic.alias_generators import to_camel
+from pydantic import Field
 
 from .. import catalog
 from . import values as v
+from .addons import Addons, Chart, Manifests
+from .section import Section
 
 CRI_IMAGES, CRI_RUNTIME = "io.containerd.cri.v1.images", "io.containerd.cri.v1.runtime"
 _KIND = (("apiVersion",), ("kind",))
@@ -17,10 +18,6 @@ SECRETS = {
     "sshPrivateKey": "The text of the SSH private key, in place of `ssh.privateKeyFile`.",
     "sshPassword": "The SSH password.",
 }
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", frozen=True, use_attribute_docstrings=True)
 
 
 class NodeConfig(Section):
@@ -64,8 +61,8 @@ class Ssh(Section):
 
 
 class Network(Section):
-    cni: Literal["calico", "kube-router", "none"] = "calico"
-    """The pod network. Calico is not available yet, so name another. With `none`, `up` does not wait for Ready."""
+    cni: Literal["calico", "cilium", "flannel", "kube-router", "none"] = "calico"
+    """The pod network; its settings are under `addons`. With `none`, `up` does not wait for Ready nodes."""
     pod_subnet: v.Subnet = "10.244.0.0/16"
     """The addresses of pods."""
     service_subnet: v.Subnet = "10.96.0.0/12"
@@ -135,8 +132,6 @@ class Artifacts(Section):
 class Images(Section):
     haproxy: v.ImageName = catalog.image("haproxy")
     """Each node's API load balancer."""
-    kube_router: v.ImageName = catalog.image("kube-router")
-    """For `cni: kube-router`."""
 
 
 class RegistryMirror(Section):
@@ -147,6 +142,8 @@ class RegistryMirror(Section):
 class Mirror(Section):
     files: v.BaseUrl | None = None
     """Nodes fetch `https://HOST/PATH` from this URL's `/HOST/PATH`. Checksums still apply."""
+    manifests: v.FolderOrUrl | None = None
+    """A folder or URL with the same layout, from which manifests and charts are read where Pulumi runs."""
     registries: dict[v.Registry, RegistryMirror] = {}
     """Mirrors of image registries, such as `registry.k8s.io` and `docker.io`."""
 
@@ -164,7 +161,7 @@ class Timeouts(Section):
     kubeadm: v.Seconds = 240
     """For each thing that an init or a join waits on."""
     ready: v.Seconds = 600
-    """For the nodes to be Ready and DNS to answer."""
+    """For the nodes to be Ready and DNS to answer, and for each workload of an addon."""
 
 
 class ClusterConfig(Section):
@@ -180,6 +177,12 @@ class ClusterConfig(Section):
     """The cluster's networks."""
     api_endpoint: ApiEndpoint = ApiEndpoint()
     """The API server's address."""
+    addons: Addons = Addons()
+    """The built-in addons. One that is named is installed."""
+    manifests: dict[v.SourceName, Manifests] = {}
+    """Your own objects, from exactly one of `path`, `url` and `nodePath`. A name is only a label."""
+    charts: dict[v.SourceName, Chart] = {}
+    """Helm charts, from `path` or from `repository`. A name is only a label."""
     kubelet: Kubelet = Kubelet()
     """Settings of every kubelet."""
     kube_proxy: KubeProxy = KubeProxy()
@@ -212,6 +215,10 @@ class ClusterConfig(Section):
     @property
     def first(self) -> str:
         return self.first_control_plane or self.control_planes[0]
+
+    @property
+    def runs_kube_proxy(self) -> bool:
+        return not (self.network.cni == "cilium" and self.addons.cilium.kube_proxy_replacement)
 
     def port_of(self, name: str) -> int:
         return self.nodes[name].port or self.ssh.port

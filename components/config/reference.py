@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
+from .addons import Addon, Applied
 from .models import SECRETS, ClusterConfig
 from .schema import bare, fields
 
@@ -28,6 +29,8 @@ def reference() -> str:
     for key, field in top.items():
         if key not in plain:
             parts += [f"## {key}\n\n{field.description}\n", _table(_children(key, field.annotation))]
+    for title, model in (("Every addon, manifest and chart", Applied), ("Every addon", Addon)):
+        parts += [f"## {title}\n", _table(_own_fields(model))]
     secrets = "".join(f"| `{key}` | {meaning} |\n" for key, meaning in SECRETS.items())
     parts.append(
         f"## Secrets\n\nSet each with `pulumi config set --secret KEY`.\n\n| Key | Meaning |\n|---|---|\n{secrets}"
@@ -40,7 +43,15 @@ def _children(key: str, annotation: Any) -> dict[str, FieldInfo]:
         names, value = get_args(bare(annotation))
         name = "{" + ",".join(get_args(names)) + "}" if get_origin(names) is Literal else "NAME"
         return _children(f"{key}.{name}", value)
-    return {f"{key}.{name}": field for name, field in fields(annotation).items()}
+    return {f"{key}.{name}": field for name, field in _own_fields(annotation).items()}
+
+
+def _own_fields(annotation: Any) -> dict[str, FieldInfo]:
+    """Without those that it inherits and that have a section of their own."""
+    all_fields, model = fields(annotation), bare(annotation)
+    bases = [base for base in (Applied, Addon) if all_fields and model is not base and issubclass(model, base)]
+    shared = {(name, field.description) for base in bases for name, field in fields(base).items()}
+    return {name: field for name, field in all_fields.items() if (name, field.description) not in shared}
 
 
 def _table(keys: dict[str, FieldInfo]) -> str:

@@ -5,21 +5,30 @@ They also run on what is left of a stack once its bad values are set aside, so t
 """
 
 import datetime
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from ipaddress import IPv4Address, IPv4Network
 
 from .. import catalog
+from .addon_rules import ADDON_RULES
 from .downloads import downloads
 from .models import ClusterConfig
-from .problems import Problem, show
+from .problems import Intact, Problem, show
 from .values import is_node_ip, supported_versions
 
 MAX_NODES = 5000
-Intact = Callable[..., bool]
 
 
 def problems(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
-    for rule in (_checksums, _node_count, _control_planes, _addresses, _scheduling, _subnets, _pod_capacity, _cni):
+    for rule in (
+        _checksums,
+        _node_count,
+        _control_planes,
+        _addresses,
+        _scheduling,
+        _subnets,
+        _pod_capacity,
+        *ADDON_RULES,
+    ):
         yield from (problem for problem in rule(config, intact) if intact(*problem.path))
 
 
@@ -122,8 +131,3 @@ def _pod_capacity(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
     elif prefix - pods.prefixlen > 16:
         text = f"{pods} has more than 65,536 parts of a /{prefix}, which Kubernetes refuses."
         yield Problem(("network", "podSubnet"), f"{text} Use a /{prefix - 16} or smaller.")
-
-
-def _cni(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
-    if config.network.cni == "calico":
-        yield Problem(("network", "cni"), "Calico, the default, is not available yet. Set kube-router or none.")

@@ -95,16 +95,62 @@ def _subnet(text: str) -> str:
 
 
 def _url(text: str) -> str:
-    if "@" in text:
+    if re.match(r"[^/]*(//)?[^/]*@", text):
         raise ValueError("must not hold credentials: they would be saved in the state as plain text. Remove them.")
     try:
         parts = urlsplit(text)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         usable = False
-    if not usable or not re.fullmatch(r"[!-~]+", text) or re.search(r"[?#]", text):
-        raise ValueError(f"{show(text)} is not a base URL. Write it like https://mirror.example.org/path.")
+    if not usable or not re.fullmatch(r"[!-~]+", text):
+        raise ValueError(f"{show(text)} is not a URL. Write it like https://example.org/path.")
+    return text
+
+
+def _base_url(text: str) -> str:
+    if re.search(r"[?#]", _url(text)):
+        raise ValueError("must be a base URL. Remove its ? or # and what follows.")
     return text.rstrip("/")
+
+
+def _folder_or_url(text: str) -> str:
+    return _base_url(text) if "://" in text else text
+
+
+def _repository(text: str) -> str:
+    if text.startswith("oci://"):
+        return "oci" + _base_url("https" + text.removeprefix("oci")).removeprefix("https")
+    return _base_url(text)
+
+
+def address_range(text: str) -> tuple[ipaddress.IPv4Address, ipaddress.IPv4Address]:
+    try:
+        if "-" in text:
+            first, last = (ipaddress.IPv4Address(end.strip()) for end in text.split("-", 1))
+        else:
+            network = ipaddress.IPv4Network(text if "/" in text else "")
+            first, last = network[0], network[-1]
+        if first <= last:
+            return first, last
+    except ValueError:
+        pass
+    raise ValueError(f"{show(text)} is not a range. Write it like 10.0.0.240/28, or like 10.0.0.240-10.0.0.250.")
+
+
+def _checked_by(check: Callable[[str], object]) -> AfterValidator:
+    def keep(text: str) -> str:
+        check(text)
+        return text
+
+    return AfterValidator(keep)
+
+
+def _no_dates(settings: Any) -> Any:
+    if isinstance(settings, str) and re.fullmatch(r"\d{4}-\d\d-\d\d [\d:.]+ [-+]\d{4} \S+", settings):
+        raise ValueError(f"has a date, which Pulumi has rewritten as {show(settings)}. Put it in quotes.")
+    for item in settings.values() if isinstance(settings, dict) else settings if isinstance(settings, list) else ():
+        _no_dates(item)
+    return settings
 
 
 class Taint(NamedTuple):
@@ -147,11 +193,6 @@ def _taints(texts: list[str]) -> list[str]:
     return sorted(texts)
 
 
-def _taint(text: str) -> str:
-    Taint.parse(text)
-    return text
-
-
 def _not_a_flag(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError(f"is {show(value)}. Give a whole number.")
@@ -183,12 +224,15 @@ Address = Annotated[str, AfterValidator(_name_or_ip(wildcard=False))]
 CertificateName = Annotated[str, AfterValidator(_name_or_ip(wildcard=True))]
 NodeIp = Annotated[str, AfterValidator(_node_ip)]
 Subnet = Annotated[str, AfterValidator(_subnet)]
-BaseUrl = Annotated[str, AfterValidator(_url)]
-Taints = Annotated[list[Annotated[str, AfterValidator(_taint)]], AfterValidator(_taints)]
+Url = Annotated[str, AfterValidator(_url)]
+BaseUrl = Annotated[str, AfterValidator(_base_url)]
+Repository = Annotated[str, AfterValidator(_repository)]
+AddressRange = Annotated[str, _checked_by(address_range)]
+Taints = Annotated[list[Annotated[str, _checked_by(Taint.parse)]], AfterValidator(_taints)]
 WholeNumber = Annotated[int, BeforeValidator(_not_a_flag)]
 Port = Annotated[WholeNumber, Field(ge=1, le=65535)]
 Seconds = Annotated[WholeNumber, Field(ge=1, le=86400)]
-RawSettings = dict[str, JsonValue]
+RawSettings = Annotated[dict[str, JsonValue], AfterValidator(_no_dates)]
 NodeName = Annotated[
     str,
     _matching(
@@ -204,6 +248,16 @@ Sha256 = Annotated[
 ]
 UserName = Annotated[str, _matching(r"[^\s\x00-\x1f]+", "a login name", "Give one with no spaces.")]
 Line = Annotated[str, _matching(r"[^\x00-\x1f\x7f]+", "one line of text", "Remove its control characters.")]
+FolderOrUrl = Annotated[Line, AfterValidator(_folder_or_url)]
+AbsolutePath = Annotated[Line, _matching("/.*", "an absolute path", "Start it with /.")]
+SourceName = Annotated[str, _matching(r"[-\w.]+", "a name", "Use letters, digits, '-', '_' and '.'.")]
+DnsLabel = Annotated[str, _matching(_DNS_LABEL, "a Kubernetes name", "Use lower-case letters, digits and '-'.")]
+ChartName = Annotated[str, _matching(r"\w[-\w.]*", "a chart's name", "Give the name alone, with no repository.")]
+ChartVersion = Annotated[str, _matching(r"v?[0-9][-+\w.]*", "an exact version", "Give one, such as 1.2.3.")]
+ImagePrefix = Annotated[
+    str,
+    _matching(rf"{_DNS_NAME}(:[0-9]+)?(/[-a-z0-9._]+)*", "a registry", "Write it like registry.example.org/mirror."),
+]
 CheckName = Annotated[str, _matching(r"[A-Za-z][-\w.]*", "the name of a check", "Write it as the failure shows it.")]
 Registry = Annotated[str, _matching(rf"{_DNS_NAME}(:[0-9]+)?", "a registry", "Write it like docker.io.")]
 ImageName = Annotated[

@@ -5,6 +5,7 @@ source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
 
 upload_certificates() {
+  eventually 60 remove_uploaded_certificates
   key=$(kubeadm certs certificate-key)
   # In a file, since a command line is public.
   sed '/^kind: InitConfiguration$/r /dev/stdin' "$config/kubeadm.yaml" <<<"certificateKey: \"$key\"" >"$work/upload.yaml"
@@ -16,7 +17,7 @@ begin
 lock
 require_ca "$ca"
 wait_for_api "$kubeadm_seconds"
-eventually 60 revoke_join_credentials
+# An earlier run's token stays until these joins are done: a join of a Pulumi that was killed may still be using it.
 key=
 [[ -z $control_planes ]] || upload_certificates
 token=$(timeout "$kubeadm_seconds" kubeadm token create --kubeconfig /etc/kubernetes/admin.conf \

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Waits until the cluster can be used. A Ready node proves little: the pod network must run everywhere and DNS answer.
-: "${scripts:?}" "${nodes:?}" "${cni_daemon_set:?}" "${dns_ip:?}" "${spread_dns:?}" "${ready_seconds:?}"
+: "${scripts:?}" "${nodes:?}" "${workloads:?}" "${dns_ip:?}" "${spread_dns:?}" "${ready_seconds:?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
 
@@ -21,7 +21,7 @@ await() {
 show_what_is_wrong() {
   admin get nodes -o jsonpath='{range .items[*]}{.metadata.name}: {.status.conditions[?(@.type=="Ready")].message}{"\n"}{end}' |
     grep -v 'posting ready status' || true
-  admin -n kube-system get pods -o wide --no-headers | grep -vE ' ([0-9]+)/\1 +Running' | tr -s ' '
+  admin get pods --all-namespaces -o wide --no-headers | grep -vE ' ([0-9]+)/\1 +Running|Completed' | tr -s ' '
 }
 
 nodes_are_ready() {
@@ -31,18 +31,19 @@ nodes_are_ready() {
   ((${#late[@]} == 0)) || echo "${late[*]:0:8}${late[8]:+ and more} to be Ready"
 }
 
-# rolled_out NAMESPACE/NAME
-rolled_out() {
-  [[ $(admin -n "${1%/*}" rollout status --watch=false "daemonset/${1#*/}") == *"successfully rolled out"* ]] ||
-    echo "${1#*/} to run on every node"
-}
+# rolled_out NAMESPACE/KIND/NAME
+rolled_out() { [[ $(admin -n "${1%%/*}" rollout status --watch=false "${1#*/}") == *"successfully rolled out"* ]]; }
 
-network_runs() { rolled_out "$cni_daemon_set"; }
-proxy_runs() { rolled_out kube-system/kube-proxy; }
+network_runs() {
+  local workload
+  for workload in "${workloads[@]}"; do
+    rolled_out "$workload" || { echo "all pods of ${workload##*/} to be Ready" && return; }
+  done
+}
 
 # Prints NAME NODE IP for each CoreDNS pod, once all that are wanted are Ready.
 dns_pods() {
-  [[ $(admin -n kube-system rollout status --watch=false deployment/coredns) == *"successfully rolled out"* ]] || return
+  rolled_out kube-system/Deployment/coredns || return
   admin -n kube-system get pods -l k8s-app=kube-dns \
     -o jsonpath='{range .items[*]}{.metadata.name} {.spec.nodeName} {.status.podIP} {.metadata.deletionTimestamp}{"\n"}{end}' |
     grep ' $'
@@ -76,5 +77,5 @@ dns_answers() {
 }
 
 begin
-for check in nodes_are_ready network_runs proxy_runs dns_is_spread dns_answers; do await "$check"; done
+for check in nodes_are_ready network_runs dns_is_spread dns_answers; do await "$check"; done
 say "${#nodes[@]} of ${#nodes[@]} nodes are Ready, and DNS answers"

@@ -45,7 +45,7 @@ stop_everything() {
 
 unmount_volumes() {
   local folder busy
-  for folder in /var/lib/kubelet/{pods,plugins} /run/containerd; do
+  for folder in /var/lib/kubelet/{pods,plugins} /run/{containerd,calico,cilium}; do
     if was_found "$folder" || eventually 5 unmount_all_in "$folder"; then continue; fi
     IFS= read -rd '' busy < <(mounts_in "$folder")
     fail "$busy is still mounted, so no file was removed. End what uses it, and run again."

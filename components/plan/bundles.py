@@ -17,11 +17,12 @@ _NODE = (
     *("prepare.sh", "join.sh", "balancer.sh", "units/*"),
     *(f"lib/{name}.sh" for name in ("api", "artifacts", "files", "kernel", "membership", "runtime")),
 )
+_OBJECTS = ("check-objects.sh", "node-manifests.sh", "lib/takeover.sh")
 _CONTENTS = {
     "preflight": ("preflight.sh", "lib/base.sh"),
     "teardown": ("teardown.sh", *_STEP, "lib/mounts.sh", "lib/network.sh"),
     "worker": _NODE,
-    "control-plane": (*_NODE, "init.sh", "credentials.sh", "kubeconfig.sh", "members.sh", "ready.sh"),
+    "control-plane": (*_NODE, "init.sh", "credentials.sh", "kubeconfig.sh", "members.sh", "ready.sh", *_OBJECTS),
 }
 
 

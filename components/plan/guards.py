@@ -17,6 +17,9 @@ def cluster_settings(config: ClusterConfig) -> Report:
         "kubernetesVersion": config.kubernetes_version,
         "firstControlPlane": config.first,
         **{f"network.{key}": value for key, value in config.network.model_dump(by_alias=True).items()},
+        # Calico reads it only when it first makes its address pool.
+        "addons.calico.encapsulation": config.addons.calico.encapsulation,
+        "addons.cilium.kubeProxyReplacement": config.addons.cilium.kube_proxy_replacement,
         "apiEndpoint.mode": config.api_endpoint.mode,
         "apiEndpoint.extraSans": sorted(set(config.api_endpoint.extra_sans)),
         "kubelet.config": config.kubelet.config,

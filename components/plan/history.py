@@ -1,8 +1,9 @@
 """What earlier runs left in the state. Only a step that succeeded is there, so this is what happened on the hosts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 Report = dict[str, str]
 
@@ -23,9 +24,21 @@ class SavedStep:
 
 
 @dataclass(frozen=True)
+class SavedObject:
+    """A Kubernetes object or a Helm release."""
+
+    #: Pulumi's type and name for it.
+    type: str
+    name: str
+    #: As the API server last returned it, cut down to what guards read.
+    live: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
 class History:
     #: By `NODE/STEP`, or by `STEP` for those of the whole cluster.
     steps: Mapping[str, SavedStep] = field(default_factory=dict)
+    objects: Sequence[SavedObject] = ()
 
     def __getitem__(self, name: str) -> SavedStep:
         return self.steps.get(name) or SavedStep()

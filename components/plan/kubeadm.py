@@ -33,6 +33,7 @@ def init_configuration(config: ClusterConfig) -> str:
             "kubernetesVersion": f"v{config.kubernetes_version}",
             "controlPlaneEndpoint": f"{BALANCER_HOST}:{BALANCER_PORT}",
             "networking": {"podSubnet": network.pod_subnet, "serviceSubnet": network.service_subnet},
+            "proxy": {"disabled": not config.runs_kube_proxy},
             "apiServer": {"certSANs": certificate_names(config)},
             "controllerManager": {"extraArgs": _arguments({"node-cidr-mask-size": str(network.node_prefix)})},
         },

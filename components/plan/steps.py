@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from ipaddress import IPv4Network
@@ -90,7 +90,6 @@ class Plan:
             containerd_config=containerd.config_toml(config),
             registry_mirrors=containerd.hosts_tomls(config),
             balancer_image=config.images.haproxy,
-            images=[config.images.kube_router] if config.network.cni == "kube-router" else [],
             swap="keep" if config.kubelet.config.get("failSwapOn") is False else "off",
             instance_id=node.instance_id or "",
             teardown_id=teardown_id,
@@ -108,7 +107,7 @@ class Plan:
 
     def credentials(self, ca: str) -> str:
         control_planes = [name for name in self.joiners if self.config.nodes[name].is_control_plane]
-        return self._on_first(
+        return self.on_first(
             "credentials",
             ca=ca,
             nonce=self.nonce,
@@ -132,7 +131,7 @@ class Plan:
         )
 
     def kubeconfig(self, ca: str) -> str:
-        return self._on_first("kubeconfig", ca=ca, reconcile=self.config.reconcile)
+        return self.on_first("kubeconfig", ca=ca, reconcile=self.config.reconcile)
 
     def members(self, ca: str) -> str:
         taints = {name: " ".join(map(str, self.config.taints_of(name))) for name in self.config.nodes}
@@ -144,7 +143,7 @@ class Plan:
             }
             for name, node in sorted(self.config.nodes.items())
         ]
-        return self._on_first(
+        return self.on_first(
             "members",
             ca=ca,
             node_objects=to_yaml({"apiVersion": "v1", "kind": "List", "items": nodes}),
@@ -154,12 +153,12 @@ class Plan:
             reconcile=self.config.reconcile,
         )
 
-    def ready(self, cni_daemon_set: str, after: Iterable[str]) -> str:
+    def ready(self, network_workloads: Sequence[str], after: Iterable[str]) -> str:
         """It runs again whenever one of the texts in `after` changes."""
-        return self._on_first(
+        return self.on_first(
             "ready",
             nodes=sorted(self.config.nodes),
-            cni_daemon_set=cni_daemon_set,
+            workloads=[*network_workloads, *(["kube-system/DaemonSet/kube-proxy"] * self.config.runs_kube_proxy)],
             dns_ip=str(IPv4Network(self.config.network.service_subnet)[10]),
             spread_dns=len(self.config.dns_nodes) > 1,
             ready_seconds=self.config.timeouts.ready,
@@ -192,7 +191,7 @@ class Plan:
             **variables,
         )
 
-    def _on_first(self, step: str, **variables: Value) -> str:
+    def on_first(self, step: str, **variables: Value) -> str:
         return self._installed(self.config.first, step, **variables)
 
     def _installed(self, name: str, step: str, **variables: Value) -> str:

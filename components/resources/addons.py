@@ -1,27 +1,40 @@
 """Kubernetes objects, each a resource of its own, applied server-side."""
 
-from collections.abc import Iterable
+import json
+from typing import Any
 
 import pulumi
 from pulumi_kubernetes import Provider
 
-from ..addons import Manifest
+from ..addons import steps
+from ..addons.edits import merge
+from ..addons.guards import bundle_of
+from ..addons.identity import CRD, Identity
+from ..addons.layout import Placement, lay_out
+from ..addons.ownership import Ownership
+from ..addons.sources import CONTROL_PLANES
 from ..plan.steps import Plan
 from .bootstrap import Bootstrap
-from .commands import After
+from .commands import After, Commands
 from .node import Node
-
-# The provider's default manager has a random suffix, so an object that is adopted again would conflict with itself.
-_ANNOTATIONS = {"pulumi.com/patchFieldManager": "slipway", "pulumi.com/patchForce": "true"}
 
 
 class Addons(pulumi.ComponentResource):
     def __init__(
-        self, plan: Plan, first: Node, bootstrap: Bootstrap, lifetime: pulumi.Resource, parent: pulumi.Resource
+        self,
+        plan: Plan,
+        ownership: Ownership,
+        first: Node,
+        bootstrap: Bootstrap,
+        lifetime: pulumi.Resource,
+        parent: pulumi.Resource,
     ) -> None:
         """`lifetime` is a resource that is deleted only with the whole cluster."""
         super().__init__("slipway:index:Addons", plan.cluster, None, pulumi.ResourceOptions(parent=parent))
-        self._cluster, self._first, self._lifetime = plan.cluster, first, lifetime
+        self._plan, self._ownership, self._first, self._lifetime = plan, ownership, first, lifetime
+        self._commands = Commands(self, plan.cluster)
+        self._placements = lay_out(ownership, plan.cluster)
+        self._made: dict[Identity, pulumi.Resource] = {}
         self.provider = Provider(
             plan.cluster,
             kubeconfig=bootstrap.kubeconfig,
@@ -31,30 +44,74 @@ class Addons(pulumi.ComponentResource):
             upsert_existing_objects=True,
             enable_config_map_mutable=True,
             enable_secret_mutable=True,
+            suppress_helm_hook_warnings=True,
             opts=pulumi.ResourceOptions(parent=self, depends_on=[first, bootstrap.fetch]),
         )
+        stdin, has_work = steps.check_objects(plan, ownership)
+        self._check = self._commands.on_host("check-objects", first.login, stdin, [first], settled=not has_work)
+        self._say_what_stays()
         self.register_outputs({})
 
-    def apply(self, manifests: Iterable[Manifest], after: After = ()) -> list[pulumi.Resource]:
-        """Workloads wait for the other objects, such as their ServiceAccount."""
-        made: list[pulumi.Resource] = []
-        for manifest in manifests:
-            is_workload = "template" in manifest.get("spec", {})
-            made.append(self._object(manifest, [*after, *(made if is_workload else ())]))
+    def apply_early(self, control_planes: After) -> list[pulumi.Resource]:
+        """CRDs, Namespaces and the pod network. Returns the last, which `ready` waits for."""
+        network = []
+        for each in (each for each in self._placements if each.is_early):
+            made = self._apply(each, control_planes if each.source and each.source.key == CONTROL_PLANES else [])
+            network += [made] if each.source and each.source.is_network else []
+        return network
+
+    def apply_the_rest(self, after: After) -> pulumi.Resource:
+        """Returns a resource that comes after every object."""
+        for each in (each for each in self._placements if not each.is_early):
+            self._apply(each, after)
+        awaited = {identity for each in self._placements for identity in each.after}
+        last = [*after, *(made for identity, made in self._made.items() if identity not in awaited)]
+        if node_manifests := steps.node_manifests(self._plan, self._ownership):
+            stdin, has_work = node_manifests
+            login, first = self._first.login, self._first
+            last = [self._commands.on_host("node-manifests", login, stdin, [first, *last], settled=not has_work)]
+        # Last, so that it only says what has happened.
+        return self._commands.record("inventory", self._ownership.record(), last)
+
+    def network(self) -> tuple[list[str], str] | None:
+        """The pod network's workloads, and a text that changes when they do. None if there is none to wait for."""
+        source = next((each for each in self._ownership.sources if each.is_network and each.settings.wait), None)
+        workloads = [each for each in source.objects if each["kind"] in ("DaemonSet", "Deployment")] if source else []
+        names = [f"{each['metadata']['namespace']}/{each['kind']}/{each['metadata']['name']}" for each in workloads]
+        return (names, json.dumps(workloads, sort_keys=True)) if source else None
+
+    def _apply(self, placement: Placement, after: After) -> pulumi.Resource:
+        saved, limit = placement.saved, f"{self._plan.config.timeouts.ready}s"
+        moved = saved and (saved.type, saved.name) != (placement.type, placement.name)
+        options = pulumi.ResourceOptions(
+            parent=self,
+            provider=self.provider,
+            depends_on=[self._first, self._check, *after, *(self._made[each] for each in placement.after)],
+            aliases=[pulumi.Alias(name=saved.name, type_=saved.type)] if saved and moved else None,
+            retain_on_delete=placement.retain,
+            ignore_changes=None if placement.source else ["*"],
+            custom_timeouts=pulumi.CustomTimeouts(create=limit, update=limit, delete=limit),
+            # So `destroy` needs no API server.
+            deleted_with=self._lifetime,
+        )
+        made = pulumi.CustomResource(placement.type, placement.name, self._inputs(placement), options)
+        self._made[placement.identity] = made
         return made
 
-    def _object(self, manifest: Manifest, after: After) -> pulumi.Resource:
-        metadata = manifest["metadata"]
-        group_version = manifest["apiVersion"] if "/" in manifest["apiVersion"] else f"core/{manifest['apiVersion']}"
-        return pulumi.CustomResource(
-            f"kubernetes:{group_version}:{manifest['kind']}",
-            "/".join(filter(None, (self._cluster, metadata.get("namespace"), metadata["name"]))),
-            manifest | {"metadata": metadata | {"annotations": metadata.get("annotations", {}) | _ANNOTATIONS}},
-            pulumi.ResourceOptions(
-                parent=self,
-                provider=self.provider,
-                depends_on=[self._first, *after],
-                # So `destroy` needs no API server.
-                deleted_with=self._lifetime,
-            ),
-        )
+    def _inputs(self, placement: Placement) -> dict[str, Any]:
+        inputs = dict(placement.inputs)
+        if placement.identity.kind == "Secret":
+            # The provider does this too, but a first preview runs without it.
+            inputs |= {key: pulumi.Output.secret(inputs[key]) for key in ("data", "stringData") if key in inputs}
+        elif placement.identity.short_kind == CRD and inputs and not placement.saved and any(bundle_of(inputs)):
+            # Unknown in preview, which keeps the provider from a dry run: if the cluster has this CRD already, the API
+            # server's refusal would come before that of `check-objects`, which has the remedy.
+            force = self._check.stdout.apply(lambda _: "true")
+            inputs = merge(inputs, {"metadata": {"annotations": {"pulumi.com/patchForce": force}}})
+        return inputs
+
+    def _say_what_stays(self) -> None:
+        staying = [str(each) for each in self._ownership.leaving if self._ownership.is_retained(each)]
+        if staying:
+            listed = ", ".join(staying)
+            pulumi.log.warn(f"These leave the stack and are kept in the cluster, with all that they hold: {listed}.")

@@ -35,8 +35,10 @@ class Bootstrap(pulumi.ComponentResource):
         stdin = self._ca.apply(self._plan.members)
         return self._commands.on_host("members", self._first.login, stdin, [self._first, *after])
 
-    def await_ready(self, cni_daemon_set: str, changes: Sequence[pulumi.Input[str]], after: After) -> pulumi.Resource:
-        stdin = pulumi.Output.all(*changes).apply(lambda texts: self._plan.ready(cni_daemon_set, texts))
+    def await_ready(
+        self, workloads: Sequence[str], changes: Sequence[pulumi.Input[str]], after: After
+    ) -> pulumi.Resource:
+        stdin = pulumi.Output.all(*changes).apply(lambda texts: self._plan.ready(workloads, texts))
         return self._commands.on_host("ready", self._first.login, stdin, [self._first, *after])
 
     def _fetch_kubeconfig(self) -> pulumi.Output[str]:

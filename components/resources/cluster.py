@@ -1,12 +1,13 @@
 """The cluster: every step, in order. Pulumi runs side by side whatever these edges leave free."""
 
 import datetime
-import json
 import secrets
 
 import pulumi
 
-from ..addons import control_planes, kube_router
+from ..addons import guards as object_guards
+from ..addons.ownership import Ownership
+from ..addons.sources import read_sources
 from ..config import ClusterConfig, ConfigError, rules
 from ..plan import guards, kubeconfig, preflight
 from ..plan.history import parse_report
@@ -30,14 +31,17 @@ class Cluster(pulumi.ComponentResource):
         history = read_history(name)
         if refusals := list(guards.refusals(config, history)):
             raise ConfigError(refusals)
+        ownership = Ownership(read_sources(config), history)
+        if refusals := object_guards.refusals(ownership):
+            raise ConfigError(refusals)
         for warning in rules.warnings(config, datetime.date.today()):
             pulumi.log.warn(str(warning))
         super().__init__("slipway:index:Cluster", name, None, opts)
         self._plan = Plan(config, history, pulumi.get_project(), pulumi.get_stack(), name, secrets.token_hex(8))
         self._commands = Commands(self, name)
-        self._export(self._lifecycle(config, credentials))
+        self._export(self._lifecycle(config, credentials, ownership))
 
-    def _lifecycle(self, config: ClusterConfig, credentials: Credentials) -> Bootstrap:
+    def _lifecycle(self, config: ClusterConfig, credentials: Credentials, ownership: Ownership) -> Bootstrap:
         plan = self._plan
         identity = self._commands.record("identity", plan.state_id)
 
@@ -54,18 +58,19 @@ class Cluster(pulumi.ComponentResource):
         self._join(nodes, first, bootstrap)
         members = bootstrap.settle_members(after=[node.kubeadm for node in nodes.values()])
 
-        addons = Addons(plan, first, bootstrap, identity, self)
-        last = [
-            members,
-            *addons.apply(control_planes.objects(config), [nodes[n].kubeadm for n in config.control_planes]),
-        ]
-        if config.network.cni == "kube-router":
-            network = kube_router.objects(config)
-            changes: list[pulumi.Input[str]] = [json.dumps(network), *(node.teardown.id for node in nodes.values())]
-            last.append(bootstrap.await_ready(kube_router.DAEMON_SET, changes, after=[members, *addons.apply(network)]))
+        addons = Addons(plan, ownership, first, bootstrap, identity, self)
+        network = addons.apply_early(control_planes=[nodes[name].kubeadm for name in config.control_planes])
+        usable = members
+        if awaited := addons.network():
+            workloads, their_specs = awaited
+            changes: list[pulumi.Input[str]] = [their_specs, *(node.teardown.id for node in nodes.values())]
+            usable = bootstrap.await_ready(workloads, changes, after=[members, *network])
+        everything = addons.apply_the_rest(after=[usable])
 
         if config.protect:
-            self._commands.record("protection", "Set slipway:protect to false to destroy this.", last, protect=True)
+            self._commands.record(
+                "protection", "Set slipway:protect to false to destroy this.", [everything], protect=True
+            )
         return bootstrap
 
     def _judge_preflights(self, nodes: dict[str, Node]) -> pulumi.Resource:

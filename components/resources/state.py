@@ -1,26 +1,53 @@
 """Reads the stack's own state, as it was before this run."""
 
-import pulumi
+from typing import Any
 
-from ..plan.history import History, SavedStep
+import pulumi
+from google.protobuf import json_format, struct_pb2
+from pulumi.runtime import rpc, settings
+from pulumi.runtime.proto import resource_pb2
+
+from ..plan.history import History, SavedObject, SavedStep
 
 
 def read_history(cluster: str) -> History:
     """Call it before registering anything of the cluster: during `up`, the engine's answer holds that run's writes.
 
-    The function is built into the engine but not documented; tests/engine/test_state.py fails if it changes.
+    The function is built into the engine but not documented; tests/engine/test_state.py fails if it changes. It is
+    called without the SDK's `invoke`, which would spend seconds on converting the schemas of CRDs.
     Secrets come back as plain text, and must be wrapped again before they are used.
     """
-    stack = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
-    saved = pulumi.runtime.invoke("pulumi:pulumi:readStackResourceOutputs", {"stackName": stack}).value
-    steps = {}
-    for urn, resource in saved["outputs"].items():
+    arguments = struct_pb2.Struct()
+    arguments["stackName"] = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
+    request = resource_pb2.ResourceInvokeRequest(tok="pulumi:pulumi:readStackResourceOutputs", args=arguments)
+    monitor: Any = settings.get_monitor()
+    steps, objects = {}, []
+    for urn, resource in getattr(monitor.Invoke(request), "return")["outputs"].items():
         _, _, types, name = urn.split("::", 3)
-        if (
-            "slipway:index:Cluster$" in types
-            and resource["type"].startswith("command:")
-            and name.startswith(f"{cluster}/")
-        ):
-            outputs = resource["outputs"]
-            steps[name.removeprefix(f"{cluster}/")] = SavedStep(outputs.get("stdin", ""), outputs.get("stdout", ""))
-    return History(steps)
+        if "slipway:index:Cluster$" not in types or not name.startswith(f"{cluster}/"):
+            continue
+        kind, outputs = resource["type"], resource["outputs"]
+        if kind.startswith("command:"):
+            steps[name.removeprefix(f"{cluster}/")] = SavedStep(**_pick(outputs, "stdin", "stdout"))
+        elif kind.startswith("kubernetes:"):
+            objects.append(SavedObject(kind, name, _live(kind, outputs)))
+    return History(steps, objects)
+
+
+def _live(kind: str, outputs: Any) -> dict[str, Any]:
+    if kind.endswith("helm.sh/v3:Release"):
+        return {"apiVersion": "helm.sh/v3", "kind": "Release", "metadata": _pick(outputs, "name", "namespace")}
+    live = _pick(outputs, "apiVersion", "kind")
+    live["metadata"] = _pick(outputs["metadata"], "name", "namespace", "annotations")
+    if kind.endswith(":CustomResourceDefinition"):
+        live |= _pick(outputs, "status") | {
+            "spec": {"versions": [_pick(v, "name") for v in outputs["spec"]["versions"]]}
+        }
+    elif kind.endswith((":PersistentVolume", ":PersistentVolumeClaim")):
+        live |= _pick(outputs, "spec", "__inputs")
+    return live
+
+
+def _pick(struct: Any, *keys: str) -> dict[str, Any]:
+    picked = {key: json_format.MessageToDict(struct.fields[key]) for key in keys if key in struct.fields}
+    return {key: rpc.unwrap_rpc_secret(value) for key, value in picked.items()}

@@ -99,8 +99,9 @@ def test_the_provider_applies_server_side_and_is_never_replaced(graph):
 
 
 @pytest.mark.parametrize("example", ["dev", "prod"])
-def test_the_example_stacks_preview(stack, example):
-    stack.write_text((CHECKOUT / "stacks" / f"Pulumi.{example}.yaml").read_text())
+def test_the_example_stacks_preview(stack, example, official):
+    text = (CHECKOUT / "stacks" / f"Pulumi.{example}.yaml").read_text()
+    stack.write_text(f"{text}  slipway:mirror: {json.dumps(official)}\n")
     assert stack.preview().changes["ready"] == "create"
 
 

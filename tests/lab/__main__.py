@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from . import stack_file
-from .checks import check
+from .checks import benchmark, check
 from .folders import CHECKOUT, SCRATCH
 from .machines.host import address_of
 from .machines.lab import Lab, build_lab, require_root_on_linux
@@ -93,6 +93,10 @@ def test(arguments: argparse.Namespace) -> None:
     check(arguments.quick, arguments.all, arguments.pytest)
 
 
+def bench(_: argparse.Namespace) -> None:
+    benchmark()
+
+
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="./dev", description="Slipway's lab and tests; see docs/development.md.")
     commands = top.add_subparsers(required=True, metavar="COMMAND")
@@ -100,6 +104,7 @@ def parser() -> argparse.ArgumentParser:
     for action, text in (
         (up, "set everything up, start the lab and build its cluster"),
         (test, "lint, types and tests"),
+        (bench, "measure the speed and size targets, in a lab of their own"),
         (env, "print the export lines for the tools and the lab"),
         (host, "start a lab host, cut its power, or replace it by a blank one"),
         (ssh, "run a command on a lab host, as root"),

@@ -1,5 +1,6 @@
-"""./dev test: lint, types and tests."""
+"""./dev test and ./dev bench."""
 
+import contextlib
 import subprocess
 
 from .folders import CHECKOUT, VIRTUALENV
@@ -7,6 +8,8 @@ from .machines.lab import build_lab
 from .process import LabError, say
 from .tools import recipes
 from .tools.debian import install_packages
+from .tools.manifests import manifest_mirror
+from .tools.sources import UnavailableError
 from .tools.toolchain import toolchain
 
 _SHELL_FILES = ("dev", ".ci/run", "components/**/*.sh", "tests/**/*.sh")
@@ -25,9 +28,18 @@ def check(quick: bool, slow: bool, pytest_arguments: list[str]) -> None:
         install_packages("openssh-server")
     for version in recipes.KUBERNETES_VERSIONS:
         recipes.kubernetes(version).folder()
+    with contextlib.suppress(UnavailableError):
+        manifest_mirror()
     say(f"Command provider: {toolchain().command_provider}")
     folders = ["--ignore=tests/lab"] if quick else []
     _run("pytest", *folders, *([] if slow else ["-m", "not slow"]), *pytest_arguments)
+
+
+def benchmark() -> None:
+    build_lab()
+    manifest_mirror()
+    say(f"Command provider: {toolchain().command_provider}")
+    _run("python", "-m", "tests.bench")
 
 
 def _run(program: str, *arguments: str) -> None:

@@ -1,12 +1,13 @@
 import re
 import subprocess
+import sys
 
 import pytest
 
 from components import catalog
 from components.config import parse
 from components.config.downloads import downloads
-from tests.lab.folders import VIRTUALENV
+from tests.lab.folders import CHECKOUT
 from tests.samples import values
 
 
@@ -46,5 +47,8 @@ def test_a_mirror_is_laid_out_by_host_and_path():
 
 
 def test_the_command_lists_the_versions():
-    listed = subprocess.check_output([VIRTUALENV / "bin" / "slipway", "versions"], text=True).splitlines()
-    assert [line.split()[0] for line in listed[1:]] == [catalog.patch_range(minor) for minor in catalog.minors()]
+    listed = subprocess.check_output(
+        [sys.executable, "-c", "from components.cli import main; main()", "versions"], cwd=CHECKOUT, text=True
+    ).splitlines()
+    names = {line.split()[0] for line in listed if line}
+    assert names >= {*map(catalog.patch_range, catalog.minors()), *catalog.addons()}

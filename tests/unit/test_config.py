@@ -29,6 +29,10 @@ def network(**keys):
     return {"network": {"cni": "kube-router", **keys}}
 
 
+def pool(addresses, **keys):
+    return {"addons": {"metallb": {"pools": {"a": {"addresses": [addresses], **keys}}}}}
+
+
 REFUSALS = [
     ({"kubernetesVersion": "1.29.3"}, "kubernetesVersion", "Use one of 1.33.0-1.33.13, 1.34.0-"),
     ({"kubernetesVersion": "1.34.99"}, "kubernetesVersion", "not supported. Use one of 1.33.0-"),
@@ -47,7 +51,6 @@ REFUSALS = [
     ({"nodes": five_nodes(w1=None)}, "nodes.w1", "is empty"),
     ({"netwrok": {}}, "netwrok", "The nearest is network"),
     ({"sshPrivatKey": "x"}, "sshPrivatKey", "The nearest is sshPrivateKey"),
-    ({"addons": {}}, "addons", "not available in this release"),
     (w1(lost=True), "nodes.w1.lost", "not available in this release"),
     (w1(address="203.0.113.11"), "nodes.w1.address", "also the address of cp1"),
     (w1(ip="203.0.113.11"), "nodes.w1.ip", "also the ip of cp1"),
@@ -81,9 +84,8 @@ REFUSALS = [
     (network(podSubnet="10.244.0.1/16"), "network.podSubnet", "Write 10.244.0.0/16"),
     (network(podSubnet="fd00::/48"), "network.podSubnet", "not an IPv4 subnet"),
     (network(podSubnet="bad", serviceSubnet="10.244.0.0/16"), "network.podSubnet", "not an IPv4 subnet"),
-    ({"network": None}, "network.cni", "Set kube-router or none"),
     ({"network": {"cni": "weave"}}, "network.cni", "not a choice"),
-    ({"mirror": {"files": "mirror.example.org"}}, "mirror.files", "not a base URL"),
+    ({"mirror": {"files": "mirror.example.org"}}, "mirror.files", "not a URL"),
     ({"images": {"haproxy": "haproxy"}}, "images.haproxy", "registry/name:tag"),
     ({"artifacts": {"runc": {"version": "9.9.9"}}}, "artifacts.runc.sha256", "not in the catalog"),
     ({"artifacts": {"runc": {"version": "9.9.9", "sha256": {"amd64": "x"}}}}, "artifacts.runc.sha256.amd64", "64 hex"),
@@ -95,6 +97,29 @@ REFUSALS = [
     ({"kubelet": {"config": {"cgroupDriver": "cgroupfs"}}}, "kubelet.config", "set by Slipway"),
     ({"containerd": {"config": {"plugins": 1}}}, "containerd.config", "set by Slipway"),
     ({"containerd": {"config": {"debug": {"level": None}}}}, "containerd.config", '"debug.level" has no value'),
+    ({"addons": {"gatewayAPI": {}}}, "addons.gatewayAPI", "The nearest is gatewayApi"),
+    ({"addons": {"metallb": None}}, "addons.metallb", "Write {enabled: true}"),
+    ({"addons": {"gatewayApi": {"version": 1.5}}}, "addons.gatewayApi.version", "Put it in quotes"),
+    ({"addons": {"gatewayApi": {"version": "1.1.0"}}}, "addons.gatewayApi.sha256", "not in the catalog"),
+    ({"addons": {"csiSnapshots": {"version": "9.0.0"}}}, "addons.csiSnapshots.sha256", "not in the catalog"),
+    ({"addons": {"calico": {"mtu": 1400}}}, "addons.calico", "would do nothing"),
+    ({"addons": {"kubeRouter": {"enabled": False}}}, "addons.kubeRouter.enabled", "cannot switch the pod network off"),
+    ({"addons": {"envoyGateway": {}}}, "addons.envoyGateway", "Enable addons.gatewayApi"),
+    ({"addons": {"argoCd": {"patches": [{"kind": "Service"}]}}}, "addons.argoCd.patches[0]", "exactly one of merge"),
+    (pool("203.0.113.96/28"), "addons.metallb.pools.a.addresses", "overlaps the ip of w1"),
+    (pool("203.0.113.9-203.0.113.1"), "addons.metallb.pools.a.addresses[0]", "not a range"),
+    (pool("203.0.113.240/28", protocol="bgp"), "addons.metallb.pools.a.protocol", "Add addons.metallb.peers"),
+    ({"manifests": {"a": {}}}, "manifests.a", "exactly one of path"),
+    ({"manifests": {"a": {"path": "a", "nodePath": "/a", "sha256": SHA}}}, "manifests.a", "exactly one of path"),
+    ({"manifests": {"a": {"url": "https://example.org/a"}}}, "manifests.a.sha256", "is required"),
+    ({"manifests": {"a": {"nodePath": "a", "sha256": SHA}}}, "manifests.a.nodePath", "absolute"),
+    ({"manifests": {"a": {"nodePath": "/a", "sha256": SHA, "namespace": "b"}}}, "manifests.a.namespace", "nodePath"),
+    (
+        {"charts": {"a": {"repository": "https://example.org", "chart": "a"}}},
+        "charts.a",
+        "repository, chart and version",
+    ),
+    ({"charts": {"a": {"path": "a", "values": {"day": "2024-01-01 00:00:00 +0000 UTC"}}}}, "charts.a.values", "date"),
 ]
 
 
@@ -181,6 +206,8 @@ PLACES = [
     *(lambda junk, key=key: network(**{key: junk}) for key in ("cni", "podSubnet", "serviceSubnet", "nodePrefix")),
     lambda junk: {"artifacts": {"kubernetes": junk, "runc": junk}},
     lambda junk: {"containerd": {"config": junk}},
+    lambda junk: {"addons": {"metallb": {"pools": junk, "patches": junk}, "csiSnapshots": junk}},
+    lambda junk: {"manifests": {"a": junk, "b": {"url": junk}}, "charts": {"a": {"repository": junk}}},
 ]
 
 

@@ -1,13 +1,11 @@
 """How ./dev gets its tools where official downloads can be had, against a server that plays the maker."""
 
-import functools
 import hashlib
-import http.server
 import tarfile
-import threading
 
 import pytest
 
+from tests.files import serving
 from tests.lab.process import LabError
 from tests.lab.tools import cache
 from tests.lab.tools.sources import Release, Tool, UnavailableError
@@ -22,11 +20,8 @@ def site(tmp_path, monkeypatch):
     with tarfile.open(tmp_path / "tool.tgz", "w:gz") as tar:
         tar.add(program, "deep/bin/tool")
     (tmp_path / "sums").write_text(f"{hashlib.sha256((tmp_path / 'tool.tgz').read_bytes()).hexdigest()}  tool.tgz\n")
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with serving(tmp_path) as url:
+        yield url
 
 
 def test_the_first_source_that_answers_is_used(site):

@@ -6,7 +6,8 @@ MAY_IMPORT = {
     "catalog": set(),
     "config": {"catalog"},
     "plan": {"catalog", "config"},
-    "addons": {"catalog", "config", "plan"},
+    "reading": set(),
+    "addons": {"catalog", "config", "plan", "reading"},
     "cli": {"catalog", "config", "plan", "addons"},
     "resources": {"catalog", "config", "plan", "addons", "pulumi"},
 }

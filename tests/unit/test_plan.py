@@ -79,7 +79,7 @@ def test_the_order_of_keys_and_nodes_means_nothing():
             made.init("t"),
             made.prepare("w1", "t"),
             made.members("ca"),
-            made.ready("a/b", []),
+            made.ready(["a/b/c"], []),
             made.credentials("ca"),
         )
 

@@ -14,14 +14,19 @@ wait_for_api() {
   eventually "$1" admin get --raw /readyz || fail "the API server is not ready. Are most control planes up?"
 }
 
-# Slipway's tokens, told by their description ("slipway" in base64), and the uploaded certificates with their own.
+# With the token that kubeadm made to time them out.
+remove_uploaded_certificates() {
+  local token
+  token=$(admin -n kube-system get secret kubeadm-certs --ignore-not-found -o jsonpath='{.metadata.ownerReferences[0].name}') &&
+    admin -n kube-system delete secret --ignore-not-found --wait=false kubeadm-certs ${token:+"$token"}
+}
+
+# Slipway's tokens are told by their description: "slipway", in base64.
 revoke_join_credentials() {
-  local names
-  names=$(
-    admin -n kube-system get secrets --field-selector type=bootstrap.kubernetes.io/token \
-      -o jsonpath='{.items[?(@.data.description=="c2xpcHdheQ==")].metadata.name} ' &&
-      admin -n kube-system get secret kubeadm-certs --ignore-not-found -o jsonpath='{.metadata.ownerReferences[*].name}'
-  ) || return
-  # shellcheck disable=SC2086
-  admin -n kube-system delete secret --ignore-not-found --wait=false kubeadm-certs $names
+  local names tokens
+  names=$(admin -n kube-system get secrets --field-selector type=bootstrap.kubernetes.io/token \
+    -o jsonpath='{.items[?(@.data.description=="c2xpcHdheQ==")].metadata.name}') || return
+  read -ra tokens <<<"$names"
+  ((${#tokens[@]} == 0)) || admin -n kube-system delete secret --ignore-not-found --wait=false "${tokens[@]}" || return
+  remove_uploaded_certificates
 }

@@ -20,13 +20,14 @@ footprint() {
     /etc/kubernetes/manifests/.kubelet-keep /etc/cni/net.d/* /opt/cni/bin/* /var/lib/cni/* /var/lib/kube-router \
     /var/lib/kubelet/{pods,plugins,plugins_registry,pod-resources,device-plugins,checkpoints,image_manager} \
     /var/lib/kubelet/{*_state,.kubelet-keep} /var/lib/containerd/{io.containerd.*,tmpmounts} /run/{containerd,nri} \
-    /var/log/{pods,containers}
+    /var/log/{pods,containers,calico} /var/lib/calico /run/{calico,nodeagent,cilium,flannel} \
+    /sys/fs/bpf/{cilium,tc/globals/cilium_*} /etc/sysctl.d/99-zzz-override_cilium.conf
 }
 
 # Removed if they are left empty, children first.
 footprint_folders() {
   existing /etc/kubernetes/{pki/etcd,pki,manifests,.} /etc/containerd /etc/cni/{net.d,.} /opt/cni/{bin,.} \
-    /opt/containerd/{bin,lib,.} /var/lib/{etcd,kubelet,containerd,cni} \
+    /opt/containerd/{bin,lib,.} /etc/ssl/{certs,.} /var/lib/{etcd,kubelet,containerd,cni} \
     /usr/libexec/kubernetes/{kubelet-plugins/volume/exec,kubelet-plugins/volume,kubelet-plugins,.} | sed 's|/\.$||'
 }
 

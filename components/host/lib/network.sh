@@ -3,16 +3,24 @@
 
 our_chains='KUBE-(SERVICES|EXTERNAL-SERVICES|NODEPORTS|FORWARD|FIREWALL|POSTROUTING|KUBELET-CANARY|IPTABLES-HINT'
 our_chains+='|(MARK|PROXY|SVC|SVL|SEP|EXT|FW|ROUTER|POD-FW|NWPLCY|DEFAULT)-[-A-Z0-9]+)'
-# What kube-router adds to the built-in chains.
-our_rules='kube-router|allow (in|out)bound traffic (to|from) pods|allow outbound node port traffic'
+our_chains="($our_chains|cali-[^ ]+|(OLD_)?CILIUM_[A-Za-z_]+|FLANNEL-(FWD|POSTRTG))"
+# What kube-router and Calico add to the built-in chains.
+our_rules='kube-router|--comment "cali:|allow (in|out)bound traffic (to|from) pods|allow outbound node port traffic'
 our_rules+='|rule to explicitly ACCEPT traffic that comply'
-our_sets='(inet6:)?(kube-router-|KUBE-(SRC|DST)-).*'
+our_sets='(inet6:)?(kube-router-|KUBE-(SRC|DST)-|cali[46]0).*'
+# By pod network: its links, and the protocol numbers of its routes.
+declare -A our_links=(
+  [calico]='cali[0-9a-f]{11}|vxlan(-v6)?\.calico|wireguard\.cali'
+  [cilium]='cilium_[a-z0-9]+|lxc[0-9a-f]{12}|lxc_health'
+  [flannel]='flannel\.1|cni0'
+  [kube-router]='kube-bridge|kube-dummy-if|tun-[0-9a-f]{11}'
+) our_protocols=([calico]='12 80' [kube-router]=17)
 
 # The rules were made by tools in pods, which the host need not have. Their images still do.
 mount_tool_images() {
   local image root
   tool_roots=()
-  for image in $(ctr --namespace k8s.io images list --quiet | grep -E '/kube-(proxy|router):' || true); do
+  for image in $(ctr --namespace k8s.io images list --quiet | grep -E '/(kube-proxy|kube-router|calico/node|cilium|flannel):' || true); do
     root=/run/containerd/slipway-tools-${#tool_roots[@]}
     mkdir -p "$root"
     if ctr --namespace k8s.io images mount --rw "$image" "$root"; then tool_roots+=("$root"); fi
@@ -67,14 +75,17 @@ remove_iptables_rules() {
 remove_pod_network() {
   local name
   for name in $(tool ipset list -name | grep -xE "$our_sets" || true); do tool ipset destroy "$name"; done
-  [[ $cni == kube-router ]] || return 0
-  # kube-router's routes have the protocol number 17, and its tunnels the routing table 77.
-  tool ip route flush root "$pod_subnet" proto 17 || true
-  for name in $(tool ip rule list | sed -nE 's/^([0-9]+):.* lookup (77|kube-router) *$/\1/p'); do
+  [[ $cni != none ]] || return 0
+  for name in ${our_protocols[$cni]:-}; do tool ip route flush root "$pod_subnet" proto "$name" || true; done
+  # Calico's IP-in-IP link is the kernel's own, and cannot be deleted.
+  [[ ! -e /sys/class/net/tunl0 ]] || tool ip address flush dev tunl0 to "$pod_subnet"
+  # Table 77 is kube-router's, and 2004 and 2005 are Cilium's.
+  for name in $(tool ip rule list | sed -nE 's/^([0-9]+):.* lookup (77|kube-router|200[45])( proto kernel)? *$/\1/p'); do
     tool ip rule delete priority "$name"
   done
   for name in /sys/class/net/*; do
-    [[ ! ${name##*/} =~ ^(kube-bridge|kube-dummy-if|tun-[0-9a-f]{11})$ ]] || tool ip link delete "${name##*/}"
+    # Deleting one end of a pair takes the other too.
+    [[ ! -e $name || ! ${name##*/} =~ ^(${our_links[$cni]})$ ]] || tool ip link delete "${name##*/}"
   done
 }
 

@@ -54,7 +54,7 @@ pull_images() {
   listed=$(kubeadm_images)
   # CoreDNS may run anywhere.
   [[ $role == control-plane ]] || listed=$(grep -E '/(pause|kube-proxy|coredns):' <<<"$listed")
-  for image in $listed "${images[@]}"; do
+  for image in $listed; do
     pull "$image" &
     pids+=($!)
   done

@@ -27,6 +27,9 @@ class Cluster(Stack):
     def edit_node(self, name, **keys):
         self.edit(nodes=self.values["nodes"] | {name: lab_node(name, **keys)})
 
+    def edit_addons(self, **addons):
+        self.edit(addons=self.values["addons"] | addons)
+
     def on(self, name, script):
         return self.lab.host(name).run(script)
 

@@ -137,7 +137,7 @@ def test_labels_and_taints_follow_the_stack_and_leave_others_alone(cluster):
 
     assert marks() == ({"disk": "ssd", "node-role.kubernetes.io/edge": ""}, [("a", "b")])
     cluster.kubectl("label", "node/w2", "theirs=1")
-    cluster.kubectl("taint", "node/w2", "theirs:PreferNoSchedule")
+    cluster.kubectl("taint", "node", "w2", "theirs:PreferNoSchedule")
     cluster.edit_node("w2", labels={"disk": "1e3"}, taints=["c:PreferNoSchedule"])
     assert cluster.preview().changes == cluster.up().changes == {"members": "update"}
     assert marks() == ({"disk": "1e3", "theirs": "1"}, [("c", None), ("theirs", None)])

@@ -82,7 +82,7 @@ def test_a_join_that_goes_on_without_pulumi_is_waited_for_and_balancers_learn_of
     add(cluster, "cp3")
     before = cluster.connections()
     kill_up_when(cluster, "cp3", "test -e /etc/kubernetes/manifests/kube-apiserver.yaml")
-    cluster.up()
+    assert "cp3: running kubeadm" not in cluster.up().output
     assert cluster.dialled_since(before) == {"cp1", "cp3"}
     cluster.assert_works()
     in_use = (
@@ -97,7 +97,7 @@ def test_up_killed_after_a_worker_has_registered_finishes_when_run_again(cluster
     before = cluster.connections()
     # Stopped, kubeadm cannot finish in the moment that the kubelet needs to register.
     registered = (
-        "pgrep -x kubelet >/dev/null && pkill -STOP -x kubeadm && test -e /etc/cni/net.d/10-kuberouter.conflist"
+        "systemctl -q is-active kubelet && pkill -STOP -x kubeadm && test -e /etc/cni/net.d/10-kuberouter.conflist"
     )
     kill_up_when(cluster, "w2", registered, KILL_THE_STEP)
     wait_for("w2 to be Ready", lambda: "w2" in cluster.ready_nodes())

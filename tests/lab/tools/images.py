@@ -1,5 +1,6 @@
 """The lab's images: one layer each, made from its binaries and named as the official ones are."""
 
+import contextlib
 import functools
 from pathlib import Path
 
@@ -10,8 +11,9 @@ from . import recipes
 from .cache import cached
 from .debian import parts_root
 from .oci import Image, store
+from .sources import UnavailableError
 
-KUBE_ROUTER = f"docker.io/cloudnativelabs/kube-router:v{recipes.kube_router().version}"
+KUBE_ROUTER = f"{catalog.image('kube-router')}:v{recipes.kube_router().version}"
 BUSYBOX = "docker.io/library/busybox:lab"
 
 # kubeadm's upgrade check runs `/pause -v` as a Job, which must end.
@@ -47,6 +49,11 @@ def _images() -> dict[str, Image]:
         catalog.image("haproxy"): _debian("/usr/sbin/haproxy") | _debian_data("lib/*/libgcc_s.so.1"),
         KUBE_ROUTER: netfilter | _programs(recipes.kube_router().folder(), "kube-router", entrypoint=True),
     }
+    # Only an addon needs it, so a machine that cannot build it still gets a lab.
+    with contextlib.suppress(UnavailableError):
+        metrics = recipes.metrics_server()
+        name = f"registry.k8s.io/metrics-server/metrics-server:v{metrics.version}"
+        images[name] = _programs(metrics.folder(), "metrics-server", entrypoint=True)
     for version in recipes.KUBERNETES_VERSIONS:
         folder = recipes.kubernetes(version).folder()
         for reference in run(folder / "kubeadm", "config", "images", "list", "--kubernetes-version", version).split():

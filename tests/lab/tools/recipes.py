@@ -103,6 +103,15 @@ def coredns(version: str = "1.13.2") -> Tool:
     return Tool("coredns", version, (release, build))
 
 
+def helm(version: str = "4.2.0") -> Tool:
+    url = f"https://get.helm.sh/helm-v{version}-{SYSTEM}-{ARCH}.tar.gz"
+    return Tool("helm", version, (Release({url: f"{url}.sha256sum"}), Conda((f"kubernetes-helm={version}",))))
+
+
+def metrics_server(version: str = "0.8.1") -> Tool:
+    return Tool("metrics-server", version, (GoBuild((f"sigs.k8s.io/metrics-server/cmd/metrics-server@v{version}",)),))
+
+
 def kube_router(version: str = "2.1.0") -> Tool:
     file, checksums = "kube-router_{version}_linux_{arch}.tar.gz", "kube-router_{version}_checksums.txt"
     build = GoBuild((f"github.com/cloudnativelabs/kube-router/v2/cmd/kube-router@v{version}",))

@@ -1,4 +1,4 @@
-"""Pulumi, its providers and kubectl, in a Pulumi home that is not the user's own."""
+"""Pulumi, its providers, kubectl and helm, in a Pulumi home that is not the user's own."""
 
 import functools
 import importlib.metadata
@@ -39,6 +39,8 @@ def toolchain() -> Toolchain:
     _link_plugin(home, "kubernetes", recipes.kubernetes_provider(engine, _sdk_version("kubernetes")).folder())
     kubectl = recipes.kubernetes(recipes.KUBERNETES_VERSIONS[-1]).folder() / "kubectl"
     _link(SCRATCH / "bin" / "kubectl", kubectl)
+    if not shutil.which("helm"):
+        _link(SCRATCH / "bin" / "helm", recipes.helm().folder() / "helm")
     folders = (VIRTUALENV / "bin", SCRATCH / "bin", *([engine.parent] if engine.is_relative_to(CACHE) else []))
     return Toolchain(folders, home, _provide_command_provider(home, engine))
 

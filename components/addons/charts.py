@@ -1,0 +1,61 @@
+"""A chart of the user's: as plain objects, or as a Helm release."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from ..config import ClusterConfig
+from ..config.addons import Chart
+from ..plan.documents import merged, to_yaml
+from ..reading import ReadError, helm
+from ..reading.documents import read_documents
+from ..reading.fetch import cache_folder, remember, sha256_of
+from ..reading.objects import existing, read_file
+from . import Manifest
+from .identity import Identity, annotations_of
+
+_HOOK = "helm.sh/hook"
+_NEEDED_HOOKS = {"pre-install", "post-install", "pre-upgrade", "post-upgrade"}
+
+
+def template_of(config: ClusterConfig, entry: Chart, api_versions: Sequence[str]) -> helm.Template:
+    if entry.repository and entry.chart and entry.version:
+        chart = helm.pull(entry.repository, entry.chart, entry.version, entry.sha256, config.mirror.manifests)
+    else:
+        chart = existing(entry.path or "")
+    name = entry.release_name or entry.chart or helm.name_of(chart)
+    return helm.Template(
+        chart, name, entry.namespace, to_yaml(values_of(entry)), config.kubernetes_version, api_versions
+    )
+
+
+def values_of(entry: Chart) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for file in entry.values_files:
+        for document in read_documents(read_file(existing(file)), file):
+            if not isinstance(document.value, dict):
+                raise ReadError(f"{document.place}: is not a mapping of values. Write it as key: value.")
+            values = merged(values, document.value)
+    return merged(values, entry.values)
+
+
+def without_hooks(objects: list[Manifest]) -> list[Manifest]:
+    return [each for each in objects if _HOOK not in annotations_of(each)]
+
+
+def as_objects(template: helm.Template, remedy: str) -> list[Manifest]:
+    """Refuses a chart that only works as a release."""
+    rendered = template.render("--include-crds")
+    for each in rendered:
+        if hooks := _NEEDED_HOOKS & set(annotations_of(each).get(_HOOK, "").replace(" ", "").split(",")):
+            raise ReadError(f"{Identity.of(each)} is a {min(hooks)} hook, which only Helm can run. {remedy}")
+    objects = without_hooks(rendered)
+    # Output that has been seen twice is stable, and need not be rendered a second time in each run.
+    seen_twice = cache_folder() / "stable" / sha256_of(json.dumps(objects, sort_keys=True).encode())
+    if not seen_twice.exists():
+        again = without_hooks(template.render_again("--include-crds"))
+        if unstable := [str(Identity.of(each)) for each in objects if each not in again]:
+            harm = "so each `up` would overwrite what is live, such as a generated password"
+            raise ReadError(f"renders {', '.join(unstable[:5])} differently each time, {harm}. {remedy}")
+        remember(seen_twice, b"")
+    return objects

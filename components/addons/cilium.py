@@ -1,0 +1,31 @@
+"""Cilium, from its Helm chart."""
+
+from ..config import ClusterConfig
+from ..config.addons import Cilium
+from ..plan.documents import merged, to_yaml
+from ..plan.kubeadm import BALANCER_HOST, BALANCER_PORT
+from ..reading import helm
+from . import Manifest, charts, upstream
+
+
+def objects(config: ClusterConfig, addon: Cilium) -> list[Manifest]:
+    values = {
+        # Each node's part of podSubnet, as Kubernetes hands it out.
+        "ipam": {"mode": "kubernetes"},
+        "ipv4NativeRoutingCIDR": config.network.pod_subnet,
+        "k8sServiceHost": BALANCER_HOST,
+        "k8sServicePort": BALANCER_PORT,
+        "kubeProxyReplacement": addon.kube_proxy_replacement,
+        "gatewayAPI": {"enabled": addon.gateway_api, "gatewayClass": {"create": str(addon.gateway_api).lower()}},
+        # By default the chart makes a new CA each time that it is rendered.
+        "hubble": {"tls": {"auto": {"method": "cronJob"}}},
+        "rollOutCiliumPods": True,
+        "envoy": {"rollOutPods": True},
+        "operator": {"rollOutPods": True, "replicas": min(2, len(config.nodes))},
+    }
+    [content] = upstream.files(config, addon).values()
+    chart, text = helm.as_file(content, "cilium.tgz"), to_yaml(merged(values, addon.values))
+    has_prometheus = config.addons.prometheus_crds and config.addons.prometheus_crds.enabled
+    api_versions = ["monitoring.coreos.com/v1"] if has_prometheus else []
+    template = helm.Template(chart, "cilium", "kube-system", text, config.kubernetes_version, api_versions)
+    return charts.as_objects(template, "Change the values that ask for it.")

@@ -1,0 +1,23 @@
+"""Flannel, over VXLAN."""
+
+import json
+
+from ..config import ClusterConfig
+from ..config.addons import Flannel
+from . import Manifest, upstream
+from .edits import find, pod_of, restart_on_change
+
+
+def objects(config: ClusterConfig, addon: Flannel) -> list[Manifest]:
+    found = upstream.objects(config, addon)
+    settings, daemon_set = find(found, "ConfigMap", "kube-flannel-cfg"), find(found, "DaemonSet", "kube-flannel-ds")
+    network = json.loads(settings["data"]["net-conf.json"]) | {"Network": config.network.pod_subnet}
+    settings["data"]["net-conf.json"] = json.dumps(network, indent=2)
+    pod = pod_of(daemon_set)
+    # A node with a NoExecute taint needs a network too.
+    pod["tolerations"] = [{"operator": "Exists"}]
+    flanneld = pod["containers"][0]
+    flanneld["env"].append({"name": "NODE_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.hostIP"}}})
+    flanneld["args"].append("--iface=$(NODE_IP)")
+    restart_on_change(daemon_set, settings)
+    return found

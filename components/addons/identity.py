@@ -1,0 +1,81 @@
+"""What makes an object the same object, and what is known of its kind."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+CRD = "CustomResourceDefinition"
+#: They hold data, or deleting them deletes what does. No change of the stack file deletes one.
+KEPT_KINDS = (f"{CRD}.apiextensions.k8s.io", "Namespace", "PersistentVolume", "PersistentVolumeClaim")
+_CLUSTER_SCOPED = {
+    "": "Namespace Node PersistentVolume",
+    "admissionregistration.k8s.io": "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding"
+    " MutatingWebhookConfiguration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding"
+    " ValidatingWebhookConfiguration",
+    "apiextensions.k8s.io": CRD,
+    "apiregistration.k8s.io": "APIService",
+    "certificates.k8s.io": "CertificateSigningRequest ClusterTrustBundle",
+    "flowcontrol.apiserver.k8s.io": "FlowSchema PriorityLevelConfiguration",
+    "networking.k8s.io": "IngressClass IPAddress ServiceCIDR",
+    "node.k8s.io": "RuntimeClass",
+    "rbac.authorization.k8s.io": "ClusterRole ClusterRoleBinding",
+    "resource.k8s.io": "DeviceClass ResourceSlice",
+    "scheduling.k8s.io": "PriorityClass",
+    "storage.k8s.io": "CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass",
+}
+CLUSTER_SCOPED = {f"{kind}.{group}".rstrip(".") for group, kinds in _CLUSTER_SCOPED.items() for kind in kinds.split()}
+#: Made by kubeadm or by Kubernetes itself. They are only ever patched, as are Nodes.
+BUILT_IN = (
+    *(f"Namespace//{name}" for name in ("default", "kube-system", "kube-public", "kube-node-lease")),
+    *(f"ConfigMap/kube-system/{name}" for name in ("coredns", "kube-proxy", "kubeadm-config", "kubelet-config")),
+    *(f"ServiceAccount/kube-system/{name}" for name in ("coredns", "kube-proxy")),
+    *(f"{kind}.rbac.authorization.k8s.io//system:coredns" for kind in ("ClusterRole", "ClusterRoleBinding")),
+    "ConfigMap/kube-public/cluster-info",
+    "DaemonSet.apps/kube-system/kube-proxy",
+    "Deployment.apps/kube-system/coredns",
+    "Service/kube-system/kube-dns",
+    "Service//kubernetes",
+)
+
+
+class Identity(NamedTuple):
+    #: With its group, as kubectl takes it: `Deployment.apps`. No version: that is only a view of the object.
+    kind: str
+    #: Empty for `default`, so that writing it out or leaving it out names the same object.
+    namespace: str
+    name: str
+
+    @classmethod
+    def of(cls, manifest: Mapping[str, Any]) -> "Identity":
+        group, metadata = manifest["apiVersion"].rpartition("/")[0], manifest["metadata"]
+        namespace = metadata.get("namespace") or ""
+        return cls(
+            f"{manifest['kind']}.{group}".rstrip("."), "" if namespace == "default" else namespace, metadata["name"]
+        )
+
+    @property
+    def text(self) -> str:
+        """As the state and the host scripts hold it."""
+        return "/".join(self)
+
+    @property
+    def short_kind(self) -> str:
+        return self.kind.partition(".")[0]
+
+    @property
+    def is_kept(self) -> bool:
+        return self.kind in KEPT_KINDS
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.text in BUILT_IN or self.kind == "Node" or (self.kind, self.name) == ("ServiceAccount", "default")
+
+    def __str__(self) -> str:
+        return f"{self.short_kind} {self.namespace}{'/' if self.namespace else ''}{self.name}"
+
+
+def kind_defined_by(crd: Mapping[str, Any]) -> str:
+    return f"{crd['spec'].get('names', {}).get('kind')}.{crd['spec'].get('group')}"
+
+
+def annotations_of(manifest: Mapping[str, Any]) -> Mapping[str, str]:
+    return manifest["metadata"].get("annotations") or {}

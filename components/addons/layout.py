@@ -1,0 +1,181 @@
+"""Each object as a resource: its name, its options, and what it waits for."""
+
+import graphlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from ..plan.history import SavedObject
+from . import Manifest
+from .edits import merge
+from .identity import CRD, Identity, annotations_of, kind_defined_by
+from .ownership import RELEASE, Claim, Ownership, helm_keeps
+from .sources import CONTROL_PLANES, GATEWAY_API, Source
+
+_WORKLOADS = {"Deployment.apps", "DaemonSet.apps", "StatefulSet.apps", "Job.batch", "Pod", RELEASE}
+_WEBHOOKS = {f"{kind}WebhookConfiguration.admissionregistration.k8s.io" for kind in ("Mutating", "Validating")}
+_API_SERVICE = "APIService.apiregistration.k8s.io"
+#: The provider would wait for these too, and in vain: they are ready only once a workload that needs them runs.
+_NEVER_AWAITED = {"Service", "PersistentVolume", "PersistentVolumeClaim", "Ingress.networking.k8s.io"}
+
+
+class Stage(IntEnum):
+    """The order within one source."""
+
+    DEFINITIONS = 0
+    SETTINGS = 1
+    WORKLOADS = 2
+    #: What needs its workloads to answer.
+    SERVED = 3
+
+
+@dataclass
+class Placement:
+    identity: Identity
+    type: str
+    name: str
+    inputs: Manifest
+    #: None for an object that has been handed over.
+    source: Source | None
+    stage: Stage = Stage.DEFINITIONS
+    after: list[Identity] = field(default_factory=list)
+    retain: bool = True
+    #: The same object in the state, perhaps under another type or name.
+    saved: SavedObject | None = None
+
+    @property
+    def is_early(self) -> bool:
+        """Whether it goes in before the nodes are Ready."""
+        if self.source is None or self.stage is Stage.DEFINITIONS:
+            return True
+        return self.source.is_network or self.source.key in (CONTROL_PLANES, GATEWAY_API)
+
+
+def lay_out(ownership: Ownership, cluster: str) -> list[Placement]:
+    """Each comes after all that it waits for."""
+    placements = {each: _place(each, claim, ownership, cluster) for each, claim in ownership.claims.items()}
+    order = _Order(ownership, placements)
+    for placement in placements.values():
+        placement.stage = order.stage_of(placement)
+    for placement in placements.values():
+        placement.after = list(dict.fromkeys(order.needs(placement)))
+    left = dict.fromkeys(each for identities in ownership.handed_over.values() for each in identities)
+    handed_over = [Placement(each, (old := ownership.saved[each]).type, old.name, {}, None) for each in left]
+    return [*handed_over, *_sorted(placements)]
+
+
+def _place(identity: Identity, claim: Claim, ownership: Ownership, cluster: str) -> Placement:
+    name = "/".join(filter(None, (cluster, identity.namespace, identity.name)))
+    saved, manifest = ownership.saved.get(identity), claim.manifest
+    if identity.kind == RELEASE:
+        return Placement(
+            identity, "kubernetes:helm.sh/v3:Release", name, manifest, claim.source, retain=False, saved=saved
+        )
+    group_version = manifest["apiVersion"] if "/" in manifest["apiVersion"] else f"core/{manifest['apiVersion']}"
+    kind = manifest["kind"] + ("Patch" if identity.is_built_in else "")
+    # The user's own annotations win, so that they can say how to wait.
+    inputs = merge(
+        manifest, {"metadata": {"annotations": _annotations(identity, claim) | dict(annotations_of(manifest))}}
+    )
+    retain = identity.is_kept or identity.is_built_in or helm_keeps(manifest)
+    return Placement(
+        identity, f"kubernetes:{group_version}:{kind}", name, inputs, claim.source, retain=retain, saved=saved
+    )
+
+
+def _annotations(identity: Identity, claim: Claim) -> dict[str, str]:
+    # The provider's own manager has a random suffix, so an object that is taken back would conflict with itself.
+    manager = "slipway-patch" if identity.is_built_in else "slipway"
+    annotations = {"pulumi.com/patchFieldManager": manager, "pulumi.com/patchForce": "true"}
+    source = claim.source
+    # The `ready` step waits for the pod network, and can say what is wrong with it.
+    waits = source.settings.wait and not source.is_network
+    if identity.short_kind == CRD:
+        annotations["pulumi.com/waitFor"] = "condition=Established"
+    elif identity.kind == _API_SERVICE and waits:
+        annotations["pulumi.com/waitFor"] = "condition=Available"
+    elif identity.kind in _WEBHOOKS and waits and source.is_built_in:
+        # Until its controller has put this in, the API server cannot call it.
+        annotations["pulumi.com/waitFor"] = "jsonpath={.webhooks[0].clientConfig.caBundle}"
+    elif "pulumi.com/waitFor" in annotations_of(claim.manifest):
+        pass
+    elif identity.kind in _NEVER_AWAITED or (identity.kind in _WORKLOADS and not waits):
+        annotations["pulumi.com/skipAwait"] = "true"
+    return annotations
+
+
+class _Order:
+    """Sources go in side by side. One waits for another only where an object needs it to."""
+
+    def __init__(self, ownership: Ownership, placements: dict[Identity, Placement]) -> None:
+        self._ownership, self._placements = ownership, placements
+        self._position = {source.key: number for number, source in enumerate(ownership.sources)}
+        self._of_source: dict[object, list[Placement]] = {source.key: [] for source in ownership.sources}
+        for identity, claim in ownership.claims.items():
+            self._of_source[claim.source.key].append(placements[identity])
+        self._crds = {
+            kind_defined_by(c.manifest): each for each, c in ownership.claims.items() if each.short_kind == CRD
+        }
+        self._releases = [identity for identity in placements if identity.kind == RELEASE]
+
+    def stage_of(self, placement: Placement) -> Stage:
+        identity = placement.identity
+        if identity.short_kind == CRD or identity.kind == "Namespace":
+            return Stage.DEFINITIONS
+        if identity.kind in _WORKLOADS | _WEBHOOKS:
+            return Stage.WORKLOADS
+        if identity.kind == _API_SERVICE or self._is_foreign(identity.kind):
+            return Stage.SERVED
+        judge = self._judge_of(identity.kind)
+        return Stage.SERVED if judge and not self._is_before(judge, self._source_of(identity)) else Stage.SETTINGS
+
+    def needs(self, placement: Placement) -> Iterator[Identity]:
+        identity, source = placement.identity, self._source_of(placement.identity)
+        if source.key not in (GATEWAY_API, CONTROL_PLANES) and self._is_first(placement):
+            yield from self._last_before(Stage.SETTINGS, GATEWAY_API)
+        yield from self._last_before(placement.stage, source.key)
+        if (namespace := Identity("Namespace", "", identity.namespace)) in self._placements:
+            yield namespace
+        in_release = (each.kind for each, claim in self._ownership.in_releases.items() if claim.source is source)
+        for kind in in_release if identity.kind == RELEASE else [identity.kind]:
+            if kind in self._crds:
+                yield self._crds[kind]
+            judge = self._judge_of(kind)
+            if judge and (placement.stage is Stage.SERVED or self._is_before(judge, source)):
+                yield from self._last_before(Stage.SERVED, judge.key)
+        if self._is_foreign(identity.kind):
+            yield from self._releases
+
+    def _source_of(self, identity: Identity) -> Source:
+        return self._ownership.claims[identity].source
+
+    def _is_before(self, one: Source, other: Source) -> bool:
+        return self._position[one.key] < self._position[other.key]
+
+    def _is_first(self, placement: Placement) -> bool:
+        """Whether it is in its source's first stage after the definitions. Later ones wait through it."""
+        stages = {each.stage for each in self._of_source[self._source_of(placement.identity).key]}
+        return placement.stage == min(stages - {Stage.DEFINITIONS}, default=None)
+
+    def _last_before(self, stage: Stage, key: object) -> list[Identity]:
+        earlier = [each for each in self._of_source.get(key, []) if each.stage < stage]
+        last = max((each.stage for each in earlier), default=None)
+        return [each.identity for each in earlier if each.stage == last]
+
+    def _judge_of(self, kind: str) -> Source | None:
+        """The source whose webhooks must answer before an object of this kind can be made."""
+        source = self._source_of(self._crds[kind]) if kind in self._crds else None
+        if source and source.settings.wait and not source.is_network:
+            return source if any(each.identity.kind in _WEBHOOKS for each in self._of_source[source.key]) else None
+        return None
+
+    def _is_foreign(self, kind: str) -> bool:
+        """A custom resource whose CRD may come with a Helm release."""
+        group = kind.partition(".")[2]
+        is_custom = "." in group and not group.endswith(".k8s.io") and kind != RELEASE
+        return bool(self._releases) and is_custom and kind not in self._crds
+
+
+def _sorted(placements: dict[Identity, Placement]) -> list[Placement]:
+    graph = {identity: placement.after for identity, placement in placements.items()}
+    return [placements[identity] for identity in graphlib.TopologicalSorter(graph).static_order()]

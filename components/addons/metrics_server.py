@@ -1,0 +1,14 @@
+"""metrics-server."""
+
+from ..config import ClusterConfig
+from ..config.addons import MetricsServer
+from . import Manifest, upstream
+from .edits import find, pod_of
+
+
+def objects(config: ClusterConfig, addon: MetricsServer) -> list[Manifest]:
+    found = upstream.objects(config, addon)
+    can_verify = config.kubelet.config.get("serverTLSBootstrap") is True
+    if not (can_verify if addon.verify_kubelets is None else addon.verify_kubelets):
+        pod_of(find(found, "Deployment", "metrics-server"))["containers"][0]["args"].append("--kubelet-insecure-tls")
+    return found

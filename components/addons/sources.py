@@ -1,0 +1,126 @@
+"""Reads every addon, manifest and chart that the stack names. All that cannot be read is refused at once."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from ..config import ClusterConfig, ConfigError, Problem
+from ..config.addons import CNI_KEYS, Addon, Applied, Chart, Manifests
+from ..config.problems import KeyPath
+from ..reading import ReadError
+from ..reading.fetch import fetch
+from ..reading.objects import existing, read_objects, read_path
+from . import Manifest, charts, control_planes
+from .builtin import BUILT_IN_ADDONS
+from .edits import apply_patches, use_registry
+from .identity import CRD
+
+CONTROL_PLANES, GATEWAY_API = ("apiEndpoint",), ("addons", "gatewayApi")
+
+
+@dataclass(frozen=True)
+class Source:
+    key: KeyPath
+    settings: Applied
+    objects: list[Manifest] = field(default_factory=list)
+    #: For objects that name none.
+    namespace: str | None = None
+    #: The inputs of a Helm release. Its objects are then Helm's to apply, and are only here to be checked.
+    release: Manifest | None = None
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.key[0] == "addons"
+
+    @property
+    def is_network(self) -> bool:
+        return self.is_built_in and self.key[1] in CNI_KEYS.values()
+
+
+def read_sources(config: ClusterConfig) -> list[Source]:
+    """One that is not managed is listed and not read, so its files may be gone. `nodePath` is not read here."""
+    sources, problems = [Source(CONTROL_PLANES, Applied(), control_planes.objects(config))], []
+    for blank, read in _wanted(config, sources):
+        if not blank.settings.managed:
+            sources.append(blank)
+        elif blank.settings.enabled:
+            try:
+                sources.append(_edited(read(blank)))
+            except ReadError as error:
+                problems.append(Problem(blank.key, str(error)))
+            except ConfigError as error:
+                problems += error.problems
+    if problems:
+        raise ConfigError(problems)
+    return sources
+
+
+def _wanted(config: ClusterConfig, so_far: list[Source]) -> Iterator[tuple[Source, Callable[[Source], Source]]]:
+    addons = config.addons.by_key()
+    unused_networks = set(CNI_KEYS.values()) - {CNI_KEYS.get(config.network.cni)}
+    for key, built_in in BUILT_IN_ADDONS.items():
+        if key in addons and key not in unused_networks:
+            yield Source(("addons", key), addons[key], [], built_in.namespace), partial(_addon, config, addons[key])
+    for name, entry in sorted(config.manifests.items()):
+        if not entry.node_path:
+            yield Source(("manifests", name), entry, [], entry.namespace), partial(_manifests, config, entry)
+    # Not those of other charts, or a chart's name could change what another renders.
+    api_versions = _api_versions(so_far)
+    for name, chart in sorted(config.charts.items()):
+        yield Source(("charts", name), chart, [], chart.namespace), partial(_chart, config, chart, api_versions)
+
+
+def _addon(config: ClusterConfig, addon: Addon, blank: Source) -> Source:
+    objects = BUILT_IN_ADDONS[str(blank.key[1])].objects(config, addon)
+    for job in (each for each in objects if each["kind"] == "Job"):
+        # A Job that deletes itself could not be updated, and would run again after each refresh.
+        job["spec"].pop("ttlSecondsAfterFinished", None)
+    return replace(blank, objects=objects)
+
+
+def _manifests(config: ClusterConfig, entry: Manifests, blank: Source) -> Source:
+    if entry.url and entry.sha256:
+        objects = read_objects(fetch(entry.url, entry.sha256, config.mirror.manifests), entry.url)
+    else:
+        path = entry.path or ""
+        existing(path, f"For a file on {config.first}, use nodePath.")
+        objects = read_path(path)
+    return replace(blank, objects=objects)
+
+
+def _chart(config: ClusterConfig, entry: Chart, api_versions: list[str], blank: Source) -> Source:
+    template = charts.template_of(config, entry, api_versions)
+    if not entry.release:
+        remedy = "Give values that avoid that, or set `release: true` to install the chart with Helm."
+        return replace(blank, objects=charts.as_objects(template, remedy))
+    release = {
+        "name": template.release,
+        "namespace": entry.namespace,
+        # With ./ it cannot be taken for the name of a repository.
+        "chart": str(template.chart) if template.chart.is_absolute() else f"./{template.chart.as_posix()}",
+        "values": charts.values_of(entry),
+        "allowNullValues": True,
+        "skipAwait": not entry.wait,
+        "timeout": config.timeouts.ready,
+    }
+    return replace(blank, objects=charts.without_hooks(template.render()), release=release)
+
+
+def _edited(source: Source) -> Source:
+    if not source.objects:
+        raise ReadError("holds no object. Check its file or values, or set `enabled: false`.")
+    if source.settings.image_registry:
+        use_registry(source.objects, source.settings.image_registry, embedded=source.is_built_in)
+    return replace(source, objects=apply_patches(source.objects, source.settings.patches, source.key))
+
+
+def _api_versions(sources: list[Source]) -> list[str]:
+    specs = [each["spec"] for source in sources for each in source.objects if each["kind"] == CRD]
+    return sorted(
+        {
+            f"{spec.get('group')}/{version['name']}{kind}"
+            for spec in specs
+            for version in spec.get("versions", [])
+            for kind in ("", f"/{spec.get('names', {}).get('kind')}")
+        }
+    )

@@ -1,0 +1,62 @@
+"""What the two steps that deal with objects on the first control plane are sent."""
+
+import json
+
+from ..plan.history import Report
+from ..plan.shell import Value
+from ..plan.steps import Plan, digest
+from . import Manifest
+from .guards import bundle_of, versions_of
+from .identity import BUILT_IN, CRD, KEPT_KINDS
+from .ownership import RELEASE, Ownership
+
+_OBJECT = "object:"
+
+
+def check_objects(plan: Plan, ownership: Ownership) -> tuple[str, bool]:
+    """Its stdin, and whether it has anything to look at."""
+    newcomers, crds = [], []
+    for identity, claim in sorted(ownership.claims.items()):
+        saved, manifest = ownership.saved.get(identity), claim.manifest
+        if not saved and identity.kind != RELEASE and not identity.is_built_in:
+            newcomers.append(identity.text)
+        if identity.short_kind == CRD and (not saved or _summary(dict(saved.live)) != _summary(manifest)):
+            crds.append(f"{identity.name} {_summary(manifest)}")
+    # A cluster that is yet to be founded holds nothing.
+    variables: dict[str, Value] = {"newcomers": newcomers, "crds": crds} if plan.history.cluster else {}
+    stdin = plan.on_first("check-objects", nonce=plan.nonce, kubeadm_seconds=plan.config.timeouts.kubeadm, **variables)
+    return stdin, bool(newcomers or crds)
+
+
+def _summary(crd: Manifest) -> str:
+    channel, version = bundle_of(crd)
+    return f"{channel or '-'} {version or '-'} {' '.join(versions_of(crd))}"
+
+
+def node_manifests(plan: Plan, ownership: Ownership) -> tuple[str, bool] | None:
+    """Its stdin, and whether it has anything to do; none for a stack that has never had a `nodePath`."""
+    entries = [entry for entry in plan.config.manifests.values() if entry.node_path]
+    report = plan.history["node-manifests"].report
+    if not entries and not report:
+        return None
+    # By path, so that an entry's name means nothing.
+    files = sorted(f"{e.sha256} {json.dumps(e.wait)} {e.node_path}" for e in entries if e.enabled and e.managed)
+    others = sorted(each.text for each in (*ownership.claims, *ownership.in_releases))
+    inputs = digest([*files, *(others if files else ()), str(plan.config.reconcile)])
+    stdin = plan.on_first(
+        "node-manifests",
+        files=files,
+        applied_before=_applied(report, except_from={entry.node_path for entry in entries if not entry.managed}),
+        of_other_sources=others,
+        being_deleted=[each.text for each in ownership.leaving if not ownership.is_retained(each)],
+        kept_kinds=[*KEPT_KINDS, "Node"],
+        built_in=BUILT_IN,
+        ready_seconds=plan.config.timeouts.ready,
+        inputs=inputs,
+    )
+    return stdin, report.get("inputs") != inputs
+
+
+def _applied(report: Report, except_from: set[str | None]) -> list[str]:
+    found = (key for key, path in report.items() if key.startswith(_OBJECT) and path not in except_from)
+    return sorted(key.removeprefix(_OBJECT) for key in found)

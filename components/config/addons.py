@@ -1,0 +1,250 @@
+"""The keys under `addons`, `manifests` and `charts`."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from .. import catalog
+from . import values as v
+from .section import Section
+
+_Asn = Annotated[v.WholeNumber, Field(ge=1, le=2**32 - 1)]
+
+
+class Patch(Section):
+    kind: v.Line
+    """The kind of the objects to change. A patch that matches nothing is refused."""
+    name: v.Line | None = None
+    """Only the object of this name."""
+    merge: v.RawSettings | None = None
+    """Merged into the object. `null` removes a field; lists of named items merge by name, and others are replaced."""
+    json_patch: list[v.RawSettings] | None = None
+    """RFC 6902 operations, in place of `merge`."""
+
+    @model_validator(mode="after")
+    def _has_one_change(self) -> Self:
+        if (self.merge is None) == (self.json_patch is None):
+            raise ValueError("must say what to change. Give exactly one of merge and jsonPatch.")
+        return self
+
+
+class Applied(Section):
+    enabled: bool = True
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool = True
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool = True
+    """Whether `up` waits for its workloads to be ready."""
+    patches: list[Patch] = []
+    """Changes to its objects, made in order."""
+    image_registry: v.ImagePrefix | None = None
+    """Replaces the registry of each image."""
+
+
+class Addon(Applied):
+    #: Its name in the catalog.
+    upstream: ClassVar[str]
+
+    version: v.Version | None = None
+    """Default: the newest in the catalog (`slipway versions`), which a new Slipway may move."""
+    sha256: v.Sha256 | None = None
+    """Of its manifest or chart. Required for a version outside the catalog."""
+
+    @property
+    def catalog_name(self) -> str:
+        return self.upstream
+
+    @property
+    def resolved_version(self) -> str:
+        return self.version or catalog.default_addon_version(self.catalog_name)
+
+    def files(self) -> dict[str, str | None]:
+        """The checksum of each URL, where one is known."""
+        known = catalog.addon_files(self.catalog_name, self.resolved_version)
+        return {url: self._given_checksum(url) or sha256 for url, sha256 in known.items()}
+
+    def _given_checksum(self, url: str) -> str | None:
+        return self.sha256
+
+
+class GatewayApi(Addon):
+    channel: Literal["standard", "experimental"] = "standard"
+    """A cluster can go from standard to experimental, and not back."""
+    safe_upgrades: bool = True
+    """Whether to install the admission policy of 1.5 and later that guards these CRDs."""
+
+    @property
+    def catalog_name(self) -> str:
+        return f"gateway-api-{self.channel}"
+
+
+class Calico(Addon):
+    upstream = "calico"
+    encapsulation: Literal["vxlan", "ipip", "bgp"] = "vxlan"
+    """`bgp` routes with no tunnel, so the nodes must share a subnet or peer with your routers."""
+    mtu: Annotated[v.WholeNumber, Field(ge=576, le=65535)] | None = None
+    """Of pods' interfaces. Default: Calico detects it."""
+
+
+class Cilium(Addon):
+    upstream = "cilium"
+    kube_proxy_replacement: bool = False
+    """Cilium serves Services, and kube-proxy is not installed."""
+    gateway_api: bool = False
+    """Cilium serves Gateways. Needs `kubeProxyReplacement` and `addons.gatewayApi`."""
+    values: v.RawSettings = {}
+    """Values of its Helm chart."""
+
+
+class Flannel(Addon):
+    upstream = "flannel"
+
+
+class KubeRouter(Addon):
+    upstream = "kube-router"
+
+
+class MetricsServer(Addon):
+    upstream = "metrics-server"
+    verify_kubelets: bool | None = None
+    """Default: only with `kubelet.config.serverTLSBootstrap`, as kubelets otherwise sign their own certificates."""
+
+
+class Pool(Section):
+    addresses: Annotated[list[v.AddressRange], Field(min_length=1)]
+    """Subnets, or ranges as `FIRST-LAST`."""
+    protocol: Literal["l2", "bgp"] = "l2"
+    """How they are announced."""
+    auto_assign: bool = True
+    """Off, a Service gets one only by asking for it."""
+
+
+class Peer(Section):
+    address: v.NodeIp
+    """The router's."""
+    asn: _Asn
+    """The router's AS number."""
+    local_asn: _Asn
+    """The cluster's AS number."""
+
+
+class Metallb(Addon):
+    upstream = "metallb"
+    pools: dict[v.DnsLabel, Pool] = {}
+    """Addresses for Services of type LoadBalancer."""
+    peers: dict[v.DnsLabel, Peer] = {}
+    """BGP routers."""
+
+
+class LocalPath(Addon):
+    upstream = "local-path"
+    path: v.AbsolutePath = "/opt/local-path-provisioner"
+    """The folder on each node that holds the volumes. `destroy` keeps it."""
+    default_class: bool = False
+    """Whether `local-path` is the default StorageClass."""
+
+
+class CertManager(Addon):
+    upstream = "cert-manager"
+
+
+class EnvoyGateway(Addon):
+    upstream = "envoy-gateway"
+
+
+class ArgoCd(Addon):
+    upstream = "argo-cd"
+
+
+class PrometheusCrds(Addon):
+    upstream = "prometheus-crds"
+
+
+class CsiSnapshots(Addon):
+    upstream = "csi-snapshots"
+    sha256: dict[v.Line, v.Sha256] = {}  # type: ignore[assignment]
+    """By file name, since it has several."""
+
+    def _given_checksum(self, url: str) -> str | None:
+        return self.sha256.get(url.rsplit("/", 1)[1])
+
+
+class Addons(Section):
+    gateway_api: GatewayApi | None = None
+    """The Gateway API's CRDs, installed before all else."""
+    calico: Calico = Calico()
+    """Settings for `network.cni: calico`."""
+    cilium: Cilium = Cilium()
+    """Settings for `network.cni: cilium`. Needs `helm` where Pulumi runs."""
+    flannel: Flannel = Flannel()
+    """Settings for `network.cni: flannel`."""
+    kube_router: KubeRouter = KubeRouter()
+    """Settings for `network.cni: kube-router`. It has no manifest, so no version needs a checksum."""
+    metrics_server: MetricsServer | None = None
+    """For `kubectl top` and autoscaling."""
+    metallb: Metallb | None = None
+    """Services of type LoadBalancer, on your own network."""
+    local_path: LocalPath | None = None
+    """Volumes in a folder of each node."""
+    cert_manager: CertManager | None = None
+    """Certificates for workloads."""
+    envoy_gateway: EnvoyGateway | None = None
+    """A Gateway controller. Its CRDs of the Gateway API come from `gatewayApi`, which it needs."""
+    argo_cd: ArgoCd | None = None
+    """GitOps, in the namespace `argocd`."""
+    prometheus_crds: PrometheusCrds | None = None
+    """The Prometheus operator's CRDs alone."""
+    csi_snapshots: CsiSnapshots | None = None
+    """Volume snapshots: the CRDs and their controller."""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _is_not_empty(cls, value: object) -> object:
+        if value is None or isinstance(value, bool):
+            raise ValueError("does not say what is wanted. Write {enabled: true} or {enabled: false}.")
+        return value
+
+    def by_key(self) -> dict[str, Addon]:
+        """Those that have settings, on or off, the pod networks among them."""
+        fields = type(self).model_fields.items()
+        return {field.alias or name: getattr(self, name) for name, field in fields if getattr(self, name)}
+
+
+#: The key under `addons` of each value of `network.cni`.
+CNI_KEYS = {"calico": "calico", "cilium": "cilium", "flannel": "flannel", "kube-router": "kubeRouter"}
+
+
+class Manifests(Applied):
+    path: v.Line | None = None
+    """A file, or a folder of .yaml, .yml and .json files, relative to the project."""
+    url: v.Url | None = None
+    """A file, fetched where Pulumi runs."""
+    node_path: v.AbsolutePath | None = None
+    """A file on the first control plane. Preview cannot see into it, and it takes no patches, registry or namespace."""
+    sha256: v.Sha256 | None = None
+    """Required with `url` and `nodePath`."""
+    namespace: v.DnsLabel | None = None
+    """For objects that name none. It is made if no source defines it."""
+
+
+class Chart(Applied):
+    path: v.Line | None = None
+    """A chart's folder or .tgz, relative to the project."""
+    repository: v.Repository | None = None
+    """An https:// or oci:// repository."""
+    chart: v.ChartName | None = None
+    """Its name in the repository."""
+    version: v.ChartVersion | None = None
+    """Its exact version in the repository."""
+    sha256: v.Sha256 | None = None
+    """Of the .tgz, if you want it checked."""
+    release_name: v.DnsLabel | None = None
+    """What the templates see as the release's name. Default: the chart's name."""
+    namespace: v.DnsLabel = "default"
+    """It is made if no source defines it."""
+    values_files: list[v.Line] = []
+    """Files of values, relative to the project. Later ones win."""
+    values: v.RawSettings = {}
+    """Values, which win over the files. They are not secret."""
+    release: bool = False
+    """Install it with Helm, for a chart with hooks or generated passwords. It then takes no patches or registry."""

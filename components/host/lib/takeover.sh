@@ -1,0 +1,71 @@
+# shellcheck shell=bash disable=SC2154
+# Meeting objects that the cluster has already. An object is named KIND.GROUP/NAMESPACE/NAME.
+
+# on_object OBJECT VERB ARGUMENT...
+on_object() {
+  local kind namespace name
+  IFS=/ read -r kind namespace name <<<"$1"
+  admin "${@:2}" --namespace "${namespace:-default}" -- "$kind/$name"
+}
+
+# Prints those of the objects that exist and were applied client-side, each with its field managers.
+client_side_objects() {
+  local kinds kind namespace name managers
+  printf '%s\n' "$@" >"$work/candidates"
+  mapfile -t kinds < <(cut -d / -f 1 "$work/candidates" | grep . | sort -u)
+  for kind in "${kinds[@]}"; do
+    # shellcheck disable=SC2016
+    admin get "$kind" --all-namespaces --show-managed-fields >"$work/found" 2>"$work/error" -o go-template='
+{{- range .items}}{{$o := .metadata}}{{range $key, $_ := $o.annotations}}{{if eq $key "kubectl.kubernetes.io/last-applied-configuration"}}
+{{- or $o.namespace "default"}}/{{$o.name}}/{{range $o.managedFields}}{{.manager}},{{end}}{{"\n"}}{{end}}{{end}}{{end}}' ||
+      grep -q "doesn't have a resource type" "$work/error" || { cat "$work/error" >&2 && return 1; }
+    while IFS=/ read -r namespace name managers; do
+      [[ $namespace != default ]] || namespace=
+      if grep -qxF -- "$kind/$namespace/$name" "$work/candidates"; then echo "$kind/$namespace/$name/$managers"; fi
+    done <"$work/found"
+  done
+}
+
+# Drops the annotation, which can be as large as the object and shows a Secret's data. kubectl's fields become
+# Slipway's, so that those which the new manifest lacks go; but the data in a ConfigMap or Secret is never given up.
+take_over() {
+  local found line object index patch managers
+  found=$(client_side_objects "$@")
+  while IFS= read -r line; do
+    [[ $line ]] || continue
+    object=${line%/*} patch='{"op":"remove","path":"/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration"}'
+    IFS=, read -ra managers <<<"${line##*/}"
+    for index in "${!managers[@]}"; do
+      [[ ${managers[index]} == kubectl-client-side-apply && ,${line##*/} != *,slipway,* ]] || continue
+      [[ $object != ConfigMap/* && $object != Secret/* ]] || continue
+      patch+=',{"op":"test","path":"/metadata/managedFields/'$index'/manager","value":"kubectl-client-side-apply"}'
+      patch+=',{"op":"replace","path":"/metadata/managedFields/'$index'/manager","value":"slipway"}'
+      patch+=',{"op":"replace","path":"/metadata/managedFields/'$index'/operation","value":"Apply"}'
+      break
+    done
+    say "taking over $object"
+    on_object "$object" patch --type json --patch "[$patch]"
+  done <<<"$found"
+}
+
+# check_crd NAME CHANNEL BUNDLE_VERSION VERSION...: refuses a CRD that would strand or strip stored objects.
+check_crd() {
+  local name=$1 channel=$2 bundle=$3 live_channel live_bundle stored version
+  local afresh="Use what the cluster has; or back its objects up and delete its CRDs first."
+  [[ -e $work/crds ]] || admin get crds >"$work/crds" -o jsonpath='{range .items[*]}{.metadata.name}|{.metadata.annotations.gateway\.networking\.k8s\.io/channel}|{.metadata.annotations.gateway\.networking\.k8s\.io/bundle-version}|{.status.storedVersions[*]}{"\n"}{end}'
+  IFS='|' read -r _ live_channel live_bundle stored < <(grep -- "^$name|" "$work/crds") || return 0
+  if [[ $bundle != - && $live_bundle ]] && ! printf '%s\n' "${live_bundle%%-*}" "${bundle%%-*}" | sort -VC; then
+    fail "the cluster has Gateway API $live_bundle, and going back to $bundle drops stored fields. $afresh"
+  elif [[ $live_channel/$channel == experimental/standard ]]; then
+    fail "the cluster has the Gateway API's experimental channel, and standard drops stored fields. $afresh"
+  elif [[ $live_channel/$channel == standard/experimental && $(safe_upgrades_binding get --ignore-not-found) ]]; then
+    fail "the safe-upgrades policy denies the Gateway API's experimental channel over standard. Delete the" \
+      "ValidatingAdmissionPolicyBinding safe-upgrades.gateway.networking.k8s.io first."
+  fi
+  for version in $stored; do
+    [[ " ${*:4} " == *" $version "* ]] || fail "the new $name drops $version, in which objects may be stored." \
+      "Rewrite its objects, and take that version out of its status.storedVersions: see docs/addons.md."
+  done
+}
+
+safe_upgrades_binding() { admin "$@" validatingadmissionpolicybinding safe-upgrades.gateway.networking.k8s.io; }

@@ -1,0 +1,102 @@
+# shellcheck shell=bash
+# Applies the manifests that are files on this host, and deletes what they no longer hold.
+# $files has "SHA256 WAIT PATH" for each. The report lists their objects, and comes back as $applied_before.
+: "${scripts:?}" "${node:?}" "${inputs:?}" "${ready_seconds:?}"
+declare -a files applied_before of_other_sources being_deleted kept_kinds built_in
+source "$scripts/lib/step.sh"
+source "$scripts/lib/api.sh"
+source "$scripts/lib/takeover.sh"
+
+declare -A file_of
+awaited=()
+
+is_one_of() { printf '%s\n' "${@:2}" | grep -xF -- "$1" >/dev/null; }
+
+# describe FILE JSONPATH: a line for each object, without asking the cluster.
+describe() { admin label --local --overwrite -f "$1" slipway=probe -o "jsonpath=$2{\"\\n\"}"; }
+
+read_file() {
+  local copy=$1 sha256=$2 wait=$3 path=$4 actual listed api kind namespace name object
+  [[ -f $path ]] || fail "$path does not exist on $node, the first control plane. For a file where Pulumi runs, use path."
+  (($(stat -Lc %s "$path") <= 32 << 20)) || fail "$path on $node is larger than 32 MiB, which is the limit. Split it."
+  # A copy, so that what is applied is what was checked.
+  cp "$path" "$copy"
+  read -r actual _ < <(sha256sum "$copy")
+  [[ $actual == "$sha256" ]] || fail "wrong checksum: $path on $node has sha256 $actual, not $sha256."
+  listed=$(describe "$copy" '{.apiVersion}|{.kind}|{.metadata.namespace}|{.metadata.name}' 2>"$work/error") && [[ $listed ]] ||
+    fail "$path on $node holds no valid objects: $(head -c 300 "$work/error" | sed "s|$copy|the file|" | tr '\n' ' ')"
+  while IFS='|' read -r api kind namespace name; do
+    [[ $api != */* ]] || kind+=.${api%/*}
+    [[ $namespace != default ]] || namespace=
+    object=$kind/$namespace/$name
+    claim "$object" "$path"
+    [[ $wait == false ]] || awaited+=("$object")
+  done <<<"$listed"
+}
+
+claim() {
+  if [[ ${file_of[$1]:-} ]] || is_one_of "$1" "${of_other_sources[@]}"; then
+    fail "$2 on $node defines $1, as ${file_of[$1]:-another source} does. Keep one."
+  elif is_one_of "$1" "${being_deleted[@]}"; then
+    fail "$2 on $node defines $1, which this run would then delete. Hand the old source over with managed: false," \
+      "run up, and remove it; then add this one."
+  fi
+  file_of[$1]=$2
+}
+
+check_crds() {
+  local fields
+  describe "$1" '{.kind} {.metadata.name} -{.metadata.annotations.gateway\.networking\.k8s\.io/channel} -{.metadata.annotations.gateway\.networking\.k8s\.io/bundle-version} {.spec.versions[*].name}' |
+    sed -E 's/ -([a-z])/ \1/g' >"$work/described"
+  while read -ra fields; do
+    [[ ${fields[0]} != CustomResourceDefinition ]] || check_crd "${fields[@]:1}"
+  done <"$work/described"
+}
+
+# All files together, and again while an object only lacks what another of them makes.
+apply_files() {
+  local deadline=$((SECONDS + 60))
+  until admin apply --server-side --field-manager slipway --force-conflicts -f "$work/files" 2>"$work/error"; do
+    if ((SECONDS >= deadline)) || ! grep -qE 'no matches for kind|failed calling webhook|not found' "$work/error"; then
+      fail "the API server refused an object: $(head -n 1 "$work/error" | cut -c 1-400)"
+    fi
+    sleep 1
+  done
+}
+
+await() {
+  local limit=(--timeout "${ready_seconds}s" --request-timeout 0)
+  case $1 in
+    Deployment.apps/* | DaemonSet.apps/* | StatefulSet.apps/*) on_object "$1" rollout status "${limit[@]}" ;;
+    CustomResourceDefinition.*) on_object "$1" wait --for condition=Established "${limit[@]}" ;;
+    Job.batch/*) on_object "$1" wait --for condition=Complete "${limit[@]}" ;;
+  esac || fail "$1 of ${file_of[$1]} was not ready after $ready_seconds s. Look at its pods, or set wait: false."
+}
+
+prune() {
+  if [[ ${file_of[$1]:-} ]] || is_one_of "$1" "${of_other_sources[@]}" "${built_in[@]}"; then
+    return
+  elif is_one_of "${1%%/*}" "${kept_kinds[@]}"; then
+    say "keeping $1 in the cluster"
+  else
+    say "deleting $1"
+    on_object "$1" delete --ignore-not-found --timeout 120s 2>"$work/error" ||
+      grep -q "doesn't have a resource type" "$work/error" || fail "cannot delete $1: $(head -n 1 "$work/error")"
+  fi
+}
+
+begin
+lock
+wait_for_api 60
+mkdir "$work/files"
+for index in "${!files[@]}"; do
+  read -r sha256 wait path <<<"${files[index]}"
+  read_file "$work/files/$index.yaml" "$sha256" "$wait" "$path"
+  check_crds "$work/files/$index.yaml"
+done
+take_over "${!file_of[@]}"
+((${#files[@]} == 0)) || apply_files
+for object in "${awaited[@]}"; do await "$object"; done
+for object in "${applied_before[@]}"; do prune "$object"; done
+report "inputs=$inputs"
+for object in "${!file_of[@]}"; do report "object:$object=${file_of[$object]}"; done

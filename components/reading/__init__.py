@@ -1,0 +1,5 @@
+"""Getting manifests and charts on the machine where Pulumi runs: files, downloads, YAML and Helm."""
+
+
+class ReadError(Exception):
+    """The cause and the remedy. The caller adds the stack file's key."""

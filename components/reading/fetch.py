@@ -1,0 +1,65 @@
+"""Downloads, verified and kept in a cache that is named by checksum."""
+
+import contextlib
+import hashlib
+import http.client
+import os
+import tempfile
+import urllib.request
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from . import ReadError
+from .documents import MAX_BYTES
+from .objects import existing, read_file, within_limit
+
+
+def cache_folder() -> Path:
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "slipway")
+    return Path(os.environ.get("SLIPWAY_CACHE") or usual)
+
+
+def sha256_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def fetch(url: str, sha256: str, mirror: str | None) -> bytes:
+    cached = cache_folder() / "sha256" / sha256
+    with contextlib.suppress(OSError):
+        if sha256_of(content := cached.read_bytes()) == sha256:
+            return content
+    content, place = read_url(url, mirror)
+    verify(content, sha256, place)
+    remember(cached, content)
+    return content
+
+
+def read_url(url: str, mirror: str | None) -> tuple[bytes, str]:
+    """The content, and where it came from. With a mirror, the URL's own host is never asked."""
+    if mirror:
+        parts = urlsplit(url)
+        url = f"{mirror}/{parts.netloc}{parts.path}"
+        if "://" not in mirror:
+            return read_file(existing(url, "Add it to mirror.manifests.")), url
+    try:
+        with urllib.request.urlopen(url, timeout=20) as response:
+            return within_limit(response.read(MAX_BYTES + 1), url), url
+    except (OSError, http.client.HTTPException) as error:
+        cause = getattr(error, "reason", None) or error
+        raise ReadError(
+            f"{url} cannot be fetched where Pulumi runs ({cause}). Check it, or set mirror.manifests."
+        ) from None
+
+
+def verify(content: bytes, sha256: str, place: str) -> None:
+    if (actual := sha256_of(content)) != sha256:
+        raise ReadError(f"wrong checksum: {place} has sha256 {actual}, not {sha256}. Mend the file or the checksum.")
+
+
+def remember(path: Path, content: bytes) -> None:
+    """A cache that cannot be written only costs time."""
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
+            draft.write(content)
+        Path(draft.name).replace(path)

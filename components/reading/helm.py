@@ -1,0 +1,87 @@
+"""Helm charts, fetched and rendered by `helm` with no cluster."""
+
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from . import ReadError
+from .documents import read_documents
+from .fetch import cache_folder, read_url, remember, sha256_of, verify
+from .objects import read_file, read_objects
+
+#: Inside the project, so that a release names its chart by the same path on every operator's machine.
+_CHARTS = Path(".slipway", "charts")
+
+
+def _helm(*arguments: str | Path, stdin: str = "", timezone: str = "UTC") -> bytes:
+    environment = os.environ | {"KUBECONFIG": os.devnull, "TZ": timezone}
+    try:
+        result = subprocess.run(
+            ["helm", *arguments], input=stdin.encode(), env=environment, capture_output=True, timeout=120
+        )
+    except FileNotFoundError:
+        raise ReadError("needs `helm` on the machine where Pulumi runs. Install Helm 3 or later.") from None
+    except subprocess.TimeoutExpired:
+        raise ReadError(f"`helm {arguments[0]}` did not end in two minutes. Check the chart and the network.") from None
+    if result.returncode:
+        said = result.stderr.decode(errors="replace").rpartition("Error: ")[2].partition("Use --debug")[0]
+        raise ReadError(f"`helm {arguments[0]}` failed: {' '.join(said.split())[:500]}")
+    return result.stdout
+
+
+def pull(repository: str, chart: str, version: str, sha256: str | None, mirror: str | None) -> Path:
+    file = f"{chart}-{version}.tgz"
+    cached = cache_folder() / "charts" / sha256_of(f"{repository} {mirror}".encode())[:16] / file
+    content = read_file(cached) if cached.exists() else b""
+    if not content or sha256 not in (None, sha256_of(content)):
+        content = read_url(f"{repository}/{file}", mirror)[0] if mirror else _pull(repository, chart, version)
+        verify(content, sha256 or sha256_of(content), f"{file} of {mirror or repository}")
+        remember(cached, content)
+    return as_file(content, file)
+
+
+def _pull(repository: str, chart: str, version: str) -> bytes:
+    where = [f"{repository}/{chart}"] if repository.startswith("oci://") else ["--repo", repository, chart]
+    with tempfile.TemporaryDirectory() as folder:
+        _helm("pull", *where, "--version", version, "--destination", folder)
+        return read_file(next(Path(folder).iterdir()))
+
+
+def as_file(content: bytes, name: str) -> Path:
+    path = _CHARTS / sha256_of(content)[:16] / name
+    remember(path, content)
+    if not path.exists():
+        raise ReadError(f"{path} cannot be written in the project. Make the project's folder writable.")
+    return path
+
+
+def name_of(chart: Path) -> str:
+    return str(read_documents(_helm("show", "chart", chart.absolute()), "Chart.yaml")[0].value["name"])
+
+
+@dataclass(frozen=True)
+class Template:
+    chart: Path
+    release: str
+    namespace: str
+    #: As YAML.
+    values: str
+    kubernetes_version: str
+    #: What the chart may assume beyond Kubernetes' own, as `group/version` and `group/version/Kind`.
+    api_versions: Sequence[str]
+
+    def render(self, *flags: str, timezone: str = "UTC") -> list[dict[str, Any]]:
+        flags += ("--namespace", self.namespace, "--kube-version", self.kubernetes_version, "--values", "-")
+        flags += tuple(f"--api-versions={each}" for each in self.api_versions)
+        text = _helm("template", self.release, self.chart.absolute(), *flags, stdin=self.values, timezone=timezone)
+        return read_objects(text, f"the output of {self.chart.name}")
+
+    def render_again(self, *flags: str) -> list[dict[str, Any]]:
+        """In another second and time zone, so that what depends on the clock differs too."""
+        time.sleep(1 - time.time() % 1)
+        return self.render(*flags, timezone="Pacific/Kiritimati")

@@ -1,0 +1,138 @@
+import json
+import re
+
+import pytest
+from pydantic.alias_generators import to_camel
+
+from components import catalog
+from components.addons.builtin import BUILT_IN_ADDONS
+from components.config.addons import CNI_KEYS, Addons
+from tests.placing import Placed, refusal
+
+POOL = {"pools": {"a": {"addresses": ["203.0.113.240/28"]}}}
+
+
+@pytest.fixture
+def placed(official, project):
+    def place(cni="kube-router", before=None, **addons):
+        return Placed(before, mirror=official, addons=addons, network={"cni": cni, "podSubnet": "10.32.0.0/16"})
+
+    return place
+
+
+def pod(workload):
+    return workload["spec"]["template"]["spec"]
+
+
+def environment(container):
+    return {each["name"]: each.get("value") for each in container["env"]}
+
+
+def test_every_key_has_a_module():
+    assert set(BUILT_IN_ADDONS) == set(map(to_camel, Addons.model_fields))
+
+
+@pytest.mark.parametrize("key", sorted(BUILT_IN_ADDONS.keys() - {"kubeRouter", "gatewayApi"}))
+def test_every_version_reads_and_moves_all_its_images_to_a_registry(placed, key):
+    cni = next((name for name, its_key in CNI_KEYS.items() if its_key == key), "none")
+    needs = {"gatewayApi": {"managed": False}}
+    earlier = None
+    for version in catalog.addon_versions(Addons.model_validate({key: {}}).by_key()[key].catalog_name):
+        made = placed(cni, earlier, **needs, **{key: {"version": version, "imageRegistry": "mine.example.org/m"}})
+        assert len(made.all) > 5
+        text = json.dumps([each.inputs for name, each in made.all.items() if not name.startswith("CustomResource")])
+        images = re.findall(r'image(?:": "|=|: )([\w.-]+[/:][^\s"\\]+)', text)
+        assert images or key == "prometheusCrds"
+        assert [image for image in images if not image.startswith("mine.example.org/m/")] == []
+        for name in made.of_kind("DaemonSet") if earlier else ():
+            assert made[name]["spec"]["selector"] == earlier[name]["spec"]["selector"], "an upgrade would replace it"
+        earlier = made
+
+
+@pytest.mark.parametrize(
+    ("encapsulation", "backend", "ipip", "vxlan"),
+    [("vxlan", "vxlan", "Never", "Always"), ("ipip", "bird", "Always", "Never"), ("bgp", "bird", "Never", "Never")],
+)
+def test_calico(placed, encapsulation, backend, ipip, vxlan):
+    made = placed("calico", calico={"encapsulation": encapsulation, "mtu": 1350})
+    settings, node = made["ConfigMap kube-system/calico-config"], pod(made["DaemonSet kube-system/calico-node"])
+    assert (settings["data"]["calico_backend"], settings["data"]["veth_mtu"]) == (backend, "1350")
+    assert environment(node["containers"][0]).items() >= {
+        ("CALICO_IPV4POOL_CIDR", "10.32.0.0/16"),
+        ("CALICO_IPV4POOL_IPIP", ipip),
+        ("CALICO_IPV4POOL_VXLAN", vxlan),
+        ("IP_AUTODETECTION_METHOD", "kubernetes-internal-ip"),
+    }
+    assert ("-bird-ready" in json.dumps(node)) == (backend == "bird")
+    other_mtu = placed("calico", calico={"encapsulation": encapsulation})["DaemonSet kube-system/calico-node"]
+    assert other_mtu != made["DaemonSet kube-system/calico-node"], "a new MTU would restart no pod"
+
+
+def test_flannel_takes_the_subnet(placed):
+    assert "10.32.0.0/16" in placed("flannel")["ConfigMap kube-flannel/kube-flannel-cfg"]["data"]["net-conf.json"]
+
+
+def test_cilium_comes_after_the_gateway_api_and_renders_no_credentials(placed):
+    settings = {"kubeProxyReplacement": True, "gatewayApi": True, "values": {"debug": {"enabled": True}}}
+    made = placed("cilium", gatewayApi={}, cilium=settings)
+    data = made["ConfigMap kube-system/cilium-config"]["data"]
+    assert (data["ipam"], data["kube-proxy-replacement"], data["enable-gateway-api"], data["debug"]) == (
+        "kubernetes", "true", "true", "true",
+    )  # fmt: skip
+    assert set(made.of_kind("CustomResourceDefinition")) <= made.before("DaemonSet kube-system/cilium")
+    assert "GatewayClass cilium" in made.all
+    assert made.of_kind("Secret") == []
+
+
+def test_cilium_values_that_generate_a_ca_are_refused(official, project):
+    values = {"hubble": {"tls": {"auto": {"method": "helm"}}}}
+    line = refusal(mirror=official, network={"cni": "cilium"}, addons={"cilium": {"values": values}})
+    assert "Secret kube-system/cilium-ca" in line
+
+
+def test_the_gateway_crds_have_one_owner(placed, official):
+    made = placed(gatewayApi={}, envoyGateway={})
+    assert {each.source.key[1] for name, each in made.all.items() if "gateway.networking" in name} == {"gatewayApi"}
+    too_old = {"gatewayApi": {"version": "1.4.1"}, "envoyGateway": {}}
+    assert "is built for Gateway API 1.6" in refusal(mirror=official, addons=too_old)
+
+
+def test_pools_wait_for_metallbs_webhook(placed):
+    made = placed(metallb=POOL)
+    assert {"Deployment metallb-system/controller", "ValidatingWebhookConfiguration metallb-webhook-configuration"} <= (
+        made.before("IPAddressPool metallb-system/a")
+    )
+    assert made["L2Advertisement metallb-system/a"]["spec"] == {"ipAddressPools": ["a"]}
+
+
+def test_argo_cd_gets_its_namespace(placed):
+    made = placed(argoCd={})
+    assert "Namespace argocd" in made.before("Deployment argocd/argocd-server")
+    assert "namespace" not in made["ClusterRole argocd-server"]["metadata"]
+
+
+def gateway(version, channel, **more):
+    return {"gatewayApi": {"version": version, "channel": channel, **more}}
+
+
+@pytest.mark.parametrize("channel", ["standard", "experimental"])
+def test_the_gateway_api_goes_forward_and_deletes_nothing(placed, channel):
+    made = None
+    for version in catalog.addon_versions(f"gateway-api-{channel}"):
+        made = placed(before=made, **gateway(version, channel))
+        assert made.deleted() == set()
+    policy = "safe-upgrades.gateway.networking.k8s.io"
+    assert set(made.of_kind("CustomResourceDefinition")) <= made.before(f"ValidatingAdmissionPolicy {policy}")
+    assert placed(before=made).deleted() == {f"ValidatingAdmissionPolicy{kind} {policy}" for kind in ("", "Binding")}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "says"),
+    [
+        (gateway("1.4.1", "standard"), gateway("1.3.0", "standard"), "back from v1.4.1 to v1.3.0"),
+        (gateway("1.3.0", "experimental"), gateway("1.4.1", "standard"), "experimental channel to standard"),
+        (gateway("1.5.1", "standard"), gateway("1.5.1", "experimental"), "safe-upgrades policy denies"),
+    ],
+)
+def test_gateway_changes_that_lose_fields_are_refused(placed, official, old, new, says):
+    assert says in refusal(placed(**old), mirror=official, addons=new)
