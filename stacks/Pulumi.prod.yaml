@@ -24,7 +24,7 @@ config:
   slipway:addons:
     calico: {version: 3.32.1, encapsulation: vxlan}
     gatewayApi: {enabled: true, channel: standard, version: 1.6.2}
-    metricsServer: {enabled: true, version: 0.9.0}
+    metricsServer: {enabled: true, version: 0.8.1}
     metallb:
       enabled: true
       version: 0.16.1

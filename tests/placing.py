@@ -13,10 +13,15 @@ from tests.samples import values
 
 class Placed:
     def __init__(self, before=None, **changes):
-        self.ownership = Ownership(read_sources(parse(values(**changes))), before.history() if before else History())
+        history = before.history() if before else History()
+        self.ownership = Ownership(read_sources(parse(values(**changes)), history), history)
         if refusals := guards.refusals(self.ownership):
             raise ConfigError(refusals)
         self.all = {str(each.identity): each for each in lay_out(self.ownership, "cluster")}
+
+        assert all(
+            self.all[str(needed)].is_early for each in self.all.values() if each.is_early for needed in each.after
+        )
 
     def __getitem__(self, name):
         return self.all[name].inputs

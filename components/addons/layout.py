@@ -48,7 +48,8 @@ class Placement:
         """Whether it goes in before the nodes are Ready."""
         if self.source is None or self.stage is Stage.DEFINITIONS:
             return True
-        return self.source.is_network or self.source.key in (CONTROL_PLANES, GATEWAY_API)
+        needed_first = self.source.is_network or self.source.key in (CONTROL_PLANES, GATEWAY_API)
+        return needed_first and self.stage is not Stage.SERVED
 
 
 def lay_out(ownership: Ownership, cluster: str) -> list[Placement]:
@@ -90,6 +91,7 @@ def _annotations(identity: Identity, claim: Claim) -> dict[str, str]:
     source = claim.source
     # The `ready` step waits for the pod network, and can say what is wrong with it.
     waits = source.settings.wait and not source.is_network
+    unawaited = identity.kind in _NEVER_AWAITED or (identity.kind in _WORKLOADS and not waits)
     if identity.short_kind == CRD:
         annotations["pulumi.com/waitFor"] = "condition=Established"
     elif identity.kind == _API_SERVICE and waits:
@@ -97,9 +99,7 @@ def _annotations(identity: Identity, claim: Claim) -> dict[str, str]:
     elif identity.kind in _WEBHOOKS and waits and source.is_built_in:
         # Until its controller has put this in, the API server cannot call it.
         annotations["pulumi.com/waitFor"] = "jsonpath={.webhooks[0].clientConfig.caBundle}"
-    elif "pulumi.com/waitFor" in annotations_of(claim.manifest):
-        pass
-    elif identity.kind in _NEVER_AWAITED or (identity.kind in _WORKLOADS and not waits):
+    elif unawaited and "pulumi.com/waitFor" not in annotations_of(claim.manifest):
         annotations["pulumi.com/skipAwait"] = "true"
     return annotations
 

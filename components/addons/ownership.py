@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 from ..config import ConfigError, Problem
 from ..config.problems import dotted
@@ -36,7 +35,7 @@ class Ownership:
     def __init__(self, sources: list[Source], history: History) -> None:
         self.saved: dict[Identity, SavedObject] = {Identity.of(each.live): each for each in history.objects}
         #: What `record` returned in the last run that ended.
-        self.recorded: dict[str, Any] = json.loads(history["inventory"].stdin or "{}")
+        self.recorded = history.inventory
         cluster_scoped = self._cluster_scoped(sources)
         self.sources = [
             replace(source, objects=[_normalised(each, source, cluster_scoped) for each in source.objects])

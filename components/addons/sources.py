@@ -3,17 +3,19 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 
 from ..config import ClusterConfig, ConfigError, Problem
 from ..config.addons import CNI_KEYS, Addon, Applied, Chart, Manifests
-from ..config.problems import KeyPath
+from ..config.problems import KeyPath, dotted
+from ..plan.history import History
 from ..reading import ReadError
 from ..reading.fetch import fetch
 from ..reading.objects import existing, read_objects, read_path
 from . import Manifest, charts, control_planes
 from .builtin import BUILT_IN_ADDONS
 from .edits import apply_patches, use_registry
-from .identity import CRD
+from .identity import CRD, Identity
 
 CONTROL_PLANES, GATEWAY_API = ("apiEndpoint",), ("addons", "gatewayApi")
 
@@ -37,10 +39,10 @@ class Source:
         return self.is_built_in and self.key[1] in CNI_KEYS.values()
 
 
-def read_sources(config: ClusterConfig) -> list[Source]:
+def read_sources(config: ClusterConfig, history: History) -> list[Source]:
     """One that is not managed is listed and not read, so its files may be gone. `nodePath` is not read here."""
     sources, problems = [Source(CONTROL_PLANES, Applied(), control_planes.objects(config))], []
-    for blank, read in _wanted(config, sources):
+    for blank, read in _wanted(config, history, sources):
         if not blank.settings.managed:
             sources.append(blank)
         elif blank.settings.enabled:
@@ -55,7 +57,9 @@ def read_sources(config: ClusterConfig) -> list[Source]:
     return sources
 
 
-def _wanted(config: ClusterConfig, so_far: list[Source]) -> Iterator[tuple[Source, Callable[[Source], Source]]]:
+def _wanted(
+    config: ClusterConfig, history: History, so_far: list[Source]
+) -> Iterator[tuple[Source, Callable[[Source], Source]]]:
     addons = config.addons.by_key()
     unused_networks = set(CNI_KEYS.values()) - {CNI_KEYS.get(config.network.cni)}
     for key, built_in in BUILT_IN_ADDONS.items():
@@ -65,9 +69,12 @@ def _wanted(config: ClusterConfig, so_far: list[Source]) -> Iterator[tuple[Sourc
         if not entry.node_path:
             yield Source(("manifests", name), entry, [], entry.namespace), partial(_manifests, config, entry)
     # Not those of other charts, or a chart's name could change what another renders.
-    api_versions = _api_versions(so_far)
+    api_versions = _api_versions(so_far, history)
     for name, chart in sorted(config.charts.items()):
-        yield Source(("charts", name), chart, [], chart.namespace), partial(_chart, config, chart, api_versions)
+        yield (
+            Source(("charts", name), chart, [], chart.namespace),
+            partial(_chart, config, chart, [*api_versions, *chart.api_versions]),
+        )
 
 
 def _addon(config: ClusterConfig, addon: Addon, blank: Source) -> Source:
@@ -114,8 +121,12 @@ def _edited(source: Source) -> Source:
     return replace(source, objects=apply_patches(source.objects, source.settings.patches, source.key))
 
 
-def _api_versions(sources: list[Source]) -> list[str]:
-    specs = [each["spec"] for source in sources for each in source.objects if each["kind"] == CRD]
+def _api_versions(sources: list[Source], history: History) -> list[str]:
+    """With those of sources that are handed over, or charts would drop the objects that need them."""
+    records = (history.inventory.get(dotted(source.key), {}) for source in sources if not source.settings.managed)
+    handed_over = {text for record in records for texts in record.values() for text in texts}
+    saved = [each.live for each in history.objects if Identity.of(each.live).text in handed_over]
+    specs = [each["spec"] for each in chain(saved, *(source.objects for source in sources)) if each["kind"] == CRD]
     return sorted(
         {
             f"{spec.get('group')}/{version['name']}{kind}"

@@ -1,6 +1,7 @@
 """What the two steps that deal with objects on the first control plane are sent."""
 
 import json
+from typing import NamedTuple
 
 from ..plan.history import Report
 from ..plan.shell import Value
@@ -33,8 +34,15 @@ def _summary(crd: Manifest) -> str:
     return f"{channel or '-'} {version or '-'} {' '.join(versions_of(crd))}"
 
 
-def node_manifests(plan: Plan, ownership: Ownership) -> tuple[str, bool] | None:
-    """Its stdin, and whether it has anything to do; none for a stack that has never had a `nodePath`."""
+class NodeManifests(NamedTuple):
+    stdin: str
+    has_work: bool
+    #: Saved before the step runs, and reported by it. They differ after a failure, even if the files are put back.
+    attempt: str
+
+
+def node_manifests(plan: Plan, ownership: Ownership) -> NodeManifests | None:
+    """None for a stack that has never had a `nodePath`."""
     entries = [entry for entry in plan.config.manifests.values() if entry.node_path]
     report = plan.history["node-manifests"].report
     if not entries and not report:
@@ -43,6 +51,9 @@ def node_manifests(plan: Plan, ownership: Ownership) -> tuple[str, bool] | None:
     files = sorted(f"{e.sha256} {json.dumps(e.wait)} {e.node_path}" for e in entries if e.enabled and e.managed)
     others = sorted(each.text for each in (*ownership.claims, *ownership.in_releases))
     inputs = digest([*files, *(others if files else ()), str(plan.config.reconcile)])
+    last_attempt = plan.history["node-manifests-attempt"].stdin
+    has_work = not last_attempt.startswith(inputs) or report.get("attempt") != last_attempt
+    attempt = f"{inputs}-{plan.nonce}" if has_work else last_attempt
     stdin = plan.on_first(
         "node-manifests",
         files=files,
@@ -52,9 +63,9 @@ def node_manifests(plan: Plan, ownership: Ownership) -> tuple[str, bool] | None:
         kept_kinds=[*KEPT_KINDS, "Node"],
         built_in=BUILT_IN,
         ready_seconds=plan.config.timeouts.ready,
-        inputs=inputs,
+        attempt=attempt,
     )
-    return stdin, report.get("inputs") != inputs
+    return NodeManifests(stdin, has_work, attempt)
 
 
 def _applied(report: Report, except_from: set[str | None]) -> list[str]:

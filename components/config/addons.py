@@ -46,7 +46,7 @@ class Addon(Applied):
     upstream: ClassVar[str]
 
     version: v.Version | None = None
-    """Default: the newest in the catalog (`slipway versions`), which a new Slipway may move."""
+    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
     sha256: v.Sha256 | None = None
     """Of its manifest or chart. Required for a version outside the catalog."""
 
@@ -246,5 +246,7 @@ class Chart(Applied):
     """Files of values, relative to the project. Later ones win."""
     values: v.RawSettings = {}
     """Values, which win over the files. They are not secret."""
+    api_versions: list[v.Line] = []
+    """APIs that it may assume, as `group/version`, beside those of `addons` and `manifests`."""
     release: bool = False
     """Install it with Helm, for a chart with hooks or generated passwords. It then takes no patches or registry."""

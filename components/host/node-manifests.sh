@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Applies the manifests that are files on this host, and deletes what they no longer hold.
 # $files has "SHA256 WAIT PATH" for each. The report lists their objects, and comes back as $applied_before.
-: "${scripts:?}" "${node:?}" "${inputs:?}" "${ready_seconds:?}"
+: "${scripts:?}" "${node:?}" "${attempt:?}" "${ready_seconds:?}"
 declare -a files applied_before of_other_sources being_deleted kept_kinds built_in
 source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
@@ -98,5 +98,5 @@ take_over "${!file_of[@]}"
 ((${#files[@]} == 0)) || apply_files
 for object in "${awaited[@]}"; do await "$object"; done
 for object in "${applied_before[@]}"; do prune "$object"; done
-report "inputs=$inputs"
+report "attempt=$attempt"
 for object in "${!file_of[@]}"; do report "object:$object=${file_of[$object]}"; done

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Makes a host ready for kubeadm. On a member it only stages: nothing that runs is replaced or restarted.
 : "${scripts:?}" "${scripts_id:?}" "${role:?}" "${kubernetes_version:?}" "${downloads:?}" "${download_seconds:?}"
-: "${containerd_config:?}" "${balancer_image:?}" "${swap:?}" "${teardown_id:?}" "${instance_id?}"
+: "${containerd_config:?}" "${balancer_image:?}" "${swap:?}" "${teardown_id:?}" "${instance_id?}" "${nonce?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/footprint.sh"
 source "$scripts/lib/files.sh"
@@ -74,4 +74,4 @@ if [[ -e $state/member ]]; then start_what_is_stopped; else activate_everything;
 say "pulling images"
 pull_images
 say "prepared"
-report "machine=$(cat /etc/machine-id)" "instanceId=$instance_id" "teardown=$teardown_id"
+report "machine=$(cat /etc/machine-id)" "instanceId=$instance_id" "teardown=$teardown_id" "nonce=$nonce"

@@ -1,5 +1,6 @@
 """What earlier runs left in the state. Only a step that succeeded is there, so this is what happened on the hosts."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -52,6 +53,11 @@ class History:
     def cluster(self) -> Report | None:
         """The settings of the cluster, which each control plane reports; none until one has been founded."""
         return next((report for report in self.members.values() if report["role"] == "control-plane"), None)
+
+    @cached_property
+    def inventory(self) -> dict[str, dict[str, list[str]]]:
+        """By the key of each source, its objects at the end of the last run that finished."""
+        return dict(json.loads(self["inventory"].stdin or "{}"))
 
     def nodes_with(self, step: str) -> list[str]:
         return sorted(name.removesuffix(f"/{step}") for name in self.steps if name.endswith(f"/{step}"))

@@ -93,6 +93,8 @@ class Plan:
             swap="keep" if config.kubelet.config.get("failSwapOn") is False else "off",
             instance_id=node.instance_id or "",
             teardown_id=teardown_id,
+            # Or a setting that failed and was put back would show no change, and stay on the host.
+            nonce=self.nonce if name in self.pending else self.history[f"{name}/prepare"].report.get("nonce", ""),
             reconcile=config.reconcile,
         )
 

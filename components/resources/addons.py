@@ -1,6 +1,5 @@
 """Kubernetes objects, each a resource of its own, applied server-side."""
 
-import json
 from typing import Any
 
 import pulumi
@@ -17,6 +16,8 @@ from ..plan.steps import Plan
 from .bootstrap import Bootstrap
 from .commands import After, Commands
 from .node import Node
+
+_ROLLED_OUT = ("DaemonSet.apps", "Deployment.apps")
 
 
 class Addons(pulumi.ComponentResource):
@@ -66,19 +67,20 @@ class Addons(pulumi.ComponentResource):
             self._apply(each, after)
         awaited = {identity for each in self._placements for identity in each.after}
         last = [*after, *(made for identity, made in self._made.items() if identity not in awaited)]
-        if node_manifests := steps.node_manifests(self._plan, self._ownership):
-            stdin, has_work = node_manifests
-            login, first = self._first.login, self._first
-            last = [self._commands.on_host("node-manifests", login, stdin, [first, *last], settled=not has_work)]
+        if step := steps.node_manifests(self._plan, self._ownership):
+            before = [self._first, self._commands.record("node-manifests-attempt", step.attempt, last)]
+            login = self._first.login
+            last = [self._commands.on_host("node-manifests", login, step.stdin, before, settled=not step.has_work)]
         # Last, so that it only says what has happened.
         return self._commands.record("inventory", self._ownership.record(), last)
 
-    def network(self) -> tuple[list[str], str] | None:
-        """The pod network's workloads, and a text that changes when they do. None if there is none to wait for."""
-        source = next((each for each in self._ownership.sources if each.is_network and each.settings.wait), None)
-        workloads = [each for each in source.objects if each["kind"] in ("DaemonSet", "Deployment")] if source else []
-        names = [f"{each['metadata']['namespace']}/{each['kind']}/{each['metadata']['name']}" for each in workloads]
-        return (names, json.dumps(workloads, sort_keys=True)) if source else None
+    def network_workloads(self) -> dict[str, pulumi.Output[str]]:
+        """Those of the pod network that are waited for, as NAMESPACE/KIND/NAME, each with its generation."""
+        return {
+            f"{identity.namespace}/{identity.short_kind}/{identity.name}": _generation(self._made[identity])
+            for identity, claim in self._ownership.claims.items()
+            if claim.source.is_network and claim.source.settings.wait and identity.kind in _ROLLED_OUT
+        }
 
     def _apply(self, placement: Placement, after: After) -> pulumi.Resource:
         saved, limit = placement.saved, f"{self._plan.config.timeouts.ready}s"
@@ -115,3 +117,8 @@ class Addons(pulumi.ComponentResource):
         if staying:
             listed = ", ".join(staying)
             pulumi.log.warn(f"These leave the stack and are kept in the cluster, with all that they hold: {listed}.")
+
+
+def _generation(workload: pulumi.Resource) -> pulumi.Output[str]:
+    metadata: pulumi.Output[dict[str, Any]] = vars(workload)["metadata"]
+    return metadata.apply(lambda known: str(known.get("generation")))

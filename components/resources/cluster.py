@@ -31,7 +31,7 @@ class Cluster(pulumi.ComponentResource):
         history = read_history(name)
         if refusals := list(guards.refusals(config, history)):
             raise ConfigError(refusals)
-        ownership = Ownership(read_sources(config), history)
+        ownership = Ownership(read_sources(config, history), history)
         if refusals := object_guards.refusals(ownership):
             raise ConfigError(refusals)
         for warning in rules.warnings(config, datetime.date.today()):
@@ -61,10 +61,9 @@ class Cluster(pulumi.ComponentResource):
         addons = Addons(plan, ownership, first, bootstrap, identity, self)
         network = addons.apply_early(control_planes=[nodes[name].kubeadm for name in config.control_planes])
         usable = members
-        if awaited := addons.network():
-            workloads, their_specs = awaited
-            changes: list[pulumi.Input[str]] = [their_specs, *(node.teardown.id for node in nodes.values())]
-            usable = bootstrap.await_ready(workloads, changes, after=[members, *network])
+        if workloads := addons.network_workloads():
+            changes = [*workloads.values(), *(node.teardown.id for node in nodes.values())]
+            usable = bootstrap.await_ready(list(workloads), changes, after=[members, *network])
         everything = addons.apply_the_rest(after=[usable])
 
         if config.protect:

@@ -40,9 +40,8 @@ def _live(kind: str, outputs: Any) -> dict[str, Any]:
     live = _pick(outputs, "apiVersion", "kind")
     live["metadata"] = _pick(outputs["metadata"], "name", "namespace", "annotations")
     if kind.endswith(":CustomResourceDefinition"):
-        live |= _pick(outputs, "status") | {
-            "spec": {"versions": [_pick(v, "name") for v in outputs["spec"]["versions"]]}
-        }
+        versions = [_pick(version, "name") for version in outputs["spec"]["versions"]]
+        live |= _pick(outputs, "status") | {"spec": _pick(outputs["spec"], "group", "names") | {"versions": versions}}
     elif kind.endswith((":PersistentVolume", ":PersistentVolumeClaim")):
         live |= _pick(outputs, "spec", "__inputs")
     return live

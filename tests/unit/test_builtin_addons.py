@@ -90,6 +90,14 @@ def test_cilium_values_that_generate_a_ca_are_refused(official, project):
     assert "Secret kube-system/cilium-ca" in line
 
 
+def test_cilium_can_take_its_certificates_from_cert_manager_which_needs_cilium_to_run(placed):
+    issuer = {"group": "cert-manager.io", "kind": "ClusterIssuer", "name": "ca"}
+    values = {"hubble": {"tls": {"auto": {"method": "certmanager", "certManagerIssuerRef": issuer}}}}
+    made = placed("cilium", cilium={"values": values}, certManager={})
+    assert "Deployment cert-manager/cert-manager-webhook" in made.before("Certificate kube-system/hubble-server-certs")
+    assert made.all["DaemonSet kube-system/cilium"].is_early
+
+
 def test_the_gateway_crds_have_one_owner(placed, official):
     made = placed(gatewayApi={}, envoyGateway={})
     assert {each.source.key[1] for name, each in made.all.items() if "gateway.networking" in name} == {"gatewayApi"}

@@ -155,6 +155,17 @@ def test_a_chart_that_needs_helm_is_refused_unless_it_is_a_release(project, unfi
     assert Placed(charts={"a": {"path": "app", "release": True}})["Release app"]["chart"] == "./app"
 
 
+def test_a_chart_sees_the_apis_of_other_sources_even_once_they_are_handed_over(project, files):
+    write_chart(project / "app", config_map("x", has="{{ .Capabilities.APIVersions.Has `example.org/v1` }}"))
+    chart = {"charts": {"app": {"path": "app"}}}
+    assert Placed(**chart)["ConfigMap x"]["data"] == {"has": "false"}
+    managed = Placed(**chart, **files(a=[crd("Widget", "v1")]))
+    handed_over = Placed(managed, **chart, **files({"managed": False}, a=[]))
+    told = Placed(charts={"app": {"path": "app", "apiVersions": ["example.org/v1"]}})
+    for made in (managed, handed_over, told):
+        assert made["ConfigMap x"]["data"] == {"has": "true"}
+
+
 def test_helm_is_not_let_delete_a_volume_or_another_sources_object(project):
     release, plain = {"charts": {"a": {"path": "app", "release": True}}}, {"charts": {"a": {"path": "app"}}}
     write_chart(project / "app", config_map("x"), claim("data"))

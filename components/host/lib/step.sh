@@ -2,7 +2,7 @@
 # How a step talks. Progress goes to Pulumi's display, the report to Pulumi's state, and all else to a root-only log.
 : "${scripts:?}" "${node:?}" "${step:?}" "${owner:?}"
 source "$scripts/lib/base.sh"
-exec 3>&1 4>&2 </dev/null
+exec 3>&1 4>&2 </dev/null >/dev/null
 
 # In a subshell: if Pulumi has gone, the broken pipe must not stop the work half-way.
 say() {

@@ -84,3 +84,19 @@ def test_known_hosts_is_obeyed(new_cluster, tmp_path):
     ):
         known_hosts.write_text(f"10.213.0.11 {key}" if key else "")
         assert says in cluster.up(ok=False).output
+
+
+def test_a_password_logs_in_and_a_setting_that_failed_does_not_outlive_its_removal(new_cluster):
+    cluster = new_cluster("cp1")
+    cluster.on("cp1", "echo 'ops:open sesame' | chpasswd")
+    # So that init fails at once.
+    cluster.edit(ssh={"user": "ops", "knownHostsFile": "/dev/null"}, kubelet={"config": {"maxPods": "many"}})
+    cluster.command("config", "set", "--secret", "sshPassword", stdin="open sesame")
+    good = cluster.file.read_text()
+    assert "cp1: init failed" in cluster.up(ok=False).output
+    cluster.command("config", "set", "--path", "containerd.config.debug", "wrong")
+    assert "cp1: prepare failed: containerd does not run here, or refuses" in cluster.up(ok=False).output
+    cluster.file.write_text(good)
+    assert "cp1: init failed" in cluster.up(ok=False).output
+    assert "wrong" not in cluster.on("cp1", "cat /etc/containerd/config.toml")
+    assert "sesame" not in cluster.transcript + cluster.command("stack", "export")

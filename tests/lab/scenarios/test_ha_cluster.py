@@ -4,7 +4,6 @@ import base64
 import json
 import re
 import subprocess
-import time
 
 import pytest
 import yaml
@@ -184,7 +183,7 @@ def test_the_cluster_outlives_its_first_control_plane(cluster):
 
     # By then, a kubelet that depended on cp1 would be missed too.
     wait_for("cp1 to be NotReady", cp1_is_missed, 180, 2)
-    time.sleep(10)
+    cluster.preview("--expect-no-changes")
     assert cluster.ready_nodes(via="cp2") == others
     cluster.run_pod("while-down", via="cp2")
     cluster.assert_reaches("while-down", "web", via="cp2")

@@ -95,7 +95,7 @@ def test_renaming_and_handing_over_delete_nothing(cluster):
     assert cluster.up().changes == {"inventory": "update"}
     # Another edition, which must not be applied.
     publish(cluster, 1, rename="-again", managed=False)
-    assert cluster.up().changes.keys() == {"inventory", "node-manifests"}
+    assert cluster.up().changes.keys() == {"inventory", "node-manifests", "node-manifests-attempt"}
     cluster.edit(manifests={}, charts={})
     cluster.up()
     assert live(cluster) == before
@@ -121,7 +121,9 @@ def test_a_file_on_the_node_is_checked_there(cluster):
     ):
         cluster.edit(manifests=manifests)
         assert says in cluster.up(ok=False).output
+    # Put back, the files are applied again: a failure may have left the cluster half-changed.
     cluster.write(values)
+    assert "node-manifests" in cluster.up().changes
     assert live(cluster) == before
 
 
