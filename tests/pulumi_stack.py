@@ -63,6 +63,10 @@ class Stack:
         if values is not None:
             self.write(values)
 
+    def save_state_only_at_the_end(self):
+        """For tests that kill no run: a file backend rewrites the whole state at each step, which CRDs make slow."""
+        self.environment["PULUMI_SKIP_CHECKPOINTS"] = "true"
+
     def write(self, values):
         self.values = values
         config = {f"slipway:{key}": value for key, value in values.items()}
@@ -101,9 +105,10 @@ class Stack:
         self._started = time.monotonic()
         (self.folder / "events").write_text("")
         command = ["pulumi", "--non-interactive", *arguments, "--event-log", self.folder / "events"]
+        environment = self.environment | ({"PULUMI_SKIP_CHECKPOINTS": "true"} if arguments[0] == "preview" else {})
         with (self.folder / "output").open("w") as output:
             streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-            return subprocess.Popen(command, cwd=self.folder, env=self.environment, start_new_session=True, **streams)
+            return subprocess.Popen(command, cwd=self.folder, env=environment, start_new_session=True, **streams)
 
     def printed(self):
         return (self.folder / "output").read_text()

@@ -24,7 +24,9 @@ def check_objects(plan: Plan, ownership: Ownership) -> tuple[str, bool]:
         if identity.short_kind == CRD and (not saved or _summary(dict(saved.live)) != _summary(manifest)):
             crds.append(f"{identity.name} {_summary(manifest)}")
     # A cluster that is yet to be founded holds nothing.
-    variables: dict[str, Value] = {"newcomers": newcomers, "crds": crds} if plan.history.cluster else {}
+    variables: dict[str, Value] = {"newcomers": [], "crds": []}
+    if plan.history.cluster:
+        variables = {"newcomers": newcomers, "crds": crds}
     stdin = plan.on_first("check-objects", nonce=plan.nonce, kubeadm_seconds=plan.config.timeouts.kubeadm, **variables)
     return stdin, bool(newcomers or crds)
 

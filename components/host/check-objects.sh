@@ -12,4 +12,8 @@ for crd in "${crds[@]}"; do
   read -ra fields <<<"$crd"
   check_crd "${fields[@]}"
 done
+# With the Gateway API come the CRDs that only an older bundle had.
+if [[ ${crds[*]} == *httproutes.gateway.networking.k8s.io* ]]; then
+  mapfile -tO "${#newcomers[@]}" newcomers < <(sed -nE 's,^([^|]+\.gateway\.networking\.(x-)?k8s\.io)\|.*,CustomResourceDefinition.apiextensions.k8s.io//\1,p' "$work/crds")
+fi
 take_over "${newcomers[@]}"

@@ -29,6 +29,7 @@ def gateway(version, channel="experimental", **more):
 @pytest.fixture(scope="module")
 def cluster(new_cluster, official):
     cluster = new_cluster("w1", "cp1")
+    cluster.save_state_only_at_the_end()
     cluster.edit(mirror=cluster.values["mirror"] | official)
     cluster.edit_addons(gatewayApi=gateway("1.2.1"), metricsServer={"version": recipes.metrics_server().version})
     cluster.up()

@@ -78,6 +78,7 @@ def test_up_killed_while_etcd_counts_on_the_joining_control_plane_finishes_when_
     cluster.assert_works()
 
 
+@pytest.mark.slow
 def test_a_join_that_goes_on_without_pulumi_is_waited_for_and_balancers_learn_of_it(cluster):
     add(cluster, "cp3")
     before = cluster.connections()
@@ -92,6 +93,7 @@ def test_a_join_that_goes_on_without_pulumi_is_waited_for_and_balancers_learn_of
     assert cluster.on("w1", "sleep 1; curl -sk https://127.0.0.1:7443/readyz") == "ok"
 
 
+@pytest.mark.slow
 def test_up_killed_after_a_worker_has_registered_finishes_when_run_again(cluster):
     add(cluster, "w2")
     before = cluster.connections()

@@ -30,6 +30,7 @@ NETWORK_STATE = "ip route; ip rule; ls /sys/class/net /var/lib; iptables-save | 
 def test_the_server_accepts_the_pod_network(new_cluster, official, cni):
     daemon_set, settings, traces = NETWORKS[cni]
     cluster = new_cluster("cp1")
+    cluster.save_state_only_at_the_end()
     blank = cluster.on("cp1", f"sudo true; {NETWORK_STATE}")
     addons = {cni: settings | {"wait": False}} | ({"gatewayApi": {}} if cni == "cilium" else {})
     cluster.edit(network={"cni": cni}, mirror=cluster.values["mirror"] | official, addons=addons)
