@@ -31,7 +31,8 @@ class Run:
         changed = (
             step
             for step in self.steps
-            if step["op"] != "same" and not step["type"].startswith(("slipway", "pulumi:pulumi"))
+            if step["op"] != "same"
+            and not step["type"].startswith(("slipway", "pulumi:pulumi", "pulumi:providers:pulumi"))
         )
         return {step["urn"].split("::")[-1].removeprefix("cluster/"): step["op"] for step in changed}
 

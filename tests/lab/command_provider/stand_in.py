@@ -165,9 +165,7 @@ class Provider(proto.ResourceProviderServicer):
     async def Create(self, request: Any, context: Any) -> Any:
         inputs = json_format.MessageToDict(request.properties)
         outputs = await self.run(request, context, inputs, {}, inputs.get("create"), request.preview)
-        return proto.CreateResponse(
-            id="" if request.preview else request.name + secrets.token_hex(4), properties=outputs
-        )
+        return proto.CreateResponse(id=request.name + secrets.token_hex(4), properties=outputs)
 
     async def Update(self, request: Any, context: Any) -> Any:
         inputs, olds = json_format.MessageToDict(request.news), json_format.MessageToDict(request.olds)
@@ -215,15 +213,17 @@ class Provider(proto.ResourceProviderServicer):
 
 
 async def serve(engine_address: str) -> None:
-    # As with the official provider, Ctrl-C does not stop a running command.
-    signal.signal(signal.SIGINT, lambda *_: None)
+    interrupted = asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGINT, interrupted.set)
     server = grpc.aio.server()
     engine = proto.EngineStub(grpc.aio.insecure_channel(engine_address))
     proto.add_ResourceProviderServicer_to_server(Provider(engine), server)
     port = server.add_insecure_port("127.0.0.1:0")
     await server.start()
     print(port, flush=True)
-    await server.wait_for_termination()
+    await interrupted.wait()
+    # As with the official provider, Ctrl-C does not stop a running command.
+    await server.stop(grace=86400)
 
 
 if __name__ == "__main__":

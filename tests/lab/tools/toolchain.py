@@ -51,7 +51,8 @@ def install_stand_in(home: Path) -> None:
     launcher = _plugin_file(home, "command")
     launcher.parent.mkdir(parents=True, exist_ok=True)
     draft = launcher.with_suffix(f".{os.getpid()}")
-    draft.write_text(f'#!/bin/sh\nexec {python} {source} "$@"\n')
+    # The warnings are those of asyncssh's own imports, and Pulumi would show them in every run.
+    draft.write_text(f'#!/bin/sh\nexec {python} -W ignore::UserWarning {source} "$@"\n')
     draft.chmod(0o755)
     draft.replace(launcher)
 
