@@ -1,11 +1,13 @@
 """Each object as a resource: its name, its options, and what it waits for."""
 
 import graphlib
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 
 from ..plan.history import SavedObject
+from ..plan.steps import digest
 from . import Manifest
 from .edits import merge
 from .identity import CRD, Identity, annotations_of, kind_defined_by
@@ -93,15 +95,24 @@ def _annotations(identity: Identity, claim: Claim) -> dict[str, str]:
     waits = source.settings.wait and not source.is_network
     unawaited = identity.kind in _NEVER_AWAITED or (identity.kind in _WORKLOADS and not waits)
     if identity.short_kind == CRD:
-        annotations["pulumi.com/waitFor"] = "condition=Established"
+        annotations |= _wait_for("condition=Established", claim.manifest)
     elif identity.kind == _API_SERVICE and waits:
-        annotations["pulumi.com/waitFor"] = "condition=Available"
+        annotations |= _wait_for("condition=Available", claim.manifest)
     elif identity.kind in _WEBHOOKS and waits and source.is_built_in:
         # Until its controller has put this in, the API server cannot call it.
-        annotations["pulumi.com/waitFor"] = "jsonpath={.webhooks[0].clientConfig.caBundle}"
+        annotations |= _wait_for("jsonpath={.webhooks[0].clientConfig.caBundle}", claim.manifest)
     elif unawaited and "pulumi.com/waitFor" not in annotations_of(claim.manifest):
         annotations["pulumi.com/skipAwait"] = "true"
     return annotations
+
+
+def _wait_for(condition: str, manifest: Manifest) -> dict[str, str]:
+    """The provider saves the object that met the condition, and takes it from a cache. After a change of metadata
+    alone that can be the old object, which would show as a change in the next run. So it also waits for a new mark.
+    """
+    mark = digest([json.dumps(manifest["metadata"], sort_keys=True)])
+    conditions = [condition, f"jsonpath={{.metadata.annotations.slipway_revision}}={mark}"]
+    return {"slipway_revision": mark, "pulumi.com/waitFor": json.dumps(conditions)}
 
 
 class _Order:

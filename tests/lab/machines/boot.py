@@ -34,8 +34,10 @@ def _forbid_machine_wide_calls() -> None:
 def main(cgroup: str, folder: str, base: str) -> None:
     cgroups.enter(cgroup, Path(folder, "cgroups"))
     _forbid_machine_wide_calls()
-    namespaces = ("--mount", "--uts", "--ipc", "--pid", "--cgroup", "--fork", "--kill-child")
-    os.execvp("unshare", ["unshare", *namespaces, "bash", str(Path(__file__).with_name("boot.sh")), folder, base])
+    namespaces = ("--mount", "--uts", "--ipc", "--pid", "--cgroup")
+    # setsid forks process 1 and ends. A parent that stayed in the host's cgroup would keep cgroup v2 from dividing it.
+    process_1 = ("setsid", "--fork", "bash", str(Path(__file__).with_name("boot.sh")), folder, base)
+    os.execvp("unshare", ["unshare", *namespaces, *process_1])
 
 
 if __name__ == "__main__":

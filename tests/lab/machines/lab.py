@@ -29,7 +29,7 @@ def require_root_on_linux() -> None:
 def build_lab() -> None:
     """Everything that needs a package registry, so that starting a lab needs none."""
     require_root_on_linux()
-    install_packages("iproute2", "libseccomp2", "openssh-client", "util-linux")
+    install_packages("iproute2", "libseccomp2", "openssh-client", "procps", "util-linux")
     host_root()
     file_mirror()
     registry_storage()

@@ -89,6 +89,7 @@ def test_upgrades_keep_every_object(cluster):
         assert "replace" not in cluster.up().changes.values()
         assert_installed(cluster, version, before)
     assert {each["uid"] for each in crds.values()} <= {each["uid"] for each in gateway_crds(cluster).values()}
+    cluster.preview("--expect-no-changes")
 
 
 def test_changes_that_lose_fields_are_refused_whether_or_not_the_state_knows_the_crds(cluster):
