@@ -8,8 +8,6 @@ import subprocess
 import time
 from dataclasses import dataclass
 
-import yaml
-
 from tests.lab.folders import CHECKOUT
 from tests.lab.tools.toolchain import toolchain
 
@@ -70,8 +68,8 @@ class Stack:
 
     def write(self, values):
         self.values = values
-        config = {f"slipway:{key}": value for key, value in values.items()}
-        self.write_text(yaml.safe_dump({"config": config}, sort_keys=False))
+        lines = (f"  slipway:{key}: {json.dumps(value)}\n" for key, value in values.items())
+        self.write_text("config:\n" + "".join(lines))
 
     def write_text(self, text):
         self.file.write_text(self._salt + text)

@@ -14,6 +14,8 @@ from .cluster import Cluster
 from .commands import Credentials
 
 _NAMESPACE = "slipway"
+#: The exit status after which Pulumi adds no "unhandled error" of its own.
+_ALREADY_EXPLAINED = 32
 #: Pulumi hands every top-level value over as text. The others are JSON.
 _TEXT_KEYS = {"kubernetesVersion", "firstControlPlane", *SECRETS}
 
@@ -22,7 +24,8 @@ def deploy_stack() -> None:
     try:
         cluster = Cluster("cluster", *_read_stack())
     except ConfigError as error:
-        raise pulumi.RunError(f"the stack file needs changes; no host was contacted.\n{error}") from None
+        pulumi.log.error(f"the stack file needs changes; no host was contacted.\n{error}")
+        raise SystemExit(_ALREADY_EXPLAINED) from None
     pulumi.export("kubeconfig", cluster.kubeconfig)
     pulumi.export("apiEndpoint", cluster.api_endpoint)
     pulumi.export("kubernetesVersion", cluster.kubernetes_version)

@@ -194,6 +194,8 @@ def test_the_server_accepts_every_addon_and_disabling_keeps_what_holds_data(clus
     handed_over = {"metallb": {"managed": False}}
     cluster.edit_addons(**{key: {"enabled": False} for key in addons} | handed_over)
     assert "Namespace cert-manager" in cluster.up().output
-    assert workloads() == {"coredns", "kube-proxy", "kube-router", "controller", "speaker"}
+    # With `wait: false`, their deletion is not waited for either.
+    left = {"coredns", "kube-proxy", "kube-router", "controller", "speaker"}
+    wait_for("the workloads to go", lambda: workloads() == left, 120, 2)
     assert kept() == before
     assert "slipway" in json.dumps(cluster.get("ipaddresspools/near", "-n", "metallb-system"))
