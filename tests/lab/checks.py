@@ -31,7 +31,7 @@ def check(quick: bool, slow: bool, pytest_arguments: list[str]) -> None:
     with contextlib.suppress(UnavailableError):
         manifest_mirror()
     say(f"Command provider: {toolchain().command_provider}")
-    folders = ["--ignore=tests/lab"] if quick else []
+    folders = ["--override-ini=testpaths=tests/unit tests/engine"] if quick else []
     _run("pytest", *folders, *([] if slow else ["-m", "not slow"]), *pytest_arguments)
 
 
