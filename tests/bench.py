@@ -18,9 +18,11 @@ ADDONS = {"gatewayApi": {"channel": "experimental"}, "calico": {"wait": False}, 
 
 def addons(lab, folder):
     """Yields what was measured, the figure, its target and its unit."""
-    cluster = Cluster(lab, folder, NODES, {"network": {"cni": "calico"}, "addons": ADDONS})
+    cluster = Cluster(lab, folder, NODES, {"network": {"cni": "calico"}, "addons": ADDONS, "crdDescriptions": False})
     cluster.edit(mirror=cluster.values["mirror"] | {"manifests": str(manifest_mirror())})
+    cluster.save_state_only_at_the_end()
     cluster.up()
+    del cluster.environment["PULUMI_SKIP_CHECKPOINTS"]
     times = [cluster.time("preview", "--expect-no-changes") for _ in range(5)]
     yield f"No-change preview, median of {', '.join(f'{t:.1f}' for t in times)}", statistics.median(times), 15, "s"
     yield "State", next(folder.glob("state/.pulumi/stacks/*/test.json")).stat().st_size / 1e6, 12, "MB"

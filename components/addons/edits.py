@@ -70,6 +70,16 @@ def restart_on_change(workload: Manifest, config_map: Manifest) -> None:
     change(workload["spec"]["template"], {"metadata": {"annotations": checksum}})
 
 
+def drop_descriptions(objects: list[Manifest]) -> None:
+    """From the schemas of CRDs. A property, default or example that is itself named `description` stays."""
+    versions = (version for each in objects if each["kind"] == CRD for version in each["spec"].get("versions", []))
+    schemas = [version.get("schema", {}).get("openAPIV3Schema") for version in versions]
+    while schemas:
+        if isinstance(schema := schemas.pop(), dict):
+            schema.pop("description", None)
+            schemas += [*schema.get("properties", {}).values(), schema.get("items"), schema.get("additionalProperties")]
+
+
 def apply_patches(objects: list[Manifest], patches: list[Patch], key: KeyPath) -> list[Manifest]:
     objects, problems = list(objects), []
     for number, patch in enumerate(patches):

@@ -14,7 +14,7 @@ from ..reading.fetch import fetch
 from ..reading.objects import existing, read_objects, read_path
 from . import Manifest, charts, control_planes
 from .builtin import BUILT_IN_ADDONS
-from .edits import apply_patches, use_registry
+from .edits import apply_patches, drop_descriptions, use_registry
 from .identity import CRD, Identity
 
 CONTROL_PLANES, GATEWAY_API = ("apiEndpoint",), ("addons", "gatewayApi")
@@ -47,7 +47,7 @@ def read_sources(config: ClusterConfig, history: History) -> list[Source]:
             sources.append(blank)
         elif blank.settings.enabled:
             try:
-                sources.append(_edited(read(blank)))
+                sources.append(_edited(read(blank), config))
             except ReadError as error:
                 problems.append(Problem(blank.key, str(error)))
             except ConfigError as error:
@@ -113,9 +113,11 @@ def _chart(config: ClusterConfig, entry: Chart, api_versions: list[str], blank: 
     return replace(blank, objects=charts.without_hooks(template.render()), release=release)
 
 
-def _edited(source: Source) -> Source:
+def _edited(source: Source, config: ClusterConfig) -> Source:
     if not source.objects:
         raise ReadError("holds no object. Check its file or values, or set `enabled: false`.")
+    if not config.crd_descriptions:
+        drop_descriptions(source.objects)
     if source.settings.image_registry:
         use_registry(source.objects, source.settings.image_registry, embedded=source.is_built_in)
     return replace(source, objects=apply_patches(source.objects, source.settings.patches, source.key))

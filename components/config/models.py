@@ -199,6 +199,8 @@ class ClusterConfig(Section):
     """The checks made before a host is changed."""
     timeouts: Timeouts = Timeouts()
     """Limits on waiting, in seconds."""
+    crd_descriptions: bool = True
+    """Off, CRDs are applied without their descriptions: runs are faster, and `kubectl explain` has no text for them."""
     protect: bool = False
     """Makes `pulumi destroy` fail before anything is removed."""
     reconcile: Annotated[v.WholeNumber, Field(ge=0)] = 0

@@ -92,6 +92,18 @@ def test_objects_wait_for_what_they_need_in_any_source(files):
         assert {"Namespace n", "ConfigMap n/x"} <= made.before("Deployment app")
 
 
+def test_descriptions_can_be_dropped_without_a_field_of_that_name(files):
+    def schema(**text):
+        field = {"type": "object", "default": {"description": "data"}, **text}
+        return {"type": "array", "items": {"properties": {"description": field}, **text}, **text}
+
+    widget = crd("Widget", "v1")
+    widget["spec"]["versions"][0]["schema"] = {"openAPIV3Schema": schema(description="text")}
+    for wanted, expected in ((True, schema(description="text")), (False, schema())):
+        made = Placed(**files(a=[widget]), crdDescriptions=wanted)["CustomResourceDefinition widgets.example.org"]
+        assert made["spec"]["versions"][0]["schema"]["openAPIV3Schema"] == expected
+
+
 def test_patches(files):
     def patched(*patches):
         return files({"patches": list(patches)}, a=[deployment("app", "i"), config_map("x", keep="1", drop="2")])
