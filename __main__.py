@@ -11,3 +11,5 @@ signal.signal(signal.SIGINT, signal.SIG_DFL)
 gc.set_threshold(200_000)
 
 deploy_stack()
+# Nor need they be walked when the program ends.
+gc.freeze()
