@@ -10,8 +10,8 @@ from ..config.addons import CNI_KEYS, Addon, Applied, Chart, Manifests
 from ..config.problems import KeyPath, dotted
 from ..plan.history import History
 from ..reading import ReadError
-from ..reading.fetch import fetch
-from ..reading.objects import existing, read_objects, read_path
+from ..reading.fetch import fetch, fetched_objects
+from ..reading.objects import existing, read_path
 from . import Manifest, charts, control_planes
 from .builtin import BUILT_IN_ADDONS
 from .edits import apply_patches, drop_descriptions, use_registry
@@ -87,7 +87,7 @@ def _addon(config: ClusterConfig, addon: Addon, blank: Source) -> Source:
 
 def _manifests(config: ClusterConfig, entry: Manifests, blank: Source) -> Source:
     if entry.url and entry.sha256:
-        objects = read_objects(fetch(entry.url, entry.sha256, config.mirror.manifests), entry.url)
+        objects = fetched_objects(fetch(entry.url, entry.sha256, config.mirror.manifests), entry.url)
     else:
         path = entry.path or ""
         existing(path, f"For a file on {config.first}, use nodePath.")

@@ -2,8 +2,7 @@
 
 from ..config import ClusterConfig
 from ..config.addons import Addon
-from ..reading.fetch import fetch
-from ..reading.objects import read_objects
+from ..reading.fetch import fetch, fetched_objects
 from . import Manifest
 
 
@@ -13,4 +12,4 @@ def files(config: ClusterConfig, addon: Addon) -> dict[str, bytes]:
 
 def objects(config: ClusterConfig, addon: Addon) -> list[Manifest]:
     """The whole of an addon that needs no adapting, as cert-manager and the CRD bundles do not."""
-    return [each for url, content in files(config, addon).items() for each in read_objects(content, url)]
+    return [each for url, content in files(config, addon).items() for each in fetched_objects(content, url)]

@@ -3,15 +3,17 @@
 import contextlib
 import hashlib
 import http.client
+import json
 import os
 import tempfile
 import urllib.request
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from . import ReadError
 from .documents import MAX_BYTES
-from .objects import existing, read_file, within_limit
+from .objects import existing, read_file, read_objects, within_limit
 
 
 def cache_folder() -> Path:
@@ -32,6 +34,20 @@ def fetch(url: str, sha256: str, mirror: str | None) -> bytes:
     verify(content, sha256, place)
     remember(cached, content)
     return content
+
+
+def fetched_objects(content: bytes, url: str) -> list[dict[str, Any]]:
+    """Those of a download. They are cached as JSON, which reads much faster than the YAML of large CRDs."""
+    reader = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("documents.py", "objects.py"))
+    cached = cache_folder() / "objects" / sha256_of(reader + content)
+    with contextlib.suppress(OSError):
+        checksum, _, text = cached.read_bytes().partition(b"\n")
+        if checksum == sha256_of(text).encode():
+            return list(json.loads(text))
+    objects = read_objects(content, url)
+    text = json.dumps(objects).encode()
+    remember(cached, sha256_of(text).encode() + b"\n" + text)
+    return objects
 
 
 def read_url(url: str, mirror: str | None) -> tuple[bytes, str]:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from components.reading import ReadError
 from components.reading.documents import MAX_BYTES, read_documents
-from components.reading.fetch import fetch
+from components.reading.fetch import fetch, fetched_objects
 from components.reading.objects import read_objects, read_path
 from tests.files import as_yaml, config_map, serving, sha256, write
 from tests.lab.tools import recipes
@@ -121,3 +121,14 @@ def test_a_download_is_verified_and_fetched_once(tmp_path, monkeypatch):
     with pytest.raises(ReadError, match="cannot be fetched where Pulumi runs"):
         fetch(f"{site}/example.org/f.yaml", sha256(text), None)
     assert fetch("https://example.org/f.yaml", sha256(text), str(tmp_path)) == text.encode()
+
+
+def test_the_objects_of_a_download_are_cached_and_a_damaged_copy_is_not_believed(tmp_path, monkeypatch):
+    monkeypatch.setenv("SLIPWAY_CACHE", str(tmp_path))
+    content = b"{apiVersion: v1, kind: ConfigMap, metadata: {name: one}, data: {a: 'y'}}"
+    first = fetched_objects(content, "url")
+    [cached] = (tmp_path / "objects").iterdir()
+    inode = cached.stat().st_ino
+    assert fetched_objects(content, "url") == first and cached.stat().st_ino == inode
+    cached.write_bytes(cached.read_bytes().replace(b"one", b"two"))
+    assert fetched_objects(content, "url") == first
