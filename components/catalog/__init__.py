@@ -29,6 +29,12 @@ def end_of_life(minor: str) -> datetime.date:
     return datetime.date.fromisoformat(_CATALOG["minors"][minor]["endOfLife"])
 
 
+def etcd_floor(kubernetes_version: str) -> str | None:
+    """For a minor that moves etcd to a new line: the tag of the oldest etcd that can make that move."""
+    floor: str | None = _CATALOG["minors"][minor_of(kubernetes_version)].get("etcdFloor")
+    return floor
+
+
 def versions(program: str) -> list[str]:
     """Those with known checksums, oldest first."""
     return sorted(_CATALOG["downloads"][program]["sha256"], key=numbers)
@@ -40,8 +46,15 @@ def kubernetes_versions() -> list[str]:
 
 def patch_range(minor: str) -> str:
     """Such as `1.34.0-1.34.12`. A test holds the catalog to ranges without gaps."""
-    patches = [version for version in kubernetes_versions() if minor_of(version) == minor]
-    return f"{patches[0]}-{patches[-1]}"
+    return f"{_patches(minor)[0]}-{newest_patch(minor)}"
+
+
+def newest_patch(minor: str) -> str:
+    return _patches(minor)[-1]
+
+
+def _patches(minor: str) -> list[str]:
+    return [version for version in kubernetes_versions() if minor_of(version) == minor]
 
 
 def default_version(program: str, kubernetes_version: str) -> str:

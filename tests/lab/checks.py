@@ -8,6 +8,7 @@ from .machines.lab import build_lab
 from .process import LabError, say
 from .tools import recipes
 from .tools.debian import install_packages
+from .tools.files import other_runtime_mirror
 from .tools.manifests import manifest_mirror
 from .tools.sources import UnavailableError
 from .tools.toolchain import toolchain
@@ -26,6 +27,8 @@ def check(quick: bool, slow: bool, pytest_arguments: list[str]) -> None:
     if not quick:
         build_lab()
         install_packages("openssh-server")
+    if slow:
+        other_runtime_mirror()
     for version in recipes.KUBERNETES_VERSIONS:
         recipes.kubernetes(version).folder()
     with contextlib.suppress(UnavailableError):

@@ -30,6 +30,13 @@ def run(*command: str | Path, cwd: Path | None = None, env: Mapping[str, str] | 
     return result.stdout
 
 
+def detach(*command: str | Path, log: Path, cwd: Path | None = None) -> None:
+    """Starts a process that outlives this one."""
+    with log.open("a") as output:
+        detached = ("setsid", "--fork", *command)
+        subprocess.run(detached, cwd=cwd, stdin=subprocess.DEVNULL, stdout=output, stderr=output, check=True)
+
+
 @contextmanager
 def progress(title: str) -> Iterator[None]:
     """Announces slow work, and shows every half minute that it is still going."""

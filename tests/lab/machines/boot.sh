@@ -37,6 +37,7 @@ shield_the_machine() {
   for setting in /proc/sys/{vm/{overcommit_memory,panic_on_oom},kernel/{panic,panic_on_oops,keys/root_*},fs/inotify/*}; do
     [[ ! -e $setting ]] || privatise "${setting#/proc/}" <"$setting"
   done
+  privatise sys/kernel/random/boot_id </proc/sys/kernel/random/uuid
   head -n 1 /proc/swaps | privatise swaps
   # Hosts that share a product_uuid look like clones.
   [[ ! -d /sys/devices/virtual/dmi ]] || mount -t tmpfs -o ro tmpfs "$root/sys/devices/virtual/dmi"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..folders import CHECKOUT
-from ..process import LabError, run, wait_for
+from ..process import LabError, detach, run, wait_for
 from ..tools.debian import host_root
 from . import cgroups, hub
 from .netns import Namespace, listens
@@ -24,6 +24,7 @@ def address_of(name: str) -> str:
 
 @dataclass(frozen=True)
 class Host:
+    lab: str
     name: str
     address: str
     folder: Path
@@ -37,11 +38,16 @@ class Host:
             self.stop()
             if not (self.folder / "root").exists():
                 self._make_disk()
-            self.netns.create()
-            self.hub.plug(self.netns, self.name, self.address)
-            boot = (sys.executable, "-m", "tests.lab.machines.boot", self.netns.name, self.folder, host_root())
-            self.netns.spawn(*cgroups.launcher(), *boot, log=self.folder / "boot.log", cwd=CHECKOUT)
+            power = (sys.executable, "-m", "tests.lab.machines.power", self.lab, self.name)
+            detach(*power, log=self.folder / "boot.log", cwd=CHECKOUT)
         wait_for(f"{self.name} to boot (see {self.folder / 'boot.log'})", lambda: listens(self.address, 22))
+
+    def boot(self) -> None:
+        """For power.py."""
+        self.netns.create()
+        self.hub.plug(self.netns, self.name, self.address)
+        boot = (sys.executable, "-m", "tests.lab.machines.boot", self.netns.name, self.folder, host_root())
+        self.netns.spawn(*cgroups.launcher(), *boot, log=self.folder / "boot.log", cwd=CHECKOUT)
 
     def stop(self) -> None:
         """Cuts the power."""

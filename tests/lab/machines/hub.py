@@ -54,6 +54,13 @@ class Hub:
         # The kernel removes a dead namespace's links only later; the link may also be gone already.
         subprocess.run(["ip", "-n", self.netns.name, "link", "delete", port], capture_output=True)
 
+    def serve_files(self, folder: Path, port: int) -> str:
+        """Returns its URL."""
+        log = self.folder / "hub.log"
+        self.netns.spawn(parts_root() / "bin/busybox", "httpd", "-f", "-p", f"{ADDRESS}:{port}", "-h", folder, log=log)
+        wait_for(f"the file mirror (see {log})", lambda: listens(ADDRESS, port))
+        return f"http://{ADDRESS}:{port}"
+
     def stop(self) -> None:
         self.unplug("operator")
         self.netns.remove()
@@ -71,5 +78,5 @@ class Hub:
         config, log, parts = self.folder / "registry.yaml", self.folder / "hub.log", parts_root()
         config.write_text(json.dumps(settings))
         self.netns.spawn(parts / "usr/bin/docker-registry", "serve", config, log=log)
-        self.netns.spawn(parts / "bin/busybox", "httpd", "-f", "-p", f"{ADDRESS}:{FILES_PORT}", "-h", files, log=log)
-        wait_for(f"the hub (see {log})", lambda: listens(ADDRESS, FILES_PORT) and listens(ADDRESS, REGISTRY_PORT))
+        self.serve_files(files, FILES_PORT)
+        wait_for(f"the registry (see {log})", lambda: listens(ADDRESS, REGISTRY_PORT))

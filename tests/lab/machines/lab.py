@@ -54,7 +54,7 @@ class Lab:
 
     def host(self, name: str) -> Host:
         netns = Namespace(f"slipway-{self.name}-{name}")
-        return Host(name, address_of(name), self.folder / "hosts" / name, netns, self.hub, self.private_key)
+        return Host(self.name, name, address_of(name), self.folder / "hosts" / name, netns, self.hub, self.private_key)
 
     def start(self, *names: str) -> None:
         hosts = [self.host(name) for name in names]

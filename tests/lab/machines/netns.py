@@ -4,11 +4,10 @@ import contextlib
 import os
 import signal
 import socket
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..process import run, wait_for
+from ..process import detach, run, wait_for
 
 
 @dataclass(frozen=True)
@@ -30,10 +29,7 @@ class Namespace:
         self.ip("link set lo up")
 
     def spawn(self, *command: str | Path, log: Path, cwd: Path | None = None) -> None:
-        """Starts a process that outlives this one."""
-        with log.open("a") as output:
-            detached = ("setsid", "--fork", "nsenter", f"--net={self.path}", *command)
-            subprocess.run(detached, cwd=cwd, stdin=subprocess.DEVNULL, stdout=output, stderr=output, check=True)
+        detach("nsenter", f"--net={self.path}", *command, log=log, cwd=cwd)
 
     def remove(self) -> None:
         def kill_what_is_left() -> bool:

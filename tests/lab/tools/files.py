@@ -32,9 +32,20 @@ def file_mirror() -> Path:
     return cached("files", [tool.folder().name for tool in tools], _fill)
 
 
-def artifact_settings() -> dict[str, Any]:
+def artifact_settings(mirror: Path | None = None) -> dict[str, Any]:
     """The value of `slipway:artifacts` that describes the mirror."""
-    return dict(json.loads((file_mirror() / "artifacts.json").read_text()))
+    return dict(json.loads(((mirror or file_mirror()) / "artifacts.json").read_text()))
+
+
+def other_runtime_mirror() -> Path:
+    """Only another containerd and runc, for the slow scenario that changes them."""
+    tools = {"containerd": recipes.containerd("2.3.6"), "runc": recipes.runc("1.4.3")}
+
+    def fill(mirror: Path) -> None:
+        settings = {name: {"version": tool.version, **_publish(mirror, name, tool)} for name, tool in tools.items()}
+        (mirror / "artifacts.json").write_text(json.dumps(settings))
+
+    return cached("files", [tool.folder().name for tool in tools.values()], fill)
 
 
 def _fill(mirror: Path) -> None:

@@ -56,14 +56,16 @@ def _images() -> dict[str, Image]:
         images[name] = _programs(metrics.folder(), "metrics-server", entrypoint=True)
     for version in recipes.KUBERNETES_VERSIONS:
         folder = recipes.kubernetes(version).folder()
-        for reference in run(folder / "kubeadm", "config", "images", "list", "--kubernetes-version", version).split():
+        listed = run(folder / "kubeadm", "config", "images", "list", "--kubernetes-version", version).split()
+        floor = catalog.etcd_floor(version)
+        for reference in [*listed, *([f"registry.k8s.io/etcd:{floor}"] if floor else [])]:
             name, tag = reference.rsplit("/", 1)[1].split(":")
             if name == "pause":
                 images[reference] = shell | Image(scripts={"/pause": _PAUSE}, entrypoint=("/pause",))
             elif name == "coredns":
                 images[reference] = _programs(recipes.coredns().folder(), name, entrypoint=True)
             elif name == "etcd":
-                images[reference] = _programs(recipes.etcd(tag[:3]).folder(), "etcd", "etcdctl", "etcdutl")
+                images[reference] = _programs(recipes.etcd(tag).folder(), "etcd", "etcdctl", "etcdutl")
             elif name == "kube-proxy":
                 images[reference] = netfilter | _programs(folder, name)
             else:

@@ -90,10 +90,14 @@ def crictl(version: str = "1.34.0") -> Tool:
     return Tool("crictl", version, (release, GoBuild((f"sigs.k8s.io/cri-tools/cmd/crictl@v{version}",))))
 
 
-def etcd(line: str) -> Tool:
-    version = {"3.5": "3.5.21", "3.6": "3.6.17"}[line]
+def etcd(tag: str) -> Tool:
+    """For the image with that tag. Those of 3.5 are exact, so that an upgrade meets the real floor of 3.6."""
+    version = "3.6.17" if tag.startswith("3.6.") else tag.partition("-")[0]
     release = _github("etcd-io/etcd", version, "etcd-v{version}-linux-{arch}.tar.gz", "SHA256SUMS")
-    packages = tuple(f"go.etcd.io/etcd/{name}/v3@v{version}" for name in ("server", "etcdctl", "etcdutl"))
+    # Not every Go proxy has the clients of each patch, and any of the same line will do.
+    clients = "3.5.21" if version.startswith("3.5.") else version
+    parts = {"server": version, "etcdctl": clients, "etcdutl": clients}
+    packages = tuple(f"go.etcd.io/etcd/{name}/v3@v{each}" for name, each in parts.items())
     return Tool("etcd", version, (release, GoBuild(packages, renames=(("server", "etcd"),))))
 
 
