@@ -114,7 +114,7 @@ class Stack:
 
     def finish(self, process, ok):
         try:
-            process.wait(timeout=900)
+            process.wait(timeout=1500)
         finally:
             self.kill(process)
         events = [json.loads(line) for line in (self.folder / "events").read_text().splitlines()]

@@ -10,7 +10,7 @@ import jsonpatch
 from ..config import ConfigError, Problem
 from ..config.addons import Patch
 from ..config.problems import KeyPath
-from ..plan.steps import digest
+from ..plan.history import digest
 from ..reading import ReadError
 from ..reading.objects import read_objects
 from . import Manifest

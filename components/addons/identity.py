@@ -69,6 +69,11 @@ class Identity(NamedTuple):
     def is_built_in(self) -> bool:
         return self.text in BUILT_IN or self.kind == "Node" or (self.kind, self.name) == ("ServiceAccount", "default")
 
+    @property
+    def is_rewritten_by_kubeadm(self) -> bool:
+        """In an upgrade."""
+        return self.text in BUILT_IN and self.kind != "Namespace" and self.name != "kubernetes"
+
     def __str__(self) -> str:
         return f"{self.short_kind} {self.namespace}{'/' if self.namespace else ''}{self.name}"
 

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from ..plan.history import SavedObject
-from ..plan.steps import digest
+from ..plan.history import SavedObject, digest
 from . import Manifest
 from .edits import merge
 from .identity import CRD, Identity, annotations_of, kind_defined_by

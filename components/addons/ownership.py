@@ -55,6 +55,14 @@ class Ownership:
         """What this run takes out of the state."""
         return sorted(set(self.saved).difference(self.claims, *self.handed_over.values()))
 
+    @property
+    def network_workloads(self) -> list[Identity]:
+        """Those of the pod network that are waited for."""
+        awaited = (
+            each for each, claim in self.claims.items() if claim.source.is_network and claim.source.settings.wait
+        )
+        return [each for each in awaited if each.kind in ("DaemonSet.apps", "Deployment.apps")]
+
     def is_retained(self, identity: Identity) -> bool:
         """Whether it stays in the cluster when it leaves the state."""
         was_handed_over = any(identity.text in entry.get("handedOver", ()) for entry in self.recorded.values())

@@ -3,9 +3,9 @@
 import json
 from typing import NamedTuple
 
-from ..plan.history import Report
+from ..plan.history import Report, digest
 from ..plan.shell import Value
-from ..plan.steps import Plan, digest
+from ..plan.steps import Plan
 from . import Manifest
 from .guards import bundle_of, versions_of
 from .identity import BUILT_IN, CRD, KEPT_KINDS
@@ -23,10 +23,8 @@ def check_objects(plan: Plan, ownership: Ownership) -> tuple[str, bool]:
             newcomers.append(identity.text)
         if identity.short_kind == CRD and (not saved or _summary(dict(saved.live)) != _summary(manifest)):
             crds.append(f"{identity.name} {_summary(manifest)}")
-    # A cluster that is yet to be founded holds nothing.
-    variables: dict[str, Value] = {"newcomers": [], "crds": []}
-    if plan.history.cluster:
-        variables = {"newcomers": newcomers, "crds": crds}
+    # A new cluster has nothing to take over. One that is restored or taken back may have newer CRDs.
+    variables: dict[str, Value] = {"newcomers": newcomers if plan.history.cluster else [], "crds": crds}
     stdin = plan.on_first("check-objects", nonce=plan.nonce, kubeadm_seconds=plan.config.timeouts.kubeadm, **variables)
     return stdin, bool(newcomers or crds)
 

@@ -1,36 +1,41 @@
 """The `slipway` command, for what Pulumi has no verb for. It never changes a cluster."""
 
 import argparse
-import datetime
 import importlib.metadata
-from collections.abc import Sequence
+import sys
+from pathlib import Path
 
-from .. import catalog
-
-
-def _print_versions() -> None:
-    rows = [("KUBERNETES", "END OF LIFE", *(program.upper() for program in catalog.RUNTIME_PROGRAMS))]
-    for minor in catalog.minors():
-        end = catalog.end_of_life(minor)
-        runtime = (catalog.default_version(program, minor) for program in catalog.RUNTIME_PROGRAMS)
-        rows.append((catalog.patch_range(minor), f"{end}{' (past)' if end < datetime.date.today() else ''}", *runtime))
-    _print_table(rows)
-    print()
-    addons = [
-        (name, catalog.default_addon_version(name), " ".join(catalog.addon_versions(name))) for name in catalog.addons()
-    ]
-    _print_table([("ADDON", "DEFAULT", "WITH KNOWN CHECKSUMS"), *addons])
+from ..config import ConfigError
+from . import backup, status, versions
+from .stack import CommandError
 
 
-def _print_table(rows: Sequence[Sequence[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
-
-
-def main() -> None:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="slipway", description="Clusters are made and changed with `pulumi up`.")
     parser.add_argument("--version", action="version", version=importlib.metadata.version("pulumi-slipway"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    commands.add_parser("versions", help="list the supported versions").set_defaults(run=_print_versions)
-    parser.parse_args().run()
+    made = {}
+    for module, text in (
+        (status, "show each node's health and drift; exits with 1 on a problem, and 2 if it cannot look"),
+        (backup, "take a backup and bring it to this machine"),
+        (versions, "list the supported versions"),
+    ):
+        made[module] = commands.add_parser(module.__name__.rpartition(".")[2], help=text, description=text)
+        made[module].set_defaults(run=module.run)
+    for module in (status, backup):
+        made[module].add_argument("-s", "--stack", help="default: the one that Pulumi has selected")
+    made[status].add_argument("--json", action="store_true", help="print JSON in place of a table")
+    made[backup].add_argument("-o", "--output", type=Path, metavar="FILE", help="default: STACK-TIME.tar.gz")
+    made[backup].add_argument("--node", help="the control plane to take it on; default: any that is healthy")
+    return parser
+
+
+def main() -> int:
+    arguments = _parser().parse_args()
+    try:
+        return int(arguments.run(arguments))
+    except (CommandError, ConfigError) as error:
+        print(error, file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

@@ -9,12 +9,8 @@ from .problems import KeyPath, Problem, show
 from .schema import fields_at
 from .values import supported_versions
 
-#: Keys of the stack file's design that nothing acts on yet. `*` is any node.
-_NOT_YET = {
-    ("apiEndpoint", "address"),
-    ("nodes", "*", "lost"),
-    ("nodes", "*", "offline"),
-}
+#: Keys of the stack file's design that nothing acts on yet.
+_NOT_YET = {("apiEndpoint", "address")}
 _EXPECTED = {
     "dict_type": "a mapping of keys to values",
     "model_type": "a mapping of keys to values",
@@ -60,7 +56,7 @@ def explain(error: ErrorDetails) -> Problem:
 
 
 def _unknown_key(path: KeyPath) -> str:
-    if path in _NOT_YET or (path[0], "*", *path[2:]) in _NOT_YET:
+    if path in _NOT_YET:
         return "is not available in this release. Remove it."
     valid = [*fields_at(path[:-1]), *(SECRETS if len(path) == 1 else ())]
     key = str(path[-1]).lower()

@@ -8,6 +8,7 @@ from pydantic import Field
 from .. import catalog
 from . import values as v
 from .addons import Addons, Chart, Manifests
+from .control_plane import ApiServer, ControllerManager, Etcd, Scheduler
 from .section import Section
 
 CRI_IMAGES, CRI_RUNTIME = "io.containerd.cri.v1.images", "io.containerd.cri.v1.runtime"
@@ -18,6 +19,11 @@ SECRETS = {
     "sshPrivateKey": "The text of the SSH private key, in place of `ssh.privateKeyFile`.",
     "sshPassword": "The SSH password.",
 }
+
+
+class Kubelet(Section):
+    config: Annotated[v.RawSettings, v.without(*_KIND, ("cgroupDriver",), ("containerRuntimeEndpoint",))] = {}
+    """Fields of KubeletConfiguration, passed as they are. Swap is switched off unless `failSwapOn` is false."""
 
 
 class NodeConfig(Section):
@@ -36,7 +42,13 @@ class NodeConfig(Section):
     schedulable: bool | None = None
     """Whether a control plane runs ordinary pods. Default: only if the stack has no worker."""
     instance_id: v.Line | None = None
-    """Any text. A new value says that the machine was rebuilt, so its host key is learnt again."""
+    """Any text. A new value says that the machine was rebuilt: it is forgotten, and joins afresh."""
+    kubelet: Kubelet = Kubelet()
+    """Merged over the cluster's `kubelet`, for this node."""
+    offline: bool = False
+    """Down for now: it is neither dialled nor evicted, and catches up once this is off. Upgrades are refused."""
+    lost: bool = False
+    """Dead for good: it is evicted, and never dialled. Run one `up` with this before you delete its entry."""
 
     @property
     def is_control_plane(self) -> bool:
@@ -69,6 +81,8 @@ class Network(Section):
     """The addresses of Services, from a /12 to a /28."""
     node_prefix: Annotated[v.WholeNumber, Field(ge=16, le=28)] = 24
     """The size of each node's part of `podSubnet`."""
+    dns_domain: v.DnsName = "cluster.local"
+    """The domain of Services' names."""
 
 
 class ApiEndpoint(Section):
@@ -76,11 +90,6 @@ class ApiEndpoint(Section):
     """How nodes reach the API. `local`: through a load balancer on each node."""
     extra_sans: list[v.CertificateName] = []
     """More names and addresses for the API server's certificate."""
-
-
-class Kubelet(Section):
-    config: Annotated[v.RawSettings, v.without(*_KIND, ("cgroupDriver",), ("containerRuntimeEndpoint",))] = {}
-    """Fields of KubeletConfiguration, passed as they are. Swap is switched off unless `failSwapOn` is false."""
 
 
 class KubeProxy(Section):
@@ -153,13 +162,35 @@ class Preflight(Section):
     """Checks to overrule, by kubeadm's names: `NumCPU`, `Mem`, `SystemVerification` and so on."""
 
 
+class Backup(Section):
+    enabled: bool = True
+    """Whether each control plane takes backups from a timer."""
+    schedule: Literal["hourly", "daily", "weekly"] = "daily"
+    """How often."""
+    keep: Annotated[v.WholeNumber, Field(ge=1)] = 7
+    """How many stay on each control plane. As many of those taken before upgrades stay beside them."""
+    folder: v.AbsolutePath = "/var/backups/slipway"
+    """Where they stay. `destroy` keeps it."""
+    copy_command: v.Line | None = None
+    """A bash command that copies each scheduled one off the host. It runs there as root, with the file in `$1`."""
+
+
+class Certificates(Section):
+    auto_renew: bool = True
+    """Whether each control plane renews kubeadm's certificates from a timer, about four months before they expire."""
+
+
 class Timeouts(Section):
     connect: v.Seconds = 30
     """For a host's SSH server to answer at first contact."""
     download: v.Seconds = 900
     """For each file and each image."""
     kubeadm: v.Seconds = 240
-    """For each thing that an init or a join waits on."""
+    """For each thing that an init, a join or a roll waits on."""
+    drain: v.Seconds = 300
+    """For the pods of one node to leave it."""
+    reboot: v.Seconds = 900
+    """For a host to come back from a reboot."""
     ready: v.Seconds = 600
     """For the nodes to be Ready and DNS to answer, and for each workload of an addon."""
 
@@ -183,6 +214,16 @@ class ClusterConfig(Section):
     """Your own objects, from exactly one of `path`, `url` and `nodePath`. A name is only a label."""
     charts: dict[v.SourceName, Chart] = {}
     """Helm charts, from `path` or from `repository`. A name is only a label."""
+    api_server: ApiServer = ApiServer()
+    """Settings of the API server."""
+    controller_manager: ControllerManager = ControllerManager()
+    """Settings of the controller manager."""
+    scheduler: Scheduler = Scheduler()
+    """Settings of the scheduler."""
+    etcd: Etcd = Etcd()
+    """Settings of etcd."""
+    feature_gates: dict[v.GateName, bool] = {}
+    """For every component of Kubernetes, unless that has a value of its own."""
     kubelet: Kubelet = Kubelet()
     """Settings of every kubelet."""
     kube_proxy: KubeProxy = KubeProxy()
@@ -197,18 +238,43 @@ class ClusterConfig(Section):
     """Where to fetch from, in place of the internet."""
     preflight: Preflight = Preflight()
     """The checks made before a host is changed."""
+    backup: Backup = Backup()
+    """[Backups](backup.md) of etcd, the PKI and the encryption key."""
+    certificates: Certificates = Certificates()
+    """The control planes' certificates."""
     timeouts: Timeouts = Timeouts()
     """Limits on waiting, in seconds."""
     crd_descriptions: bool = True
     """Off, CRDs are applied without their descriptions: runs are faster, and `kubectl explain` has no text for them."""
     protect: bool = False
     """Makes `pulumi destroy` fail before anything is removed."""
-    reconcile: Annotated[v.WholeNumber, Field(ge=0)] = 0
-    """Raise it to apply kernel settings, downloads, labels and taints again, start what is stopped and check health."""
+    reconcile: v.Counter = 0
+    """Raise it to mend drift on every node. Only what differs is restarted."""
+    reboot: v.Counter = 0
+    """Raise it to drain and reboot every node, in the order of an upgrade."""
+    max_unavailable: v.CountOrPercentage = "20%"
+    """How many workers are changed at once: a number, or a percentage, which is rounded down to no less than one."""
+    force_drain: list[v.NodeName] = []
+    """Nodes whose unmanaged pods a drain may delete, and that may be removed with local volumes or while down."""
+    recover_from: str | None = None
+    """The one control plane that is left when the others are `lost`. etcd starts anew from its data."""
+    restore_from: v.Line | None = None
+    """A backup, relative to the project, that a new stack founds its cluster from."""
+
+    @cached_property
+    def lost(self) -> list[str]:
+        """Those to evict. With no control plane left there is nowhere to do that, and the stack awaits `destroy`."""
+        is_alive = any(node.is_control_plane and not node.lost for node in self.nodes.values())
+        return sorted(name for name, node in self.nodes.items() if node.lost and is_alive)
+
+    @cached_property
+    def online(self) -> list[str]:
+        """Those that may be dialled."""
+        return sorted({name for name, node in self.nodes.items() if not node.offline} - set(self.lost))
 
     @cached_property
     def control_planes(self) -> list[str]:
-        return sorted(name for name, node in self.nodes.items() if node.is_control_plane)
+        return sorted({name for name, node in self.nodes.items() if node.is_control_plane} - set(self.lost))
 
     @cached_property
     def workers(self) -> list[str]:
@@ -221,6 +287,19 @@ class ClusterConfig(Section):
     @property
     def runs_kube_proxy(self) -> bool:
         return not (self.network.cni == "cilium" and self.addons.cilium.kube_proxy_replacement)
+
+    @property
+    def batch_size(self) -> int:
+        count = int(self.max_unavailable.removesuffix("%"))
+        return max(1, count * len(self.workers) // 100) if self.max_unavailable.endswith("%") else count
+
+    def kubelet_setting(self, name: str, key: str) -> object:
+        return self.nodes[name].kubelet.config.get(key, self.kubelet.config.get(key))
+
+    def needs_cgroup_v2(self, name: str) -> bool:
+        is_unchecked = "systemverification" in map(str.lower, self.preflight.skip)
+        opts_out = is_unchecked and self.kubelet_setting(name, "failCgroupV1") is False
+        return catalog.numbers(self.kubernetes_version) >= (1, 35) and not opts_out
 
     def port_of(self, name: str) -> int:
         return self.nodes[name].port or self.ssh.port

@@ -23,6 +23,7 @@ def problems(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
         _checksums,
         _node_count,
         _control_planes,
+        _absences,
         _addresses,
         _scheduling,
         _subnets,
@@ -37,7 +38,9 @@ def warnings(config: ClusterConfig, today: datetime.date) -> Iterator[Problem]:
     if (ended := catalog.end_of_life(minor)) < today:
         text = f"{minor} reached its end of life on {ended} and gets no security fixes. Prefer a newer minor."
         yield Problem(("kubernetesVersion",), text)
-    if (count := len(config.control_planes)) % 2 == 0:
+    if all(config.nodes[name].lost for name in config.control_planes):
+        yield Problem(("nodes",), "has lost every control plane. Destroy the stack, and restore a backup in a new one.")
+    elif (count := len(config.control_planes)) % 2 == 0:
         text = f"{count} control planes survive no more failures than {count - 1}, as etcd needs a majority."
         yield Problem(("nodes",), f"{text} Use {count - 1} or {count + 1}.")
 
@@ -74,7 +77,19 @@ def _control_planes(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
     elif first is None and len(config.control_planes) > 1:
         yield Problem(("firstControlPlane",), f"is required with several control planes. Name one of {choices}.")
     elif first is not None and first not in config.control_planes and intact("nodes", first):
-        yield Problem(("firstControlPlane",), f"{show(first)} is not a control plane. Name one of {choices}.")
+        cause = "is lost" if first in config.lost else "is not a control plane"
+        yield Problem(("firstControlPlane",), f"{show(first)} {cause}. Name one of {choices}.")
+    elif config.first in config.nodes and config.nodes[config.first].offline:
+        text = f"{config.first} is offline, and the cluster is managed through it. Name another, or bring it back."
+        yield Problem(("firstControlPlane",), text)
+    elif config.recover_from not in (None, config.first) and intact("firstControlPlane"):
+        yield Problem(("recoverFrom",), "is not the first control plane. Name the survivor in both keys.")
+
+
+def _absences(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
+    for name, node in sorted(config.nodes.items()):
+        if node.lost and node.offline:
+            yield Problem(("nodes", name, "offline"), "cannot be used with lost. Keep it if the host will come back.")
 
 
 def _addresses(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:

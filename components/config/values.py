@@ -199,6 +199,21 @@ def _not_a_flag(value: object) -> object:
     return value
 
 
+def _flag_values(value: object) -> list[str]:
+    texts = []
+    for item in value if isinstance(value, list) else [value]:
+        if not isinstance(item, str | int) or not str(item).isprintable():
+            raise ValueError(f"{show(item)} cannot be a flag's value. Give one line of text, in quotes.")
+        texts.append(str(item).lower() if isinstance(item, bool) else str(item))
+    return texts
+
+
+def _count_or_percentage(value: object) -> str:
+    if not re.fullmatch(r"[1-9][0-9]{0,3}|([1-9][0-9]?|100)%", str(value)):
+        raise ValueError(f"{show(value)} is not a number of nodes. Write it like 2, or like 20%.")
+    return str(value)
+
+
 def without(*owned: tuple[str, ...]) -> AfterValidator:
     """Refuses raw settings that Slipway must set itself, and empty values, which TOML cannot hold."""
 
@@ -258,6 +273,13 @@ ImagePrefix = Annotated[
     str,
     _matching(rf"{_DNS_NAME}(:[0-9]+)?(/[-a-z0-9._]+)*", "a registry", "Write it like registry.example.org/mirror."),
 ]
+DnsName = Annotated[str, _matching(_DNS_NAME, "a DNS domain", "Write it in lower case, like cluster.local.")]
+FlagName = Annotated[str, _matching(r"[a-z0-9][-a-z0-9_.]*", "a flag's name", "Write it without -- and without =.")]
+Flags = dict[FlagName, Annotated[list[str], BeforeValidator(_flag_values)]]
+VariableName = Annotated[str, _matching(r"[A-Za-z_][A-Za-z0-9_]*", "a variable's name", "Write it like GOMAXPROCS.")]
+GateName = Annotated[str, _matching(r"[A-Za-z][A-Za-z0-9]*", "a feature gate", "Write its name alone.")]
+CountOrPercentage = Annotated[str, BeforeValidator(_count_or_percentage)]
+Counter = Annotated[WholeNumber, Field(ge=0)]
 CheckName = Annotated[str, _matching(r"[A-Za-z][-\w.]*", "the name of a check", "Write it as the failure shows it.")]
 Registry = Annotated[str, _matching(rf"{_DNS_NAME}(:[0-9]+)?", "a registry", "Write it like docker.io.")]
 ImageName = Annotated[

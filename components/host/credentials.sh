@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Mints what this run's joins need: a token and, for control planes, a key to the uploaded certificates.
 : "${scripts:?}" "${ca:?}" "${nonce:?}" "${token_seconds:?}" "${control_planes?}" "${kubeadm_seconds:?}"
+: "${kubeadm_config?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
 
@@ -8,7 +9,7 @@ upload_certificates() {
   eventually 60 remove_uploaded_certificates
   key=$(kubeadm certs certificate-key)
   # In a file, since a command line is public.
-  sed '/^kind: InitConfiguration$/r /dev/stdin' "$config/kubeadm.yaml" <<<"certificateKey: \"$key\"" >"$work/upload.yaml"
+  sed '/^kind: InitConfiguration$/r /dev/stdin' <(printf '%s' "$kubeadm_config") <<<"certificateKey: \"$key\"" >"$work/upload.yaml"
   timeout "$kubeadm_seconds" kubeadm init phase upload-certs --upload-certs --skip-certificate-key-print \
     --config "$work/upload.yaml"
 }

@@ -30,8 +30,9 @@ join_cluster() {
   cd "$work" || exit
   printf '%s' "$kubeadm_config" >join.yaml
   printf '%s' "$discovery" >discovery.conf
+  write_kubelet_patch
+  [[ $skip ]] || note_attempt
   run_kubeadm join --config join.yaml --skip-phases "$skip"
-  # shellcheck disable=SC2119
   become_member
 }
 
@@ -44,4 +45,4 @@ else
   join_cluster
 fi
 say "joined"
-report "$(<"$state/member")"
+report_membership

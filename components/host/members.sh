@@ -1,11 +1,14 @@
 # shellcheck shell=bash
-# After the joins: revokes their credentials, and gives each Node its labels and taints.
+# After the joins: revokes their credentials, and gives each Node its labels and taints. It reports the Nodes that
+# the stack file does not list, and leaves them alone.
 # $node_objects is a List of Nodes, applied server-side, so a label that is left out is removed. A Node's taints are
 # one list that controllers write too, so Slipway's own are remembered in an annotation and changed one by one.
 : "${scripts:?}" "${ca:?}" "${node_objects:?}" "${kubeadm_seconds:?}"
 declare -A taints
+declare -a control_planes
 source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
+source "$scripts/lib/etcd.sh"
 
 declare -A applied present
 read_nodes() {
@@ -38,6 +41,10 @@ require_ca "$ca"
 wait_for_api "$kubeadm_seconds"
 eventually 60 revoke_join_credentials
 say "setting labels and taints"
-eventually 60 read_nodes || fail "a node of the stack is not in the cluster. If its Node was deleted, restart its kubelet."
+again="If it was evicted, delete its entry, run up, and add it again."
+eventually 60 read_nodes || fail "$(tail -n 1 "$work/try") $again If only its Node was deleted, restart its kubelet."
+eventually 60 etcdctl member list
+for name in "${control_planes[@]}"; do grep -qF ", $name, " "$work/try" || fail "$name is no member of etcd. $again"; done
 for name in "${!taints[@]}"; do set_taints "$name"; done
 eventually 60 apply_nodes
+report "others=$(for name in "${!present[@]}"; do [[ -v taints[$name] ]] || echo "$name"; done | sort | tr '\n' ' ')"

@@ -2,6 +2,7 @@
 # Reports facts about a host, and changes nothing. components/plan/preflight.py judges them.
 : "${scripts:?}" "${target:?}" "${nonce:?}"
 source "$scripts/lib/base.sh"
+source "$scripts/lib/records.sh"
 
 fact() { echo "$1=${*:2}"; }
 
@@ -50,6 +51,7 @@ fact memory_kb "$(sed -nE 's/^MemTotal: *([0-9]+).*/\1/p' /proc/meminfo)"
 fact cgroup "$([[ -e /sys/fs/cgroup/cgroup.controllers ]] && echo 2 || echo 1)"
 fact owner "$(cat "$state/owner" 2>/dev/null)"
 fact ca "$(value_in "$state/member" ca)"
+member_record | sed 's/^/member./'
 for list in missing_commands missing_features own_addresses listening_ports traces_of_a_cluster installed_services; do
   fact "$list" "$($list | tr '\n' ' ')"
 done

@@ -2,17 +2,22 @@
 # Makes a host ready for kubeadm. On a member it only stages: nothing that runs is replaced or restarted.
 : "${scripts:?}" "${scripts_id:?}" "${role:?}" "${kubernetes_version:?}" "${downloads:?}" "${download_seconds:?}"
 : "${containerd_config:?}" "${balancer_image:?}" "${swap:?}" "${teardown_id:?}" "${instance_id?}" "${nonce?}"
+: "${found_owner?}" "${ip:?}" "${needs_cgroup_v2:?}"
 source "$scripts/lib/step.sh"
-source "$scripts/lib/footprint.sh"
 source "$scripts/lib/files.sh"
 source "$scripts/lib/artifacts.sh"
 source "$scripts/lib/kernel.sh"
 source "$scripts/lib/runtime.sh"
+source "$scripts/lib/records.sh"
 
 claim_host() {
-  [[ ! -e $state/owner ]] || return 0
-  install -d -m 700 "$state"
-  { footprint && footprint_folders; } | put "$state/found"
+  if [[ -e $state/owner ]]; then
+    # Preflight found the marker to be of this stack, from a state that was lost.
+    [[ $(<"$state/owner") == "$found_owner" ]] || return 0
+  else
+    install -d -m 700 "$state"
+    { footprint && footprint_folders; } | put "$state/found"
+  fi
   echo "$owner" | put "$state/owner"
 }
 
@@ -50,28 +55,44 @@ activate_everything() {
   link_tools_for_people
   # The kubelet complains without end if it is missing.
   mkdir -p /etc/kubernetes/manifests
-  configure_containerd
+  containerd_toml | put /etc/containerd/config.toml
   install_units
   # Unconditional: a killed run may have changed a file and not got this far. Containers outlive a restart.
   start_containerd restart
 }
 
 start_what_is_stopped() {
+  # A config that was edited by hand until containerd would not start cannot wait for the roll, which needs images.
+  systemctl start containerd || containerd_toml | put /etc/containerd/config.toml
   start_containerd start
   systemctl start slipway-balancer slipway-balancer-sync.timer kubelet
+  [[ -e $state/checksums ]] || note_files
+}
+
+# Preflight has not looked at a member since it joined, and a new version may ask more of it.
+check_the_host_fits() {
+  local program
+  [[ $needs_cgroup_v2 == false || -e /sys/fs/cgroup/cgroup.controllers ]] || fail "it uses cgroup v1, which Kubernetes" \
+    "refuses from 1.35. Boot it with cgroup v2, or set kubelet.config.failCgroupV1 to false and skip SystemVerification."
+  for program in kube{adm,let,ctl} containerd runc cni-plugins crictl; do
+    [[ $(staged "$program") ]] || fail "$program has no checksum for $(architecture). Add one under slipway:artifacts."
+  done
 }
 
 lock
 claim_host
 begin
+check_the_host_fits
 install_scripts
 say "downloading Kubernetes $kubernetes_version and containerd"
 for_each_download stage
 say "configuring the kernel and containerd"
 configure_kernel
 configure_mirrors
+check_containerd_config
+echo 'runtime-endpoint: unix:///run/containerd/containerd.sock' | put /etc/crictl.yaml
 if [[ -e $state/member ]]; then start_what_is_stopped; else activate_everything; fi
 say "pulling images"
 pull_images
 say "prepared"
-report "machine=$(cat /etc/machine-id)" "instanceId=$instance_id" "teardown=$teardown_id" "nonce=$nonce"
+report "machine=$(cat /etc/machine-id)" "instanceId=$instance_id" "teardown=$teardown_id" "nonce=$nonce" "ip=$ip"

@@ -1,13 +1,15 @@
 # shellcheck shell=bash
 # Waits until the cluster can be used. A Ready node proves little: the pod network must run everywhere and DNS answer.
-: "${scripts:?}" "${nodes:?}" "${workloads:?}" "${dns_ip:?}" "${spread_dns:?}" "${ready_seconds:?}"
+# A node that is down is passed over, unless it is $required: a worker can be added while another host is off.
+: "${scripts:?}" "${nodes:?}" "${required?}" "${workloads:?}" "${dns_ip:?}" "${dns_domain:?}" "${dns_nodes?}"
+: "${ready_seconds:?}"
 source "$scripts/lib/step.sh"
-source "$scripts/lib/api.sh"
+source "$scripts/lib/nodes.sh"
 
 # await CHECK: a check prints what it is waiting for, and nothing once it is content.
 await() {
   local waiting shown=
-  while waiting=$("$1") || waiting="the API server" && [[ $waiting ]]; do
+  while waiting=$(read_nodes && "$1") || waiting="the API server" && [[ $waiting ]]; do
     [[ $waiting == "$shown" ]] || say "waiting for $waiting"
     shown=$waiting
     if ((SECONDS >= ready_seconds)); then
@@ -24,15 +26,43 @@ show_what_is_wrong() {
   admin get pods --all-namespaces -o wide --no-headers | grep -vE ' ([0-9]+)/\1 +Running|Completed' | tr -s ' '
 }
 
+# Lists in $work/up the nodes to wait for, and in $work/down those that are passed over.
+read_nodes() {
+  local name status
+  admin get nodes >"$work/nodes" -o jsonpath='{range .items[*]}{.metadata.name} {.status.conditions[?(@.type=="Ready")].status}{"\n"}{end}' || return
+  : >"$work/down"
+  while read -r name status; do
+    if [[ " $required " == *" $name "* || (" $nodes " == *" $name "* && $status != Unknown) ]]; then
+      echo "$name"
+    elif [[ $status != True ]]; then
+      echo "$name" >>"$work/down"
+    fi
+  done <"$work/nodes" >"$work/up"
+}
+
 nodes_are_ready() {
-  local ready late
-  ready=$(admin get nodes -o jsonpath='{range .items[*]}{.metadata.name} {.status.conditions[?(@.type=="Ready")].status}{"\n"}{end}') || return
-  mapfile -t late < <(printf '%s\n' "${nodes[@]}" | grep -vxFf <(sed -n 's/ True$//p' <<<"$ready"))
+  local late
+  mapfile -t late < <(grep -vxFf <(sed -n 's/ True$//p' "$work/nodes") "$work/up")
   ((${#late[@]} == 0)) || echo "${late[*]:0:8}${late[8]:+ and more} to be Ready"
 }
 
-# rolled_out NAMESPACE/KIND/NAME
-rolled_out() { [[ $(admin -n "${1%%/*}" rollout status --watch=false "${1#*/}") == *"successfully rolled out"* ]]; }
+# Prints NODE NAME IP READY for each pod of NAMESPACE/KIND/NAME on a node that is not down.
+pods_of() {
+  local selector
+  # shellcheck disable=SC2016
+  selector=$(admin -n "${1%%/*}" get "${1#*/}" -o 'go-template={{range $k, $v := .spec.selector.matchLabels}},{{$k}}={{$v}}{{end}}') &&
+    admin -n "${1%%/*}" get pods -l "${selector#,}" >"$work/pods" -o jsonpath='{range .items[*]}{.spec.nodeName} {.metadata.name} {.status.podIP} {.status.conditions[?(@.type=="Ready")].status}{.metadata.deletionTimestamp}{"\n"}{end}' || return
+  while read -r name rest; do
+    grep -qxF -- "$name" "$work/down" || echo "$name $rest"
+  done <"$work/pods"
+}
+
+# rolled_out NAMESPACE/KIND/NAME. Pods on a node that is down would keep that from ever being so.
+rolled_out() {
+  local pods
+  [[ $(admin -n "${1%%/*}" rollout status --watch=false "${1#*/}") != *"successfully rolled out"* ]] || return 0
+  [[ -s $work/down ]] && pods=$(pods_of "$1") && [[ $pods ]] && ! grep -qv ' True$' <<<"$pods"
+}
 
 network_runs() {
   local workload
@@ -41,27 +71,27 @@ network_runs() {
   done
 }
 
-# Prints NAME NODE IP for each CoreDNS pod, once all that are wanted are Ready.
-dns_pods() {
-  rolled_out kube-system/Deployment/coredns || return
-  admin -n kube-system get pods -l k8s-app=kube-dns \
-    -o jsonpath='{range .items[*]}{.metadata.name} {.spec.nodeName} {.status.podIP} {.metadata.deletionTimestamp}{"\n"}{end}' |
-    grep ' $'
-}
+dns_pods() { rolled_out kube-system/Deployment/coredns && pods_of kube-system/Deployment/coredns | grep ' True$'; }
 
 # kubeadm's replicas both land on the first node that is Ready, and DNS would go down with it. Their anti-affinity
 # is only a preference, so one is deleted until the scheduler honours it.
 dns_is_spread() {
-  local pods
+  local pods open pod
   pods=$(dns_pods) || { echo "CoreDNS to start" && return; }
-  [[ $spread_dns == true && $pods == *$'\n'* && $(cut -d ' ' -f 2 <<<"$pods" | sort -u) != *$'\n'* ]] || return 0
-  admin -n kube-system delete pod --wait=false "${pods%% *}" >&2
+  [[ $pods == *$'\n'* && $(cut -d ' ' -f 1 <<<"$pods" | sort -u) != *$'\n'* ]] || return 0
+  open=$(admin get nodes --field-selector spec.unschedulable=false -o name) || return
+  (($(cut -d / -f 2 <<<"$open" | grep -xFf "$work/up" | grep -cxFf <(tr ' ' '\n' <<<"$dns_nodes")) > 1)) || return 0
+  read -r _ pod _ <<<"$pods"
+  admin -n kube-system delete pod --wait=false "$pod" >&2
   echo "CoreDNS to spread over two nodes"
 }
 
-# Asks for the address of kubernetes.default.svc.cluster.local, over TCP: a host need not have a DNS client.
+# Asks for the address of kubernetes.default.svc.DOMAIN, over TCP: a host need not have a DNS client.
 answers() {
-  local header query='\0\066SW\1\0\0\1\0\0\0\0\0\0\012kubernetes\7default\3svc\7cluster\5local\0\0\1\0\1'
+  local header label query name=kubernetes.default.svc.$dns_domain
+  printf -v query '\\%03o\\%03o%s' $(((${#name} + 18) / 256)) $(((${#name} + 18) % 256)) 'SW\1\0\0\1\0\0\0\0\0\0'
+  for label in ${name//./ }; do printf -v query '%s\\%03o%s' "$query" "${#label}" "$label"; done
+  query+='\0\0\1\0\1'
   # shellcheck disable=SC2016
   read -ra header < <(timeout 2 bash -c 'exec 6<>"/dev/tcp/$1/53" && printf "$2" >&6 && head -c 10 <&6' - "$1" "$query" | od -An -tu1)
   # No error code, and at least one answer.
@@ -76,6 +106,15 @@ dns_answers() {
   done
 }
 
+# Every roll has ended by now. These are of a drain that was killed, and whose edit was then undone.
+end_stale_cordons() {
+  local names name
+  names=$(admin get nodes -o 'jsonpath={.items[?(@.metadata.annotations.slipway/cordoned)].metadata.name}') || return
+  for name in $names; do [[ " $nodes " != *" $name "* ]] || uncordon "$name" || return; done
+}
+
 begin
+eventually "$ready_seconds" end_stale_cordons
 for check in nodes_are_ready network_runs dns_is_spread dns_answers; do await "$check"; done
-say "${#nodes[@]} of ${#nodes[@]} nodes are Ready, and DNS answers"
+say "$(wc -l <"$work/up") nodes are Ready, and DNS answers"
+report "nodes=$nodes" "required=$required" "down=$(grep -xFf "$work/down" <(tr ' ' '\n' <<<"$nodes") | tr '\n' ' ' || true)"

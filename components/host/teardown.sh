@@ -31,7 +31,7 @@ remove_pods() {
 }
 
 stop_everything() {
-  stop_units slipway-balancer-sync.{timer,service} kubelet.service slipway-balancer.service
+  stop_units slipway-{backup,certificates,balancer-sync}.{timer,service} kubelet.service slipway-balancer.service
   # No pod has ever run unless kubeadm has.
   if [[ -e $state/attempt ]] && is_ours containerd.service; then
     systemctl start containerd
@@ -54,7 +54,7 @@ unmount_volumes() {
 
 remove_files() {
   local path
-  rm -f "$state/member"
+  rm -f "$state"/{member,applied,configured,checksums,reboot,backup.tar.gz}
   footprint | while read -r path; do was_found "$path" || remove_tree "$path"; done
   restore_originals
   footprint_folders | while read -r path; do was_found "$path" || rmdir "$path" 2>/dev/null || true; done
@@ -72,6 +72,7 @@ restore_originals() {
 # The marker goes last, so that a teardown that was stopped can be run again.
 release_host() {
   remove_tree "$state/unfinished"
+  remove_tree "$state/undo"
   remove_tree "$state/originals"
   rm -f "$logs"/*.log "$state/owner" "$state/found" /run/slipway.lock
   rmdir "$logs" "$state" 2>/dev/null || true

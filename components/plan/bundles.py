@@ -11,18 +11,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _HOST = Path(__file__).parents[1] / "host"
-_STEP = ("lib/base.sh", "lib/step.sh", "lib/footprint.sh")
-_NODE = (
-    *_STEP,
-    *("prepare.sh", "join.sh", "balancer.sh", "units/*"),
-    *(f"lib/{name}.sh" for name in ("api", "artifacts", "files", "kernel", "membership", "runtime")),
-)
-_OBJECTS = ("check-objects.sh", "node-manifests.sh", "lib/takeover.sh")
+_FIRST = ("init", "credentials", "kubeconfig", "members", "ready", "check-objects", "node-manifests")
+_DAY_TWO = ("roll-check", "etcd-floor", "drain", "uncordon", "configure", "evict", "recover", "upkeep", "timer")
+_NODE = ("prepare.sh", "join.sh", "balancer.sh", "roll.sh", "reboot.sh", "units/*")
+#: The libraries that a script sources at its top come along with it.
 _CONTENTS = {
-    "preflight": ("preflight.sh", "lib/base.sh"),
-    "teardown": ("teardown.sh", *_STEP, "lib/mounts.sh", "lib/network.sh"),
+    "preflight": ("preflight.sh",),
+    "teardown": ("teardown.sh",),
     "worker": _NODE,
-    "control-plane": (*_NODE, "init.sh", "credentials.sh", "kubeconfig.sh", "members.sh", "ready.sh", *_OBJECTS),
+    "control-plane": (*_NODE, *(f"{step}.sh" for step in (*_FIRST, *_DAY_TWO)), "lib/control-plane.sh", "timers/*"),
+    "command-line": ("status.sh", "backup.sh"),
 }
 
 
@@ -31,6 +29,10 @@ def script(name: str) -> str:
     """Without its comments, so that rewording one changes nothing on a host."""
     text = (_HOST / name).read_text()
     return re.sub(r"(?m)^ *(#.*)?\n", "", text) if name.endswith(".sh") else text
+
+
+def _with_libraries(name: str) -> set[str]:
+    return {name}.union(*map(_with_libraries, re.findall(r'(?m)^source "\$scripts/(lib/[-\w]+\.sh)"', script(name))))
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,8 @@ class Bundle:
 
 @functools.cache
 def bundle(kind: str) -> Bundle:
-    names = sorted(path.relative_to(_HOST).as_posix() for pattern in _CONTENTS[kind] for path in _HOST.glob(pattern))
+    listed = (path.relative_to(_HOST).as_posix() for pattern in _CONTENTS[kind] for path in _HOST.glob(pattern))
+    names = sorted({needed for name in listed for needed in _with_libraries(name)})
     archive, digest = io.BytesIO(), hashlib.sha256()
     with tarfile.open(fileobj=archive, mode="w", format=tarfile.USTAR_FORMAT) as tar:
         for name in names:

@@ -1,66 +1,105 @@
 """Changes that a live cluster cannot take, refused from the config and the state alone."""
 
-import json
 from collections.abc import Iterator
 
-from ..config import ClusterConfig, Problem
-from ..config.downloads import runtime_artifacts
-from .history import History, Report
+from .. import catalog
+from ..config import Problem
+from . import settings
+from .history import Report
+from .membership import Membership
+from .roll import Roll
+from .settings import VERSION, differences, value_in
 
 _FOR_GOOD = "It cannot change on a live cluster: put it back, or build a new cluster."
-_NOT_YET = "This release cannot change it on a live cluster: put it back."
+_JOIN_AGAIN = "Put it back. To change it, delete the node's entry, run `up`, and add it again."
 
 
-def cluster_settings(config: ClusterConfig) -> Report:
-    """What a cluster is founded with, by key. A default of the catalog is left out: a release may move it."""
-    settings = {
-        "kubernetesVersion": config.kubernetes_version,
-        "firstControlPlane": config.first,
-        **{f"network.{key}": value for key, value in config.network.model_dump(by_alias=True).items()},
-        # Calico reads it only when it first makes its address pool.
-        "addons.calico.encapsulation": config.addons.calico.encapsulation,
-        "addons.cilium.kubeProxyReplacement": config.addons.cilium.kube_proxy_replacement,
-        "apiEndpoint.mode": config.api_endpoint.mode,
-        "apiEndpoint.extraSans": sorted(set(config.api_endpoint.extra_sans)),
-        "kubelet.config": config.kubelet.config,
-        "kubeProxy.mode": config.kube_proxy.mode,
-        "kubeProxy.config": config.kube_proxy.config,
-        "containerd.config": config.containerd.config,
-        **{f"artifacts.{key}.version": given.version for key, given in runtime_artifacts(config).values()},
-        "images.haproxy": config.images.haproxy if "haproxy" in config.images.model_fields_set else None,
-    }
-    return {key: _text(value) for key, value in settings.items()}
-
-
-def node_settings(config: ClusterConfig, name: str) -> Report:
-    node = config.nodes[name]
-    return {"role": node.role, "ip": node.cluster_ip, "instanceId": node.instance_id or ""}
-
-
-def refusals(config: ClusterConfig, history: History) -> Iterator[Problem]:
-    if history.cluster is None:
+def refusals(roll: Roll) -> Iterator[Problem]:
+    membership = roll.membership
+    config, cluster = membership.config, membership.history.cluster
+    if cluster is None:
         return
-    yield from _changed((), history.cluster, cluster_settings(config))
-    # A control plane that was sent a key may be an etcd member already, even if its join failed.
-    invited = history["credentials"].report.get("control_planes", "").split()
-    for name in sorted({*history.members, *invited} - set(config.nodes)):
-        if f"{name}/teardown" in history.steps:
-            yield Problem(("nodes", name), "is in the cluster, and this release cannot remove a node. Put it back.")
-    for name in sorted(set(history.members) & set(config.nodes)):
-        yield from _changed(("nodes", name), history.members[name], node_settings(config, name))
-        if history.was_reset(name) and config.nodes[name].is_control_plane:
-            text = "was reset, and this release cannot bring a control plane back. Destroy the stack, or build another."
-            yield Problem(("nodes", name), text)
+    yield from changed((), cluster, settings.fixed(config), _FOR_GOOD)
+    yield from _version(roll)
+    yield from _first_control_plane(membership)
+    yield from _identities(membership)
+    yield from _absences(roll)
+    if config.restore_from not in (None, cluster.get("restoreFrom")):
+        text = "is for a new stack with blank hosts, and this one has a cluster. Remove it, or make a new stack."
+        yield Problem(("restoreFrom",), text)
 
 
-def _changed(path: tuple[str, ...], was: Report, wanted: Report) -> Iterator[Problem]:
-    for key, value in wanted.items():
-        if was.get(key, value) != value:
-            remedy = _FOR_GOOD if key.startswith("network.") or key in ("role", "ip") else _NOT_YET
-            yield Problem(
-                (*path, *key.split(".")), f"was {was[key] or 'unset'} and is now {value or 'unset'}. {remedy}"
-            )
+def warnings(membership: Membership) -> Iterator[Problem]:
+    config = membership.config
+    if config.recover_from and not membership.recovers:
+        yield Problem(("recoverFrom",), "has nothing to do. Remove it, so that it cannot act by surprise.")
+    elif membership.history.cluster and not membership.has_quorum and not membership.recovers:
+        remedy = "Bring one back, or see docs/operations.md for recoverFrom. `destroy` needs no quorum."
+        yield Problem(("nodes",), f"has too few control planes left for etcd, so `up` will stop. {remedy}")
 
 
-def _text(value: object) -> str:
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value, sort_keys=True)
+def changed(path: tuple[str, ...], was: Report, wanted: Report, remedy: str) -> Iterator[Problem]:
+    for key in differences(was, wanted):
+        text = f"was {value_in(was, key) or 'unset'} and is now {wanted[key] or 'unset'}. {remedy}"
+        yield Problem((*path, *key.split(".")), text)
+
+
+def _version(roll: Roll) -> Iterator[Problem]:
+    wanted, oldest, newest = roll.membership.config.kubernetes_version, roll.versions[0], roll.versions[-1]
+    (_, live_minor, _), (_, minor, _) = catalog.numbers(newest), catalog.numbers(wanted)
+    if wanted != newest and oldest != newest:
+        text = f"is {wanted}, and the upgrade from {oldest} to {newest} has begun. Set {newest} and finish it first."
+    elif catalog.numbers(wanted) < catalog.numbers(newest):
+        text = f"{newest} -> {wanted} is a downgrade. Put {newest} back; to go back, restore a backup in a new stack."
+    elif minor > live_minor + 1:
+        between = (catalog.newest_patch(f"1.{each}") for each in range(live_minor + 1, minor))
+        text = f"skips a minor. Run one `up` for each step of {' -> '.join([newest, *between, wanted])}."
+    else:
+        return
+    yield Problem((VERSION,), text)
+
+
+def _first_control_plane(membership: Membership) -> Iterator[Problem]:
+    first = membership.config.first
+    if first not in membership.members:
+        cause = f"{first} was rebuilt or reset" if first in membership.rebuilt else f"{first} is not a member yet"
+        others = [name for name in membership.reachable if membership.is_control_plane(name)]
+        if others:
+            remedy = f"Name one of {', '.join(others)}; {first} can be named once it has joined."
+        elif leaving := [name for name in membership.leaving if membership.is_control_plane(name)]:
+            remedy = f"Keep {leaving[0]} as the first for one `up`, in which {first} joins."
+        else:
+            remedy = "No other control plane is left: restore a backup in a new stack."
+        yield Problem(("firstControlPlane",), f"{cause}, and would found a second cluster. {remedy}")
+
+
+def _identities(membership: Membership) -> Iterator[Problem]:
+    config, joined = membership.config, membership.history.members
+    for name in sorted({*membership.members, *membership.rebuilt}):
+        wanted = settings.identity(config, name)
+        if name in membership.rebuilt:
+            del wanted["ip"]
+        yield from changed(("nodes", name), joined[name], wanted, _JOIN_AGAIN)
+    old_names = {joined[name]["ip"]: name for name in membership.leaving}
+    for name in sorted(membership.pending):
+        if old := old_names.get(config.nodes[name].cluster_ip):
+            remedy = f"Put {old} back. To rename it, delete its entry, run `up`, and then add {name}."
+            yield Problem(("nodes", name), f"has the ip of {old}, and a node's name cannot change. {remedy}")
+
+
+def _absences(roll: Roll) -> Iterator[Problem]:
+    membership = roll.membership
+    config, is_control_plane = membership.config, membership.is_control_plane
+    upgrades = roll.is_upgrade or any(map(roll.gets_programs, membership.members))
+    for name in (name for name, node in sorted(config.nodes.items()) if node.offline):
+        remedy = "Bring it back first, or mark it lost."
+        if upgrades:
+            yield Problem(("nodes", name, "offline"), f"would miss the upgrade. {remedy}")
+        elif name in membership.members and is_control_plane(name) and any(map(is_control_plane, membership.joiners)):
+            yield Problem(("nodes", name, "offline"), f"keeps etcd from taking a new member. {remedy}")
+    for name in filter(is_control_plane, membership.leaving if roll.is_upgrade else ()):
+        text = "is a control plane, which cannot leave during an upgrade. Put it back until that is done."
+        yield Problem(("nodes", name), text)
+    if config.recover_from and not membership.recovers and not membership.has_quorum:
+        text = "keeps one control plane alone. Mark every other one lost; wiped, they can join again afterwards."
+        yield Problem(("recoverFrom",), text)

@@ -1,12 +1,25 @@
 """What earlier runs left in the state. Only a step that succeeded is there, so this is what happened on the hosts."""
 
+import hashlib
 import json
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 Report = dict[str, str]
+
+
+def digest(texts: Iterable[str]) -> str:
+    return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:16]
+
+
+def name_in_cluster(urn: str, cluster: str) -> str | None:
+    """The resource's name without the cluster's; None if it is not of that cluster."""
+    _, _, types, name = urn.split("::", 3)
+    is_ours = "slipway:index:Cluster$" in types and name.startswith(f"{cluster}/")
+    return name.removeprefix(f"{cluster}/") if is_ours else None
 
 
 def parse_report(stdout: str) -> Report:
@@ -18,10 +31,16 @@ def parse_report(stdout: str) -> Report:
 class SavedStep:
     stdin: str = ""
     stdout: str = ""
+    is_remote: bool = True
 
     @cached_property
     def report(self) -> Report:
         return parse_report(self.stdout)
+
+    def variable(self, name: str) -> str | None:
+        """One that it was sent, if its value needed no quotes."""
+        found = re.search(rf"(?m)^{name}=([-\w.]+)$", self.stdin)
+        return found[1] if found else None
 
 
 @dataclass(frozen=True)
@@ -40,6 +59,8 @@ class History:
     #: By `NODE/STEP`, or by `STEP` for those of the whole cluster.
     steps: Mapping[str, SavedStep] = field(default_factory=dict)
     objects: Sequence[SavedObject] = ()
+    #: The name of the Cluster resource.
+    cluster_name: str = "cluster"
 
     def __getitem__(self, name: str) -> SavedStep:
         return self.steps.get(name) or SavedStep()
@@ -52,7 +73,9 @@ class History:
     @cached_property
     def cluster(self) -> Report | None:
         """The settings of the cluster, which each control plane reports; none until one has been founded."""
-        return next((report for report in self.members.values() if report["role"] == "control-plane"), None)
+        reports = [report for report in self.members.values() if report["role"] == "control-plane"]
+        # One from the first release if there is any, since that also speaks for the workers of its time.
+        return min(reports, key=lambda report: "nonce" in report, default=None)
 
     @cached_property
     def inventory(self) -> dict[str, dict[str, list[str]]]:
@@ -66,5 +89,11 @@ class History:
         """Whether the member's teardown has run since it joined, as `pulumi up --replace` makes it."""
         return self[f"{name}/prepare"].report.get("teardown") != self.members[name]["teardown"]
 
-    def is_member(self, name: str) -> bool:
-        return name in self.members and not self.was_reset(name)
+    def incarnation(self, name: str) -> str:
+        """Tells the member from an earlier one of its name."""
+        return digest([name, self[f"{name}/kubeadm"].stdout])
+
+    def report_of(self, name: str, step: str) -> Report:
+        """Of a step of the roll; empty if it was for an earlier member of that name."""
+        report = self[f"{name}/{step}"].report
+        return report if report and report["member"] == self.incarnation(name) else {}

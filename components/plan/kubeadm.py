@@ -1,9 +1,12 @@
 """kubeadm's configuration, in v1beta4."""
 
+import json
+from collections.abc import Sequence
 from typing import Any
 
 from ..config import ClusterConfig
-from .documents import to_yaml
+from ..config.control_plane import Component, Etcd
+from .documents import merged, to_yaml
 
 #: Each node's own load balancer, as components/host/units/haproxy.cfg binds it.
 BALANCER_HOST, BALANCER_PORT = "127.0.0.1", 7443
@@ -14,40 +17,72 @@ _TOKEN_DESCRIPTION = "slipway"
 _ALWAYS_IGNORED = ("DirAvailable--var-lib-etcd",)
 
 
-def certificate_names(config: ClusterConfig) -> list[str]:
-    addresses = (config.nodes[name].address for name in config.control_planes)
+def certificate_names(config: ClusterConfig, control_planes: Sequence[str]) -> list[str]:
+    addresses = (config.nodes[name].address for name in control_planes)
     return sorted({BALANCER_HOST, "localhost", *addresses, *config.api_endpoint.extra_sans})
 
 
-def init_configuration(config: ClusterConfig) -> str:
-    network = config.network
-    return to_yaml(
-        {
-            **_node("InitConfiguration", config, config.first),
-            "localAPIEndpoint": _api_endpoint(config, config.first),
-            # kubeadm insists on making one.
-            "bootstrapTokens": [{"description": _TOKEN_DESCRIPTION, "ttl": "5m"}],
+def init_configuration(config: ClusterConfig, name: str, *, founds: bool = False) -> str:
+    """All of the cluster's settings. On a member, kubeadm's phases make the node's files from this again."""
+    node = {
+        **_node("InitConfiguration", config, name),
+        "localAPIEndpoint": _api_endpoint(config, name),
+        # kubeadm insists on making one.
+        "bootstrapTokens": [{"description": _TOKEN_DESCRIPTION, "ttl": "5m"}],
+    }
+    network, gates = config.network, {"featureGates": config.feature_gates} if config.feature_gates else {}
+    cluster = {
+        **_kind("ClusterConfiguration"),
+        "kubernetesVersion": f"v{config.kubernetes_version}",
+        "certificatesDir": "/etc/kubernetes/pki",
+        "controlPlaneEndpoint": f"{BALANCER_HOST}:{BALANCER_PORT}",
+        "networking": {
+            "podSubnet": network.pod_subnet,
+            "serviceSubnet": network.service_subnet,
+            "dnsDomain": network.dns_domain,
         },
-        {
-            **_kind("ClusterConfiguration"),
-            "kubernetesVersion": f"v{config.kubernetes_version}",
-            "controlPlaneEndpoint": f"{BALANCER_HOST}:{BALANCER_PORT}",
-            "networking": {"podSubnet": network.pod_subnet, "serviceSubnet": network.service_subnet},
-            "proxy": {"disabled": not config.runs_kube_proxy},
-            "apiServer": {"certSANs": certificate_names(config)},
-            "controllerManager": {"extraArgs": _arguments({"node-cidr-mask-size": str(network.node_prefix)})},
-        },
-        {
-            **_kind("KubeletConfiguration", "kubelet.config.k8s.io/v1beta1"),
-            "cgroupDriver": "systemd",
-            **config.kubelet.config,
-        },
-        {
-            **_kind("KubeProxyConfiguration", "kubeproxy.config.k8s.io/v1alpha1"),
-            "mode": config.kube_proxy.mode,
-            **config.kube_proxy.config,
-        },
-    )
+    }
+    kubelet = {**_kind("KubeletConfiguration", "kubelet.config.k8s.io/v1beta1"), "cgroupDriver": "systemd"}
+    kubelet |= merged(gates, config.kubelet.config)
+    if not config.nodes[name].is_control_plane:
+        return to_yaml(node, cluster, kubelet)
+    proxy = {**_kind("KubeProxyConfiguration", "kubeproxy.config.k8s.io/v1alpha1"), "mode": config.kube_proxy.mode}
+    proxy |= merged(gates, config.kube_proxy.config)
+    return to_yaml(node, cluster | _control_plane(config, founds), kubelet, proxy)
+
+
+def kubelet_patch(config: ClusterConfig, name: str) -> str:
+    own = config.nodes[name].kubelet.config
+    return json.dumps(own, sort_keys=True) if own else ""
+
+
+def _control_plane(config: ClusterConfig, founds: bool) -> dict[str, Any]:
+    gates = ",".join(f"{gate}={json.dumps(is_on)}" for gate, is_on in sorted(config.feature_gates.items()))
+    shared = {"feature-gates": [gates]} if gates else {}
+    mask = {"node-cidr-mask-size": [str(config.network.node_prefix)]}
+    # A manifest that kubeadm makes again lists one member, which would found a second cluster if it lost its data.
+    state = {} if founds else {"initial-cluster-state": ["existing"]}
+    names = {"certSANs": certificate_names(config, config.control_planes)}
+    return {
+        "proxy": {"disabled": not config.runs_kube_proxy},
+        "apiServer": names | _component(config.api_server, shared),
+        "controllerManager": _component(config.controller_manager, shared | mask),
+        "scheduler": _component(config.scheduler, shared),
+        "etcd": {"local": _component(config.etcd, state)},
+    }
+
+
+def _component(given: Component | Etcd, our_flags: dict[str, list[str]]) -> dict[str, Any]:
+    volumes = [
+        {"name": name, "mountPath": volume.host_path} | volume.model_dump(by_alias=True, exclude_none=True)
+        for name, volume in sorted(given.extra_volumes.items() if isinstance(given, Component) else ())
+    ]
+    fields = {
+        "extraArgs": _named(our_flags | given.extra_args),
+        "extraEnvs": _named({name: [value] for name, value in given.extra_env.items()}),
+        "extraVolumes": volumes,
+    }
+    return {key: value for key, value in fields.items() if value}
 
 
 def join_configuration(config: ClusterConfig, name: str, token: str, certificate_key: str) -> str:
@@ -73,11 +108,12 @@ def _node(kind: str, config: ClusterConfig, name: str) -> dict[str, Any]:
             "name": name,
             "criSocket": "unix:///run/containerd/containerd.sock",
             # Or the kubelet would take the address of the default route.
-            "kubeletExtraArgs": _arguments({"node-ip": config.nodes[name].cluster_ip}),
+            "kubeletExtraArgs": _named({"node-ip": [config.nodes[name].cluster_ip]}),
             "taints": [taint._asdict() for taint in config.taints_of(name)],
             # kubelet.service switches swap off, but only once kubeadm has started it.
             "ignorePreflightErrors": sorted({*_ALWAYS_IGNORED, "Swap", *config.preflight.skip}),
         },
+        "patches": {"directory": "/etc/slipway/patches"},
         "timeouts": dict.fromkeys(waits, limit),
     }
 
@@ -90,5 +126,6 @@ def _api_endpoint(config: ClusterConfig, name: str) -> dict[str, Any]:
     return {"advertiseAddress": config.nodes[name].cluster_ip, "bindPort": API_PORT}
 
 
-def _arguments(flags: dict[str, str]) -> list[dict[str, str]]:
-    return [{"name": name, "value": value} for name, value in flags.items()]
+def _named(values: dict[str, list[str]]) -> list[dict[str, str]]:
+    # The kubelet would read $(NAME) as a variable, and $$ as $.
+    return [{"name": name, "value": text.replace("$", "$$")} for name in sorted(values) for text in values[name]]

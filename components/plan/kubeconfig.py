@@ -17,8 +17,9 @@ def for_operator(admin_conf: str, config: ClusterConfig, history: History, name:
     """kubeadm's admin.conf, pointed at the first control plane and named so that it can be merged with others."""
     original = yaml.safe_load(admin_conf)
     cluster = original["clusters"][0]["cluster"] | {"server": api_endpoint(config)}
-    if history.cluster and config.nodes[config.first].address not in history.members[config.first]["names"].split():
-        # The address is newer than the certificate, which always holds this name.
+    first, joined = config.nodes[config.first], history.members.get(config.first)
+    if joined and first.address not in (first.cluster_ip, *joined.get("names", "").split()):
+        # The address may be newer than the certificate, which always holds this name.
         cluster["tls-server-name"] = "kubernetes"
     return to_yaml(
         {

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from .. import catalog
 from ..config import ClusterConfig, Problem
 from ..config.downloads import downloads
+from . import takeback
 from .history import Report
 from .steps import Plan
 
@@ -31,7 +32,7 @@ def judge(plan: Plan, facts: Mapping[str, Report]) -> list[Problem]:
             texts += _requirements(plan.config, name, found)
             texts += _stranded(plan, facts, name) if found["owner"] else _leftovers(plan.config, name, found)
         problems += [Problem(("nodes", name), text) for text in texts]
-    return problems
+    return problems or list(takeback.refusals(plan, facts))
 
 
 def _or_skip(check: str) -> str:
@@ -39,12 +40,19 @@ def _or_skip(check: str) -> str:
 
 
 def _identity(plan: Plan, name: str, found: Report) -> Iterator[str]:
-    if found["owner"] not in ("", plan.owner(name)):
+    if found["owner"] and not takeback.has_our_names(plan, name, found["owner"]):
         yield f"belongs to {_describe_owner(found['owner'])}. Remove it there first, or use another host."
     prepared = plan.history[f"{name}/prepare"].report
     same_instance = prepared.get("instanceId") == (plan.config.nodes[name].instance_id or "")
     if same_instance and prepared["machine"] != found["machine"]:
         yield "is not the machine that it was. Put its address back; if it was rebuilt, give it a new instanceId."
+    elif name in plan.membership.rebuilt and _still_holds(found, plan.history.members[name]):
+        yield "has a new instanceId, and has not been wiped. Put the old one back, or rebuild the machine."
+
+
+def _still_holds(found: Report, joined: Report) -> bool:
+    """Whether the host is the member that it was, and not one whose new join only went unheard."""
+    return all(found.get(f"member.{key}") == joined[key] for key in ("teardown", "instanceId"))
 
 
 def _describe_owner(marker: str) -> str:
@@ -55,10 +63,11 @@ def _describe_owner(marker: str) -> str:
 
 
 def _stranded(plan: Plan, facts: Mapping[str, Report], name: str) -> Iterator[str]:
-    """What a `destroy` that stopped half-way leaves: a member of a cluster that the state no longer has."""
+    """A member of a cluster that the state does not have: the state was lost, or a `destroy` stopped half-way."""
     ca = plan.history.cluster["ca"] if plan.history.cluster else facts[plan.config.first]["ca"]
     if facts[name]["ca"] not in ("", ca):
-        yield f"is in a cluster that {plan.config.first} is not in. Run `pulumi destroy` to its end first."
+        remedy = "Name a member as firstControlPlane; or, if a `pulumi destroy` stopped half-way, run it to its end."
+        yield f"is in a cluster that {plan.config.first} is not in. {remedy}"
 
 
 def _requirements(config: ClusterConfig, name: str, found: Report) -> Iterator[str]:
@@ -79,8 +88,7 @@ def _requirements(config: ClusterConfig, name: str, found: Report) -> Iterator[s
         yield f"has {found['cpus']} CPU, and a control plane needs {_MIN_CPUS}. Add one, {_or_skip('NumCPU')}"
     if node.is_control_plane and (memory := int(found["memory_kb"]) // 1024) < _MIN_MEMORY_MB and "mem" not in skipped:
         yield f"has {memory} MB of memory, and a control plane needs {_MIN_MEMORY_MB}. Add some, {_or_skip('Mem')}"
-    opted_out = config.kubelet.config.get("failCgroupV1") is False and "systemverification" in skipped
-    if found["cgroup"] == "1" and catalog.numbers(config.kubernetes_version) >= (1, 35) and not opted_out:
+    if found["cgroup"] == "1" and config.needs_cgroup_v2(name):
         yield (
             "uses cgroup v1, which Kubernetes refuses from 1.35. Boot it with cgroup v2, or set "
             "kubelet.config.failCgroupV1 to false and add SystemVerification to preflight.skip."

@@ -11,7 +11,11 @@ RUN_STDIN = 'eval "$(cat)"'
 
 def launcher(user: str, step: str) -> str:
     """The whole command line. It means the same to sh, fish and csh, and holds nothing of the user's."""
-    return f"{'' if user == 'root' else 'sudo -n '}bash -c '{RUN_STDIN}' slipway-{step}"
+    return as_root(user, f"bash -c '{RUN_STDIN}' slipway-{step}")
+
+
+def as_root(user: str, command: str) -> str:
+    return command if user == "root" else f"sudo -n {command}"
 
 
 def assignments(variables: Mapping[str, Value]) -> str:

@@ -1,6 +1,5 @@
-"""What each step is sent. One method for each script of components/host, in the order in which they run."""
+"""What the steps that build a cluster are sent: one method for each script, in the order in which they run."""
 
-import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,17 +7,14 @@ from functools import cached_property
 from ipaddress import IPv4Network
 
 from ..config import ClusterConfig
+from ..config.backup_file import BackupFile
 from ..config.downloads import downloads
-from . import containerd, kubeadm
+from . import containerd, kubeadm, settings
 from .bundles import bundle, script
 from .documents import to_yaml
-from .guards import cluster_settings, node_settings
-from .history import History, Report
+from .history import History, Report, digest
+from .membership import Membership
 from .shell import Value, assignments
-
-
-def digest(texts: Iterable[str]) -> str:
-    return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -31,15 +27,20 @@ class Plan:
     cluster: str
     #: New in each run. A step that holds it runs afresh.
     nonce: str
+    #: What the cluster is to be founded from.
+    backup: BackupFile | None = None
 
     @cached_property
+    def membership(self) -> Membership:
+        return Membership(self.config, self.history)
+
+    @property
     def pending(self) -> frozenset[str]:
-        """The nodes on which kubeadm has yet to finish."""
-        return frozenset(name for name in self.config.nodes if not self.history.is_member(name))
+        return self.membership.pending
 
-    @cached_property
+    @property
     def joiners(self) -> list[str]:
-        return sorted(self.pending - {self.config.first})
+        return self.membership.joiners
 
     @property
     def state_id(self) -> str:
@@ -54,6 +55,10 @@ class Plan:
         """Changes when the node's address may lead to another machine."""
         node = self.config.nodes[name]
         return f"{node.address} {self.config.port_of(name)} {node.instance_id or '-'}"
+
+    def arrival(self, name: str) -> str:
+        """The nonce of the run in which the node joined, or of this one if it has yet to."""
+        return self.nonce if name in self.pending else self.history[f"{name}/prepare"].report.get("nonce", "")
 
     def has_seen(self, name: str, step: str) -> bool:
         return self.history[f"{name}/{step}"].report.get("target") == self.target(name)
@@ -71,40 +76,51 @@ class Plan:
         return assignments(variables) + script("local/host-key.sh")
 
     def preflight(self, name: str) -> str:
-        return self._with_scripts(name, "preflight", "preflight", target=self.target(name), nonce=self.nonce)
+        return self.with_scripts(name, "preflight", "preflight", target=self.target(name), nonce=self.nonce)
 
     def teardown(self, name: str) -> str:
         network = self.config.network
-        return self._with_scripts(name, "teardown", "teardown", cni=network.cni, pod_subnet=network.pod_subnet)
+        return self.with_scripts(name, "teardown", "teardown", cni=network.cni, pod_subnet=network.pod_subnet)
 
-    def prepare(self, name: str, teardown_id: str) -> str:
+    def prepare(self, name: str, teardown_id: str, found_owner: str) -> str:
         config, node = self.config, self.config.nodes[name]
-        return self._with_scripts(
+        return self.with_scripts(
             name,
             "prepare",
             node.role,
-            role=node.role,
-            kubernetes_version=config.kubernetes_version,
-            downloads=self._downloads,
+            **self.software(name),
             download_seconds=config.timeouts.download,
-            containerd_config=containerd.config_toml(config),
             registry_mirrors=containerd.hosts_tomls(config),
-            balancer_image=config.images.haproxy,
-            swap="keep" if config.kubelet.config.get("failSwapOn") is False else "off",
+            found_owner=found_owner,
+            ip=node.cluster_ip,
+            needs_cgroup_v2=config.needs_cgroup_v2(name),
             instance_id=node.instance_id or "",
             teardown_id=teardown_id,
             # Or a setting that failed and was put back would show no change, and stay on the host.
-            nonce=self.nonce if name in self.pending else self.history[f"{name}/prepare"].report.get("nonce", ""),
+            nonce=self.arrival(name),
             reconcile=config.reconcile,
         )
+
+    def software(self, name: str) -> dict[str, Value]:
+        """What `prepare` stages, and what it or a roll puts to use."""
+        config = self.config
+        return {
+            "role": config.nodes[name].role,
+            "kubernetes_version": config.kubernetes_version,
+            "downloads": self._downloads,
+            "containerd_config": containerd.config_toml(config),
+            "balancer_image": config.images.haproxy,
+            "swap": "keep" if config.kubelet_setting(name, "failSwapOn") is False else "off",
+        }
 
     def init(self, teardown_id: str) -> str:
         return self._kubeadm(
             self.config.first,
             "init",
             teardown_id,
-            kubeadm_config=kubeadm.init_configuration(self.config),
-            certificate_names=" ".join(kubeadm.certificate_names(self.config)),
+            kubeadm_config=kubeadm.init_configuration(self.config, self.config.first, founds=True),
+            backup_sha256=self.backup.sha256 if self.backup else "",
+            nodes=self.membership.present if self.backup else [],
         )
 
     def credentials(self, ca: str) -> str:
@@ -114,14 +130,13 @@ class Plan:
             ca=ca,
             nonce=self.nonce,
             control_planes=" ".join(control_planes),
+            kubeadm_config=kubeadm.init_configuration(self.config, self.config.first) if control_planes else "",
             # Enough for the control planes one by one, and for the workers in Pulumi's smallest batches.
             token_seconds=900 + 300 * len(control_planes) + 15 * len(self.joiners),
             kubeadm_seconds=self.config.timeouts.kubeadm,
         )
 
     def join(self, name: str, teardown_id: str, credentials: Report) -> str:
-        if name not in self.pending:
-            return ""
         token, key = credentials["token"], credentials["certificate_key"]
         return self._kubeadm(
             name,
@@ -132,24 +147,32 @@ class Plan:
             discovery=kubeadm.discovery_kubeconfig(credentials["ca_certificate"]),
         )
 
-    def kubeconfig(self, ca: str) -> str:
-        return self.on_first("kubeconfig", ca=ca, reconcile=self.config.reconcile)
+    def kubeconfig(self, ca: str, renews: bool) -> str:
+        return self.on_first(
+            "kubeconfig",
+            ca=ca,
+            nonce=self.nonce if renews else self.history["kubeconfig"].variable("nonce") or "",
+            kubeadm_seconds=self.config.timeouts.kubeadm,
+            reconcile=self.config.reconcile,
+        )
 
     def members(self, ca: str) -> str:
-        taints = {name: " ".join(map(str, self.config.taints_of(name))) for name in self.config.nodes}
+        present = {name: self.config.nodes[name] for name in self.membership.present}
+        taints = {name: " ".join(map(str, self.config.taints_of(name))) for name in present}
         nodes = [
             {
                 "apiVersion": "v1",
                 "kind": "Node",
                 "metadata": {"name": name, "labels": node.labels, "annotations": {"slipway/taints": taints[name]}},
             }
-            for name, node in sorted(self.config.nodes.items())
+            for name, node in present.items()
         ]
         return self.on_first(
             "members",
             ca=ca,
             node_objects=to_yaml({"apiVersion": "v1", "kind": "List", "items": nodes}),
             taints=taints,
+            control_planes=[name for name, node in present.items() if node.is_control_plane],
             kubeadm_seconds=self.config.timeouts.kubeadm,
             after_joins=self._last_joins,
             reconcile=self.config.reconcile,
@@ -159,14 +182,27 @@ class Plan:
         """It runs again whenever one of the texts in `after` changes."""
         return self.on_first(
             "ready",
-            nodes=sorted(self.config.nodes),
+            nodes=" ".join(self.config.online),
+            required=self._required,
             workloads=[*network_workloads, *(["kube-system/DaemonSet/kube-proxy"] * self.config.runs_kube_proxy)],
             dns_ip=str(IPv4Network(self.config.network.service_subnet)[10]),
-            spread_dns=len(self.config.dns_nodes) > 1,
+            dns_domain=self.config.network.dns_domain,
+            dns_nodes=" ".join(sorted(set(self.config.dns_nodes).intersection(self.config.online))),
             ready_seconds=self.config.timeouts.ready,
             after=digest([self._last_joins, *after]),
             reconcile=self.config.reconcile,
         )
+
+    @property
+    def _required(self) -> str:
+        """The nodes that `ready` cannot do without. Any other may be down: its trouble is not this run's."""
+        saved, online = self.history["ready"], self.config.online
+        if saved.variable("reconcile") != str(self.config.reconcile):
+            return " ".join(online)
+        seen = saved.report.get("nodes", "").split() or self.membership.members
+        if not self.pending and seen == online:
+            return saved.report.get("required", "")
+        return " ".join(sorted(self.pending | (set(online) - set(seen))))
 
     @property
     def _last_joins(self) -> str:
@@ -181,28 +217,35 @@ class Plan:
         ]
 
     def _kubeadm(self, name: str, step: str, teardown_id: str, **variables: Value) -> str:
-        record = {"by": step, "teardown": teardown_id, **node_settings(self.config, name)}
-        if self.config.nodes[name].is_control_plane:
-            record |= cluster_settings(self.config)
-        return self._installed(
+        config, node = self.config, self.config.nodes[name]
+        for_good = settings.identity(config, name) | (settings.fixed(config) if node.is_control_plane else {})
+        record = {"by": step, **for_good, **settings.of_node(config, name), "reboot": str(config.reboot)}
+        if node.is_control_plane:
+            names = " ".join(kubeadm.certificate_names(config, [name]))
+            record |= settings.of_cluster(config) | {"names": names, "restoreFrom": config.restore_from or ""}
+        this_run = {"teardown": teardown_id, "instanceId": node.instance_id or "", "nonce": self.nonce}
+        return self.installed(
             name,
             step,
-            record="\n".join(f"{key}={value}" for key, value in record.items()),
+            record=settings.as_lines(record),
+            fixed_keys=" ".join(for_good),
+            this_run=settings.as_lines(this_run),
+            kubelet_patch=kubeadm.kubelet_patch(config, name),
             control_plane_ips=[self.config.nodes[each].cluster_ip for each in self.config.control_planes],
             kubeadm_seconds=self.config.timeouts.kubeadm,
             **variables,
         )
 
     def on_first(self, step: str, **variables: Value) -> str:
-        return self._installed(self.config.first, step, **variables)
+        return self.installed(self.config.first, step, **variables)
 
-    def _installed(self, name: str, step: str, **variables: Value) -> str:
+    def installed(self, name: str, step: str, **variables: Value) -> str:
         """For a script that the node's preparation has put on the host."""
         folder = bundle(self.config.nodes[name].role).folder
         common = {"node": name, "step": step, "owner": self.owner(name), "scripts": folder}
         return assignments(common | variables) + 'source "$scripts/$step.sh"\n'
 
-    def _with_scripts(self, name: str, step: str, kind: str, **variables: Value) -> str:
+    def with_scripts(self, name: str, step: str, kind: str, **variables: Value) -> str:
         scripts = bundle(kind)
         common = {"node": name, "step": step, "owner": self.owner(name)}
         packed = {"scripts_id": scripts.id, "bundle": scripts.packed_as_in(self.history[f"{name}/{step}"].stdin)}

@@ -12,12 +12,12 @@ from ..addons.identity import CRD, Identity
 from ..addons.layout import Placement, lay_out
 from ..addons.ownership import Ownership
 from ..addons.sources import CONTROL_PLANES
+from ..plan import settings
+from ..plan.history import digest
 from ..plan.steps import Plan
 from .bootstrap import Bootstrap
 from .commands import After, Commands
 from .node import Node
-
-_ROLLED_OUT = ("DaemonSet.apps", "Deployment.apps")
 
 
 class Addons(pulumi.ComponentResource):
@@ -49,7 +49,9 @@ class Addons(pulumi.ComponentResource):
             opts=pulumi.ResourceOptions(parent=self, depends_on=[first, bootstrap.fetch]),
         )
         stdin, has_work = steps.check_objects(plan, ownership)
-        self._check = self._commands.on_host("check-objects", first.login, stdin, [first], settled=not has_work)
+        self._check = self._commands.on_host(
+            "check-objects", first.login, stdin, [first, bootstrap.fetch], settled=not has_work
+        )
         self._say_what_stays()
         self.register_outputs({})
 
@@ -74,12 +76,11 @@ class Addons(pulumi.ComponentResource):
         # Last, so that it only says what has happened.
         return self._commands.record("inventory", self._ownership.record(), last)
 
-    def network_workloads(self) -> dict[str, pulumi.Output[str]]:
-        """Those of the pod network that are waited for, as NAMESPACE/KIND/NAME, each with its generation."""
+    def network_generations(self) -> dict[str, pulumi.Output[str]]:
+        """By NAMESPACE/KIND/NAME, for each workload of the pod network that is waited for."""
         return {
             f"{identity.namespace}/{identity.short_kind}/{identity.name}": _generation(self._made[identity])
-            for identity, claim in self._ownership.claims.items()
-            if claim.source.is_network and claim.source.settings.wait and identity.kind in _ROLLED_OUT
+            for identity in self._ownership.network_workloads
         }
 
     def _apply(self, placement: Placement, after: After) -> pulumi.Resource:
@@ -110,6 +111,10 @@ class Addons(pulumi.ComponentResource):
             # server's refusal would come before that of `check-objects`, which has the remedy.
             force = self._check.stdout.apply(lambda _: "true")
             inputs = merge(inputs, {"metadata": {"annotations": {"pulumi.com/patchForce": force}}})
+        elif placement.identity.is_rewritten_by_kubeadm and inputs:
+            # So that the patch is applied again after kubeadm has written over it.
+            mark = digest([self._plan.config.kubernetes_version, *settings.of_proxy(self._plan.config).values()])
+            inputs = merge(inputs, {"metadata": {"annotations": {"slipway/after": mark}}})
         return inputs
 
     def _say_what_stays(self) -> None:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 import pulumi
+from pulumi_command import remote
 
-from ..plan import kubeconfig
+from ..plan import eviction, kubeconfig
 from ..plan.history import parse_report
 from ..plan.steps import Plan
 from .commands import After, Commands
@@ -13,6 +14,8 @@ from .node import Node
 
 class Bootstrap(pulumi.ComponentResource):
     kubeconfig: pulumi.Output[str]
+    #: The step that fetches it.
+    fetch: remote.Command
 
     def __init__(self, plan: Plan, first: Node, parent: pulumi.Resource) -> None:
         super().__init__("slipway:index:Bootstrap", plan.cluster, None, pulumi.ResourceOptions(parent=parent))
@@ -21,32 +24,59 @@ class Bootstrap(pulumi.ComponentResource):
         self.founding_report = first.kubeadm.stdout.apply(parse_report)
         # The saved one, so that a host with any other is refused.
         self._ca = pulumi.Output.from_input(founded["ca"]) if founded else self.founding_report["ca"]
-        self.kubeconfig = self._fetch_kubeconfig()
         self.register_outputs({})
+
+    def evict_dead(self, after: After) -> After:
+        after = self._if_needed("recover", eviction.recover(self._plan), after)
+        return self._if_needed("evict-dead", eviction.evict_dead(self._plan), after)
+
+    def evict_leaving(self, after: After) -> After:
+        return self._if_needed("evict", eviction.evict_leaving(self._plan), after)
+
+    def fetch_kubeconfig(self, renews: bool, after: After) -> None:
+        plan, stdin = self._plan, self._ca.apply(lambda ca: self._plan.kubeconfig(ca, renews))
+        self.fetch = self._on_first("kubeconfig", stdin, after, reports_secret=True)
+        saved = plan.history["kubeconfig"].stdout
+        # An unknown kubeconfig would show every Kubernetes object as changing.
+        admin_conf = pulumi.Output.secret(saved) if saved and pulumi.runtime.is_dry_run() else self.fetch.stdout
+        self.kubeconfig = pulumi.Output.secret(
+            admin_conf.apply(lambda text: kubeconfig.for_operator(text, plan.config, plan.history, plan.stack))
+        )
 
     def mint_credentials(self, after: After) -> pulumi.Output[str]:
         """One set for all the joins of a run, so the first control plane is dialled once however many there are."""
         stdin, settled = self._ca.apply(self._plan.credentials), not self._plan.joiners
-        return self._commands.on_host(
-            "credentials", self._first.login, stdin, [self._first, *after], settled=settled, reports_secret=True
-        ).stdout
+        return self._on_first("credentials", stdin, after, settled=settled, reports_secret=True).stdout
 
     def settle_members(self, after: After) -> pulumi.Resource:
-        stdin = self._ca.apply(self._plan.members)
-        return self._commands.on_host("members", self._first.login, stdin, [self._first, *after])
+        members = self._on_first("members", self._ca.apply(self._plan.members), after)
+        members.stdout.apply(self._name_strangers)
+        return members
 
     def await_ready(
         self, workloads: Sequence[str], changes: Sequence[pulumi.Input[str]], after: After
     ) -> pulumi.Resource:
         stdin = pulumi.Output.all(*changes).apply(lambda texts: self._plan.ready(workloads, texts))
-        return self._commands.on_host("ready", self._first.login, stdin, [self._first, *after])
+        ready = self._on_first("ready", stdin, after)
+        ready.stdout.apply(self._name_those_down)
+        return ready
 
-    def _fetch_kubeconfig(self) -> pulumi.Output[str]:
-        plan, stdin = self._plan, self._ca.apply(self._plan.kubeconfig)
-        self.fetch = self._commands.on_host("kubeconfig", self._first.login, stdin, [self._first], reports_secret=True)
-        saved = plan.history["kubeconfig"].stdout
-        # An unknown kubeconfig would show every Kubernetes object as changing.
-        admin_conf = pulumi.Output.secret(saved) if saved and pulumi.runtime.is_dry_run() else self.fetch.stdout
-        return pulumi.Output.secret(
-            admin_conf.apply(lambda text: kubeconfig.for_operator(text, plan.config, plan.history, plan.stack))
-        )
+    def _on_first(self, step: str, stdin: pulumi.Input[str], after: After, **options: bool) -> remote.Command:
+        return self._commands.on_host(step, self._first.login, stdin, [self._first, *after], **options)
+
+    def _if_needed(self, step: str, stdin: str | None, after: After) -> After:
+        if stdin:
+            return [self._on_first(step, stdin, after)]
+        self._commands.keep(self._plan.history, step)
+        return after
+
+    def _name_strangers(self, stdout: str) -> None:
+        others = set(parse_report(stdout).get("others", "").split())
+        others -= {*self._plan.config.nodes, *self._plan.membership.leaving}
+        if others and stdout != self._plan.history["members"].stdout and not pulumi.runtime.is_dry_run():
+            pulumi.log.warn(f"The stack file does not list these Nodes, which stay: {', '.join(sorted(others))}.")
+
+    def _name_those_down(self, stdout: str) -> None:
+        down = parse_report(stdout).get("down", "").split()
+        if down and stdout != self._plan.history["ready"].stdout:
+            pulumi.log.warn(f"These nodes are down, and were not waited for: {', '.join(down)}.")

@@ -9,13 +9,17 @@ from ..addons import guards as object_guards
 from ..addons.ownership import Ownership
 from ..addons.sources import read_sources
 from ..config import ClusterConfig, ConfigError, rules
-from ..plan import guards, kubeconfig, preflight
-from ..plan.history import parse_report
-from ..plan.steps import Plan, digest
+from ..plan import eviction, guards, kubeconfig, preflight, restore, settings
+from ..plan.history import digest, parse_report
+from ..plan.roll import Roll
+from ..plan.roll_steps import RollSteps
+from ..plan.steps import Plan
+from ..plan.upkeep import Upkeep
 from .addons import Addons
 from .bootstrap import Bootstrap
-from .commands import Commands, Credentials
-from .node import Node
+from .commands import After, Commands, Credentials
+from .node import AbsentNode, Node
+from .roll import Rollout
 from .state import read_history
 
 
@@ -28,49 +32,63 @@ class Cluster(pulumi.ComponentResource):
     def __init__(
         self, name: str, config: ClusterConfig, credentials: Credentials, opts: pulumi.ResourceOptions | None = None
     ) -> None:
-        history = read_history(name)
-        if refusals := list(guards.refusals(config, history)):
+        history, now = read_history(name), datetime.datetime.now(datetime.UTC)
+        backup = restore.backup_to_restore(config, history)
+        plan = Plan(config, history, pulumi.get_project(), pulumi.get_stack(), name, secrets.token_hex(8), backup)
+        self._plan, self._roll, self._upkeep = plan, Roll(plan.membership), Upkeep(plan, now)
+        if refusals := list(guards.refusals(self._roll)):
             raise ConfigError(refusals)
         ownership = Ownership(read_sources(config, history), history)
         if refusals := object_guards.refusals(ownership):
             raise ConfigError(refusals)
-        for warning in rules.warnings(config, datetime.date.today()):
+        for warning in (*rules.warnings(config, now.date()), *guards.warnings(plan.membership)):
             pulumi.log.warn(str(warning))
+        for line in eviction.summary(plan):
+            pulumi.log.info(line)
         super().__init__("slipway:index:Cluster", name, None, opts)
-        self._plan = Plan(config, history, pulumi.get_project(), pulumi.get_stack(), name, secrets.token_hex(8))
         self._commands = Commands(self, name)
-        self._export(self._lifecycle(config, credentials, ownership))
+        self._lifecycle(config, credentials, ownership)
 
-    def _lifecycle(self, config: ClusterConfig, credentials: Credentials, ownership: Ownership) -> Bootstrap:
+    def _lifecycle(self, config: ClusterConfig, credentials: Credentials, ownership: Ownership) -> None:
         plan = self._plan
         identity = self._commands.record("identity", plan.state_id)
 
         # Look at every host before any is changed.
-        nodes = {name: Node(plan, name, credentials, self) for name in sorted(config.nodes)}
+        nodes = {name: Node(plan, name, credentials, self) for name in config.online}
+        absent = [AbsentNode(plan, name, self) for name in sorted(config.nodes.keys() - nodes.keys())]
         checked = self._judge_preflights(nodes)
-
         for node in nodes.values():
             node.prepare(after=[identity, checked])
+
+        # Found the cluster; or mend it, and change its control planes.
         first = nodes[config.first]
-        first.init()
+        mended = self._found_or_mend(nodes, first)
         bootstrap = Bootstrap(plan, first, self)
+        rollout = Rollout(RollSteps(plan, self._roll, bool(ownership.network_workloads)), nodes, first, self)
+        staged = [node.preparation for node in nodes.values() if plan.history.cluster]
+        configured = rollout.control_planes(after=bootstrap.evict_dead(after=[*staged, mended]))
+        bootstrap.fetch_kubeconfig(self._upkeep.renews_kubeconfig, after=configured)
 
-        self._join(nodes, first, bootstrap)
-        members = bootstrap.settle_members(after=[node.kubeadm for node in nodes.values()])
-
+        joined = self._join(nodes, first, bootstrap, after=configured)
+        members = bootstrap.settle_members(after=[*configured, *joined])
         addons = Addons(plan, ownership, first, bootstrap, identity, self)
-        network = addons.apply_early(control_planes=[nodes[name].kubeadm for name in config.control_planes])
-        usable = members
-        if workloads := addons.network_workloads():
-            changes = [*workloads.values(), *(node.teardown.id for node in nodes.values())]
-            usable = bootstrap.await_ready(list(workloads), changes, after=[members, *network])
-        everything = addons.apply_the_rest(after=[usable])
+        network = addons.apply_early(control_planes=[nodes[n].kubeadm for n in config.control_planes if n in nodes])
+        usable = rollout.workers(after=[members, *network])
+        if workloads := addons.network_generations():
+            rolls = self._roll.attempt(plan.nonce)
+            changes: list[pulumi.Input[str]] = [
+                *workloads.values(),
+                *(node.teardown.id for node in nodes.values()),
+                rolls,
+            ]
+            usable = [bootstrap.await_ready(list(workloads), changes, after=usable)]
 
+        # Those that leave are drained once those that replace them are Ready.
+        everything = addons.apply_the_rest(after=bootstrap.evict_leaving(after=usable))
         if config.protect:
-            self._commands.record(
-                "protection", "Set slipway:protect to false to destroy this.", [everything], protect=True
-            )
-        return bootstrap
+            guarded = [everything, bootstrap, rollout, *nodes.values(), *absent]
+            self._commands.record("protection", "Set slipway:protect to false to destroy this.", guarded, protect=True)
+        self._export(bootstrap, rollout)
 
     def _judge_preflights(self, nodes: dict[str, Node]) -> pulumi.Resource:
         def verdict(stdouts: list[str]) -> str:
@@ -81,27 +99,46 @@ class Cluster(pulumi.ComponentResource):
         stdin = pulumi.Output.all(*(node.preflight.stdout for node in nodes.values())).apply(verdict)
         return self._commands.here("preflight", stdin, run="read -r _; ! grep . >&2")
 
-    def _join(self, nodes: dict[str, Node], first: Node, bootstrap: Bootstrap) -> None:
+    def _found_or_mend(self, nodes: dict[str, Node], first: Node) -> pulumi.Resource:
+        """Certificates are renewed on one control plane at a time, and before anything needs the API."""
+        membership = self._plan.membership
+        if first.name in membership.members:
+            first.stay(after=[])
+        else:
+            first.init()
+        last = first.keep_up(self._upkeep)
+        for name in membership.reachable[1:]:
+            nodes[name].stay(after=[first])
+            if membership.is_control_plane(name):
+                last = nodes[name].keep_up(self._upkeep, after=[last])
+        return last
+
+    def _join(self, nodes: dict[str, Node], first: Node, bootstrap: Bootstrap, after: After) -> After:
         """Control planes one at a time, since etcd takes one learner; workers beside them."""
-        others = [node for node in nodes.values() if node is not first]
-        if not others:
-            return
-        credentials = bootstrap.mint_credentials(after=[nodes[name].preparation for name in self._plan.joiners])
+        joiners = [nodes[name] for name in self._plan.joiners]
+        if not joiners and "credentials" not in self._plan.history.steps:
+            return []
+        credentials = bootstrap.mint_credentials(after=[*after, *(node.preparation for node in joiners)])
         previous = first
-        for node in others:
+        for node in joiners:
             if self._plan.config.nodes[node.name].is_control_plane:
                 node.join(credentials, after=[first, previous.kubeadm])
+                node.keep_up(self._upkeep)
                 previous = node
             else:
                 node.join(credentials, after=[first])
+        return [node.kubeadm for node in joiners]
 
-    def _export(self, bootstrap: Bootstrap) -> None:
-        config = self._plan.config
+    def _export(self, bootstrap: Bootstrap, rollout: Rollout) -> None:
+        config, first = self._plan.config, self._plan.config.first
         self.kubeconfig = bootstrap.kubeconfig
         self.api_endpoint = kubeconfig.api_endpoint(config)
-        self.kubernetes_version = bootstrap.founding_report["kubernetesVersion"]
+        is_member = first in self._plan.membership.members
+        unchanged = pulumi.Output.from_input(self._roll.applied(first)) if is_member else bootstrap.founding_report
+        self.kubernetes_version = rollout.reports.get(first, unchanged)[settings.VERSION]
         self.nodes = {
             name: {"role": node.role, "address": node.address, "ip": node.cluster_ip}
             for name, node in sorted(config.nodes.items())
+            if name not in config.lost
         }
         self.register_outputs({"apiEndpoint": self.api_endpoint, "kubernetesVersion": self.kubernetes_version})

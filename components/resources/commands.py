@@ -1,16 +1,19 @@
 """How a step becomes a Command. The options here are what keep commands safe; docs/architecture.md gives the rules."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pulumi
 from pulumi_command import local, remote
 
+from ..plan.history import History, Report
 from ..plan.shell import RUN_STDIN, launcher
 
 After = Sequence[pulumi.Resource]
 #: A step that has done its one job keeps the inputs that it did it with, so nothing can make it run again.
 _SETTLED = ["connection", "create", "stdin"]
+#: For a command that keeps its saved connection. The SDK insists on one.
+_NOWHERE = remote.ConnectionArgs(host="unused.invalid")
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class Credentials:
 class Login:
     user: str
     connection: remote.ConnectionArgs
+    #: The same, as plan/ssh.py takes it.
+    for_openssh: pulumi.Output[Report]
 
 
 def login(address: str, port: int, user: str, credentials: Credentials, host_key: pulumi.Output[str]) -> Login:
@@ -37,7 +42,8 @@ def login(address: str, port: int, user: str, credentials: Credentials, host_key
         dial_error_limit=3,
         per_dial_timeout=10,
     )
-    return Login(user, connection)
+    secrets = {"private_key": credentials.private_key or "", "password": credentials.password or ""}
+    return Login(user, connection, pulumi.Output.secret(pulumi.Output.all(host_key=host_key, **secrets)))
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,7 @@ class Commands:
 
     parent: pulumi.Resource
     prefix: str
+    _made: set[str] = field(default_factory=set)
 
     def on_host(
         self,
@@ -59,9 +66,9 @@ class Commands:
     ) -> remote.Command:
         """A converging step: it has no `delete` and no `triggers`, and any change runs it again in place."""
         return remote.Command(
-            f"{self.prefix}/{step}",
+            self._name(step),
             connection=host.connection,
-            create=launcher(host.user, step),
+            create=launcher(host.user, step.rpartition("/")[2]),
             stdin=stdin,
             # Progress is on stderr, and the report on stdout.
             logging=remote.Logging.STDERR,
@@ -69,36 +76,62 @@ class Commands:
             opts=self._options(after, settled, secret=["stdout"] if reports_secret else []),
         )
 
-    def on_delete(self, step: str, host: Login, stdin: str, after: After) -> remote.Command:
+    def on_delete(self, step: str, host: Login, stdin: str, after: After, *, is_lost: bool) -> remote.Command:
         """With no `create`, making or changing it opens no connection."""
         return remote.Command(
-            f"{self.prefix}/{step}",
+            self._name(step),
             connection=host.connection,
-            delete=launcher(host.user, step),
+            delete=None if is_lost else launcher(host.user, step),
             stdin=stdin,
             logging=remote.Logging.STDERR,
             add_previous_output_in_env=False,
             opts=self._options(after).merge(pulumi.ResourceOptions(delete_before_replace=True)),
         )
 
+    def disarm(self, step: str) -> remote.Command:
+        """Takes the `delete` off a saved command. It depends on nothing, so that it lands whatever else fails."""
+        options = self._options(settled=True).merge(pulumi.ResourceOptions(delete_before_replace=True))
+        return remote.Command(
+            self._name(step),
+            connection=_NOWHERE,
+            logging=remote.Logging.STDERR,
+            add_previous_output_in_env=False,
+            opts=options,
+        )
+
+    def keep(self, history: History, *steps: str) -> None:
+        """Leaves as they are those of the steps that the state has and that this run has not made."""
+        for step in steps:
+            saved = history.steps.get(f"{self.prefix}/{step}".removeprefix(f"{history.cluster_name}/"))
+            if saved and step not in self._made:
+                options = pulumi.ResourceOptions(parent=self.parent, ignore_changes=["*"])
+                if saved.is_remote:
+                    remote.Command(self._name(step), connection=_NOWHERE, opts=options)
+                else:
+                    local.Command(self._name(step), opts=options)
+
     def here(
-        self, step: str, stdin: pulumi.Input[str], run: str = RUN_STDIN, *, settled: bool = False
+        self, step: str, stdin: pulumi.Input[str], run: str = RUN_STDIN, after: After = (), *, settled: bool = False
     ) -> local.Command:
         """A step on the machine where Pulumi runs."""
         return local.Command(
-            f"{self.prefix}/{step}",
+            self._name(step),
             interpreter=["bash", "-c"],
             create=run,
             stdin=stdin,
             logging=local.Logging.NONE,
             add_previous_output_in_env=False,
-            opts=self._options(settled=settled),
+            opts=self._options(after, settled),
         )
 
     def record(self, step: str, text: str, after: After = (), *, protect: bool | None = None) -> local.Command:
         """Runs nothing. It only keeps its text, and its place in the graph, in the state."""
         options = self._options(after).merge(pulumi.ResourceOptions(protect=protect))
-        return local.Command(f"{self.prefix}/{step}", stdin=text, add_previous_output_in_env=False, opts=options)
+        return local.Command(self._name(step), stdin=text, add_previous_output_in_env=False, opts=options)
+
+    def _name(self, step: str) -> str:
+        self._made.add(step)
+        return f"{self.prefix}/{step}"
 
     def _options(self, after: After = (), settled: bool = False, secret: Sequence[str] = ()) -> pulumi.ResourceOptions:
         return pulumi.ResourceOptions(

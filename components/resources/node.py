@@ -3,9 +3,26 @@
 import pulumi
 from pulumi_command import remote
 
+from ..plan import settings, ssh
 from ..plan.history import parse_report
 from ..plan.steps import Plan
+from ..plan.upkeep import Upkeep
 from .commands import After, Commands, Credentials, login
+
+_TYPE = "slipway:index:Node"
+
+
+class AbsentNode(pulumi.ComponentResource):
+    """One that must not be dialled. An offline one keeps its steps as they are; a lost one keeps only its teardown."""
+
+    def __init__(self, plan: Plan, name: str, parent: pulumi.Resource) -> None:
+        super().__init__(_TYPE, f"{plan.cluster}/{name}", None, pulumi.ResourceOptions(parent=parent))
+        commands = Commands(self, f"{plan.cluster}/{name}")
+        if plan.config.nodes[name].offline:
+            commands.keep(plan.history, "host-key", "preflight", "teardown", "prepare", "kubeadm", "upkeep")
+        elif f"{name}/teardown" in plan.history.steps:
+            commands.disarm("teardown")
+        self.register_outputs({})
 
 
 class Node(pulumi.ComponentResource):
@@ -16,7 +33,7 @@ class Node(pulumi.ComponentResource):
     kubeadm: remote.Command
 
     def __init__(self, plan: Plan, name: str, credentials: Credentials, parent: pulumi.Resource) -> None:
-        super().__init__("slipway:index:Node", f"{plan.cluster}/{name}", None, pulumi.ResourceOptions(parent=parent))
+        super().__init__(_TYPE, f"{plan.cluster}/{name}", None, pulumi.ResourceOptions(parent=parent))
         self.name, self._plan, self._commands = name, plan, Commands(self, f"{plan.cluster}/{name}")
         self._is_member = name not in plan.pending
 
@@ -28,13 +45,23 @@ class Node(pulumi.ComponentResource):
         self.preflight = self._commands.on_host("preflight", self.login, plan.preflight(name), settled=checked)
 
     def prepare(self, after: After) -> None:
+        plan, name = self._plan, self.name
         # Registered first, so that `destroy` also cleans up after a preparation that failed.
-        self.teardown = self._commands.on_delete("teardown", self.login, self._plan.teardown(self.name), after)
-        stdin = self.teardown.id.apply(lambda teardown_id: self._plan.prepare(self.name, teardown_id))
+        self.teardown = self._commands.on_delete(
+            "teardown", self.login, plan.teardown(name), after, is_lost=plan.config.nodes[name].lost
+        )
+        stdin = pulumi.Output.all(self.teardown.id, self.preflight.stdout).apply(
+            lambda known: plan.prepare(name, known[0], parse_report(known[1])["owner"])
+        )
         self.preparation = self._commands.on_host("prepare", self.login, stdin)
 
     def init(self) -> None:
-        self._run_kubeadm(self.teardown.id.apply(self._plan.init), [])
+        uploaded = []
+        if self._plan.backup:
+            # Not through a remote command, whose stdin would be saved in the state.
+            stdin = self.login.for_openssh.apply(lambda login: ssh.upload_backup(self._plan, login))
+            uploaded = [self._commands.here("upload-backup", stdin, after=[self.preparation])]
+        self._run_kubeadm(self.teardown.id.apply(self._plan.init), uploaded)
 
     def join(self, credentials: pulumi.Output[str], after: After) -> None:
         stdin = pulumi.Output.all(self.teardown.id, credentials).apply(
@@ -42,7 +69,24 @@ class Node(pulumi.ComponentResource):
         )
         self._run_kubeadm(pulumi.Output.secret(stdin), after)
 
-    def _run_kubeadm(self, stdin: pulumi.Output[str], after: After) -> None:
+    def stay(self, after: After) -> None:
+        """For a member, whose init or join is done for good."""
+        self._run_kubeadm("", after)
+
+    def keep_up(self, upkeep: Upkeep, after: After = ()) -> pulumi.Resource:
+        return self._commands.on_host(
+            "upkeep", self.login, upkeep.stdin(self.name), [self.preparation, self.kubeadm, *after]
+        )
+
+    def _run_kubeadm(self, stdin: pulumi.Input[str], after: After) -> None:
         after = [self.preparation, *after]
         self.kubeadm = self._commands.on_host("kubeadm", self.login, stdin, after, settled=self._is_member)
+        self._commands.keep(self._plan.history, "upload-backup")
+        if not self._is_member:
+            self.kubeadm.stdout.apply(self._warn_if_behind)
         self.register_outputs({})
+
+    def _warn_if_behind(self, stdout: str) -> None:
+        """The host may have been a member already, or half of one, and this run was planned without knowing."""
+        if keys := settings.differences(parse_report(stdout), settings.of_node(self._plan.config, self.name)):
+            pulumi.log.warn(f"{self.name} still has earlier values of {', '.join(keys)}. Run `pulumi up` again.")

@@ -1,23 +1,17 @@
 """The stack file as a cluster: reads its keys, and turns what is wrong with them into plain lines."""
 
-import json
 import os
 from pathlib import Path
-from typing import Any
 
 import pulumi
 
-from ..config import ClusterConfig, ConfigError, Problem, parse
-from ..config.models import SECRETS
-from ..config.private_key import check_private_key, read_private_key
+from ..config import ClusterConfig, ConfigError, Problem
+from ..config.stack_file import read_stack_file
 from .cluster import Cluster
 from .commands import Credentials
 
-_NAMESPACE = "slipway"
 #: The exit status after which Pulumi adds no "unhandled error" of its own.
 _ALREADY_EXPLAINED = 32
-#: Pulumi hands every top-level value over as text. The others are JSON.
-_TEXT_KEYS = {"kubernetesVersion", "firstControlPlane", *SECRETS}
 
 
 def deploy_stack() -> None:
@@ -33,49 +27,11 @@ def deploy_stack() -> None:
 
 
 def _read_stack() -> tuple[ClusterConfig, Credentials]:
-    values, problems = _values()
-    private_key, password = values.pop("sshPrivateKey", None), values.pop("sshPassword", None)
-    ssh = values.get("ssh")
-    key_file = ssh.get("privateKeyFile") if isinstance(ssh, dict) else None
-    try:
-        if private_key is not None:
-            check_private_key(private_key, ("sshPrivateKey",), also_given=key_file is not None)
-        elif isinstance(key_file, str):
-            private_key = read_private_key(key_file)
-    except ConfigError as error:
-        problems += error.problems
-    try:
-        config = parse(values)
-    except ConfigError as error:
-        problems += error.problems
-    if problems:
-        raise ConfigError(problems)
-    _warn_about_the_agent(is_needed=private_key is None and password is None)
-    return config, Credentials(*(pulumi.Output.secret(text) if text else None for text in (private_key, password)))
-
-
-def _values() -> tuple[dict[str, Any], list[Problem]]:
-    values: dict[str, Any] = {}
-    problems = []
-    for full_key, text in sorted(pulumi.runtime.config.get_config_env().items()):
-        namespace, _, key = full_key.partition(":")
-        if namespace != _NAMESPACE:
-            continue
-        values[key] = text if key in _TEXT_KEYS else _from_json(text)
-        is_secret = pulumi.runtime.config.is_config_secret(full_key)
-        if key in SECRETS and not is_secret:
-            problems.append(Problem((key,), f"is in plain text. Set it with: pulumi config set --secret {key}"))
-        elif is_secret and key not in SECRETS:
-            remedy = f"Write it in plain text; only {' and '.join(SECRETS)} are secrets."
-            problems.append(Problem((key,), f"holds a secure value, which would be saved unencrypted. {remedy}"))
-    return values, problems
-
-
-def _from_json(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except ValueError:
-        return text
+    texts = pulumi.runtime.config.get_config_env()
+    stack = read_stack_file(texts, set(filter(pulumi.runtime.config.is_config_secret, texts)))
+    secrets = (stack.private_key, stack.password)
+    _warn_about_the_agent(is_needed=secrets == (None, None))
+    return stack.config, Credentials(*(pulumi.Output.secret(text) if text else None for text in secrets))
 
 
 def _warn_about_the_agent(is_needed: bool) -> None:

@@ -7,7 +7,7 @@ from google.protobuf import json_format, struct_pb2
 from pulumi.runtime import rpc, settings
 from pulumi.runtime.proto import resource_pb2
 
-from ..plan.history import History, SavedObject, SavedStep
+from ..plan.history import History, SavedObject, SavedStep, name_in_cluster
 
 
 def read_history(cluster: str) -> History:
@@ -23,15 +23,14 @@ def read_history(cluster: str) -> History:
     monitor: Any = settings.get_monitor()
     steps, objects = {}, []
     for urn, resource in getattr(monitor.Invoke(request), "return")["outputs"].items():
-        _, _, types, name = urn.split("::", 3)
-        if "slipway:index:Cluster$" not in types or not name.startswith(f"{cluster}/"):
+        if not (name := name_in_cluster(urn, cluster)):
             continue
         kind, outputs = resource["type"], resource["outputs"]
         if kind.startswith("command:"):
-            steps[name.removeprefix(f"{cluster}/")] = SavedStep(**_pick(outputs, "stdin", "stdout"))
+            steps[name] = SavedStep(**_pick(outputs, "stdin", "stdout"), is_remote=":remote:" in kind)
         elif kind.startswith("kubernetes:"):
-            objects.append(SavedObject(kind, name, _live(kind, outputs)))
-    return History(steps, objects)
+            objects.append(SavedObject(kind, f"{cluster}/{name}", _live(kind, outputs)))
+    return History(steps, objects, cluster)
 
 
 def _live(kind: str, outputs: Any) -> dict[str, Any]:

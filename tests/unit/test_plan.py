@@ -54,7 +54,10 @@ def test_kubeadm_accepts_every_configuration(version, tmp_path):
     # Go's YAML parser would read the unquoted names as true and as a number.
     nodes = five_nodes(y=worker(103, taints=["n=1e3:NoExecute"]), **{"1e3": control_plane(14)})
     sans = {"extraSans": ["*.example.org", "2001:db8::1"]}
-    config = plan(kubernetesVersion=version, nodes=nodes, apiEndpoint=sans, kubelet={"config": {"maxPods": 50}}).config
+    flags = {"extraArgs": {"a": ["y", 1, True]}, "extraEnv": {"A": "n"}}
+    components = {"apiServer": flags | {"extraVolumes": {"y": {"hostPath": "/a"}}}, "etcd": flags}
+    kubelet = {"kubelet": {"config": {"maxPods": 50}}, "featureGates": {"InPlacePodVerticalScaling": False}}
+    config = plan(kubernetesVersion=version, nodes=nodes, apiEndpoint=sans, **kubelet, **components).config
     (tmp_path / "discovery.conf").write_text(kubeadm.discovery_kubeconfig("Y2E="))
 
     def validate(text):
@@ -62,8 +65,9 @@ def test_kubeadm_accepts_every_configuration(version, tmp_path):
         command = [recipes.kubernetes(version).folder() / "kubeadm", "config", "validate", "--config", "config.yaml"]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
 
-    init = kubeadm.init_configuration(config)
-    for text in (init, *(kubeadm.join_configuration(config, name, TOKEN, KEY) for name in ("y", "1e3"))):
+    init = kubeadm.init_configuration(config, "cp1", founds=True)
+    of_members = (kubeadm.init_configuration(config, name) for name in ("y", "1e3"))
+    for text in (init, *of_members, *(kubeadm.join_configuration(config, name, TOKEN, KEY) for name in ("y", "1e3"))):
         result = validate(text)
         assert result.returncode == 0, result.stderr
     assert validate(init.replace("certSANs", "certSans_")).returncode != 0
@@ -77,7 +81,7 @@ def test_the_order_of_keys_and_nodes_means_nothing():
         made = plan(nodes=dict(order(list(nodes.items()))), kubelet=raw, containerd=raw)
         return (
             made.init("t"),
-            made.prepare("w1", "t"),
+            made.prepare("w1", "t", ""),
             made.members("ca"),
             made.ready(["a/b/c"], []),
             made.credentials("ca"),
@@ -88,7 +92,7 @@ def test_the_order_of_keys_and_nodes_means_nothing():
 
 def test_no_step_of_a_worker_but_its_join_knows_of_other_nodes():
     def sent(made):
-        return made.host_key("w1"), made.preflight("w1"), made.teardown("w1"), made.prepare("w1", "t")
+        return made.host_key("w1"), made.preflight("w1"), made.teardown("w1"), made.prepare("w1", "t", "")
 
     assert sent(plan()) == sent(plan(nodes=five_nodes(cp4=control_plane(14), w3=worker(103))))
 
@@ -98,11 +102,12 @@ def files_of(packed):
         return {member.name: tar.extractfile(member).read().decode() for member in tar}
 
 
-@pytest.mark.parametrize("kind", ["preflight", "teardown", "worker", "control-plane"])
+@pytest.mark.parametrize("kind", ["preflight", "teardown", "worker", "control-plane", "command-line"])
 def test_a_bundle_holds_what_its_scripts_use_and_they_still_parse(kind):
     files = files_of(bundle(kind).packed)
     used = {name for text in files.values() for name in re.findall(r'"\$scripts/([\w/.-]+\.\w+)"', text)}
-    assert used and used <= set(files)
+    assert used and used - {"lib/control-plane.sh"} <= set(files)
+    assert ("lib/control-plane.sh" in files) == (kind == "control-plane")
     for name in (name for name in files if name.endswith(".sh")):
         subprocess.run(["bash", "-n"], input=files[name], text=True, check=True)
 
@@ -110,11 +115,11 @@ def test_a_bundle_holds_what_its_scripts_use_and_they_still_parse(kind):
 def test_another_build_of_zlib_shows_no_change():
     ours = bundle("worker").packed
     theirs = base64.b64encode(gzip.compress(gzip.decompress(base64.b64decode(ours)), 1, mtime=0)).decode()
-    saved = plan().prepare("w1", "t").replace(ours, theirs)
-    assert saved != plan().prepare("w1", "t")
-    assert plan(History({"w1/prepare": SavedStep(saved)})).prepare("w1", "t") == saved
+    saved = plan().prepare("w1", "t", "").replace(ours, theirs)
+    assert saved != plan().prepare("w1", "t", "")
+    assert plan(History({"w1/prepare": SavedStep(saved)})).prepare("w1", "t", "") == saved
     older = saved.replace(bundle("worker").id, "0" * 16)
-    assert plan(History({"w1/prepare": SavedStep(older)})).prepare("w1", "t") == plan().prepare("w1", "t")
+    assert plan(History({"w1/prepare": SavedStep(older)})).prepare("w1", "t", "") == plan().prepare("w1", "t", "")
 
 
 def test_the_marker_keeps_the_id_of_its_state():

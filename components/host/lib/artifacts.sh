@@ -49,3 +49,37 @@ activate() {
     fi
   done
 }
+
+# staged PROGRAM: its folder.
+staged() {
+  local entry program arch sha256
+  for entry in "${downloads[@]}"; do
+    read -r program arch sha256 _ <<<"$entry"
+    [[ $program != "$1" || $arch != "$(architecture)" ]] || echo "$home/artifacts/$program-${sha256:0:16}"
+  done
+}
+
+activate_only() {
+  local program folder
+  for program in "$@"; do
+    folder=$(staged "$program")
+    [[ -d $folder ]] || fail "$program has not been downloaded. Raise reconcile."
+    activate "$program" "$folder"
+  done
+}
+
+are_active() {
+  local program
+  for program in "$@"; do
+    [[ $(readlink "$home/bin/$program") == "$(staged "$program")/bin/$program" ]] || return 1
+  done
+}
+
+remove_unused_downloads() {
+  local folder name in_use
+  in_use=$(readlink "$home"/bin/* || true)
+  for folder in "$home"/artifacts/*; do
+    name=${folder##*/}
+    [[ $in_use == *"$folder/"* || $(staged "${name%-*}") == "$folder" ]] || rm -rf "$folder"
+  done
+}

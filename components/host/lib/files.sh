@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # Writing files so that a killed run leaves no half of one, and teardown can undo it.
+source "$scripts/lib/footprint.sh"
 
 # put PATH [MODE]: makes the file hold stdin.
 put() {

@@ -15,6 +15,8 @@ kubeadm_files() {
 footprint() {
   kubeadm_files
   existing /etc/systemd/system/{containerd,kubelet,slipway-balancer,slipway-balancer-sync}.service \
+    /etc/systemd/system/slipway-{backup,certificates}.{service,timer} \
+    /var/lib/systemd/timers/stamp-slipway-{backup,certificates}.timer \
     /etc/systemd/system/slipway-balancer-sync.timer /etc/{sysctl.d/99-slipway,modules-load.d/slipway}.conf \
     /etc/containerd/config.toml /etc/crictl.yaml /usr/local/bin/{kubeadm,kubectl,crictl,ctr} \
     /etc/kubernetes/manifests/.kubelet-keep /etc/cni/net.d/* /opt/cni/bin/* /var/lib/cni/* /var/lib/kube-router \

@@ -1,16 +1,21 @@
 # shellcheck shell=bash disable=SC2154
 # What init and join share. $state/attempt holds the record that kubeadm was last started with, and $state/member
 # the record that it finished with.
-source "$scripts/lib/footprint.sh"
-source "$scripts/lib/files.sh"
 source "$scripts/lib/api.sh"
+source "$scripts/lib/kubeadm.sh"
+source "$scripts/lib/records.sh"
 
-# Pulumi was stopped before it heard that kubeadm had finished, and the stack file may have changed since.
+# Pulumi was stopped before it heard how far kubeadm got, and the stack file may have changed since. Settings that
+# can change are reported as they were, so that the next run rolls them.
 require_same_record() {
-  local earlier
-  earlier=$(grep -vxF -- "$record" "$state/attempt" | tr '\n' ' ') || true
-  [[ -z $earlier ]] || fail "an earlier run got too far to change these: $earlier. Put them back, or destroy the stack."
+  local key earlier
+  for key in $fixed_keys; do
+    earlier=$(grep "^$key=" "$state/attempt") || continue
+    grep -qxF -- "$earlier" <<<"$record" || fail "an earlier run got too far to change $earlier. Put that back."
+  done
 }
+
+note_attempt() { printf '%s\n' "$record" | put "$state/attempt" 600; }
 
 # Moved, never deleted.
 set_attempt_aside() {
@@ -30,48 +35,11 @@ start_balancer() {
   systemctl enable --quiet --now slipway-balancer slipway-balancer-sync.timer
 }
 
-# run_kubeadm VERB ARGUMENT...
-run_kubeadm() {
-  local error
-  say "running kubeadm $1"
-  printf '%s\n' "$record" | put "$state/attempt" 600
-  timeout $((kubeadm_seconds * 4)) kubeadm "$@" 2>&1 | redact | tee "$work/kubeadm" | show_phases && return
-  error=$(grep -m 1 -E '\[ERROR' "$work/kubeadm" || grep -m 1 -E '^error' "$work/kubeadm" || echo "it timed out")
-  show_why_it_failed || true
-  error=${error#"${error%%[![:space:]]*}"}
-  fail "kubeadm $1: ${error:0:400}"
-}
-
-# kubeadm only says what it waited for. The cause is in a container's log, or else in the kubelet's.
-show_why_it_failed() {
-  local name id crashed=
-  echo "== diagnosis"
-  grep -F '[ERROR' "$work/kubeadm" && return
-  for name in etcd kube-{apiserver,controller-manager,scheduler}; do
-    [[ -z $(crictl ps --quiet --name "^$name$") ]] || continue
-    id=$(crictl ps --quiet --latest --all --name "^$name$")
-    [[ -z $id ]] || { crashed=true && crictl logs --tail 3 "$id" 2>&1 | sed "s/^/$name: /"; }
-  done
-  [[ $crashed ]] || journalctl --unit kubelet --lines 6 --no-pager --output cat
-}
-
-show_phases() {
-  local line shown=
-  while IFS= read -r line; do
-    if [[ $line =~ ^\[(certs|kubelet-start|etcd|wait-control-plane|mark-control-plane|addons)\] &&
-      $shown != *"${BASH_REMATCH[0]}"* ]]; then
-      shown+=${BASH_REMATCH[0]}
-      say "kubeadm: ${BASH_REMATCH[1]}"
-    fi
-    printf '%s\n' "$line"
-  done
-}
-
-# become_member [KEY=VALUE]...
 become_member() {
-  local runtime
-  read -r _ _ runtime _ < <(containerd --version)
   # kubeadm does not flush what it writes, and this file says that all of it is there.
   sync --file-system /etc/kubernetes /var/lib/kubelet
-  printf '%s\n' "$record" "ca=$(ca_hash)" "containerd=${runtime#v}" "$@" | put "$state/member" 600
+  note_files
+  printf '%s\n' "$(<"$state/attempt")" "$this_run" "ca=$(ca_hash)" | put "$state/member" 600
 }
+
+report_membership() { report "$(member_record)" "$this_run"; }

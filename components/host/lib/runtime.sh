@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2154
 # containerd: its config, its registry mirrors and its images.
+source "$scripts/lib/artifacts.sh"
 
-kubeadm_images() { kubeadm config images list --kubernetes-version "v$kubernetes_version"; }
+kubeadm_images() { "$(staged kubeadm)/bin/kubeadm" config images list --kubernetes-version "v$kubernetes_version"; }
 
 # containerd reads these at each pull, so they need no restart.
 configure_mirrors() {
@@ -14,14 +15,17 @@ configure_mirrors() {
   done
 }
 
-configure_containerd() {
+containerd_toml() {
   local pause
   # kubeadm is the authority on the pause image: containerd's own default is another.
   pause=$(kubeadm_images | grep /pause:)
-  printf '%s\n[plugins."io.containerd.cri.v1.images".pinned_images]\nsandbox = "%s"\n' "$containerd_config" "$pause" |
-    put /etc/containerd/config.toml
-  echo 'runtime-endpoint: unix:///run/containerd/containerd.sock' | put /etc/crictl.yaml
-  containerd config dump >/dev/null || fail "containerd does not run here, or refuses slipway:containerd.config."
+  printf '%s\n[plugins."io.containerd.cri.v1.images".pinned_images]\nsandbox = "%s"\n' "$containerd_config" "$pause"
+}
+
+check_containerd_config() {
+  containerd_toml >"$work/containerd.toml"
+  "$(staged containerd)/bin/containerd" --config "$work/containerd.toml" config dump >/dev/null ||
+    fail "containerd does not run here, or refuses slipway:containerd.config."
 }
 
 start_containerd() {

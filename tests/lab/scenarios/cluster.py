@@ -16,16 +16,31 @@ def lab_node(name, **more):
 
 
 class Cluster(Stack):
-    def __init__(self, lab, folder, names, changes):
+    def __init__(self, lab, folder, names, changes, name="test"):
         settings = lab_settings()
         settings["ssh"]["privateKeyFile"] = str(lab.private_key)
         nodes = {name: lab_node(name) for name in names}
-        super().__init__(folder, settings | {"artifacts": artifact_settings(), "nodes": nodes} | changes)
+        super().__init__(folder, settings | {"artifacts": artifact_settings(), "nodes": nodes} | changes, name)
         self.lab = lab
         self._kubeconfig = folder / "kubeconfig"
 
     def edit_node(self, name, **keys):
         self.edit(nodes=self.values["nodes"] | {name: lab_node(name, **keys)})
+
+    def add(self, *names):
+        self.lab.start(*names)
+        for name in names:
+            self.edit_node(name)
+
+    def remove(self, *names):
+        self.edit(nodes={name: node for name, node in self.values["nodes"].items() if name not in names})
+
+    def unset(self, *keys):
+        self.write({key: value for key, value in self.values.items() if key not in keys})
+
+    @property
+    def online(self):
+        return sorted(name for name, node in self.values["nodes"].items() if not node.get("lost", node.get("offline")))
 
     def edit_addons(self, **addons):
         self.edit(addons=self.values["addons"] | addons)
@@ -35,6 +50,54 @@ class Cluster(Stack):
 
     def connections(self):
         return {name: self.lab.host(name).connections() for name in self.values["nodes"]}
+
+    def processes(self):
+        """By node, what changes when a service or a static pod restarts."""
+        script = """
+            for unit in containerd kubelet slipway-balancer; do
+                echo "$unit $(systemctl show -p InvocationID $unit)"
+            done
+            for name in etcd kube-{apiserver,controller-manager,scheduler,proxy}; do
+                echo "$name $(crictl ps -q --name "^$name$")"
+            done
+        """
+        return {name: set(self.on(name, script).splitlines()) for name in self.online}
+
+    def restarted_since(self, before):
+        changed = {name: {line.split()[0] for line in now - before[name]} for name, now in self.processes().items()}
+        return {name: programs for name, programs in changed.items() if programs}
+
+    def cordoned(self):
+        return {node["metadata"]["name"] for node in self.get("nodes") if node["spec"].get("unschedulable")}
+
+    def slipway(self, *arguments, status=0):
+        options = {"cwd": self.folder, "env": self.environment, "capture_output": True, "text": True}
+        result = subprocess.run(["slipway", *arguments], timeout=300, **options)
+        assert result.returncode == status and "Traceback" not in result.stderr, result.stdout + result.stderr
+        return result
+
+    def problems(self):
+        """By node, as `slipway status` finds them."""
+        listed = json.loads(self.slipway("status", "--json", status=1).stdout)["nodes"]
+        return {name: " ".join(node["problems"]) for name, node in listed.items() if node["problems"]}
+
+    def kill_up_when(self, name, condition, seconds=240):
+        """Kills Pulumi at the moment that the shell condition first holds on the host."""
+        process = self.start("up", "--yes", "--skip-preview")
+        try:
+            waiting = f"SECONDS=0; until {condition}; do ((SECONDS < 10)) || {{ echo no; exit; }}; sleep 0.05; done"
+
+            def holds():
+                assert process.poll() is None, self.printed()[-6000:]
+                return not self.on(name, waiting)
+
+            wait_for(f"{condition} on {name}", holds, seconds, 0)
+        finally:
+            self.kill(process)
+
+    def unlock(self):
+        """Pulumi's lock on the stack outlives a killed Pulumi."""
+        self.command("cancel", "--yes")
 
     def dialled_since(self, before):
         return {name for name, count in self.connections().items() if count != before.get(name)}
@@ -67,7 +130,8 @@ class Cluster(Stack):
     def ready_nodes(self, via=None):
         return {node["metadata"]["name"] for node in self.get("nodes", via=via) if is_ready(node)}
 
-    def etcd_voters(self, via="cp1"):
+    def etcd_voters(self):
+        via = self.values.get("firstControlPlane", "cp1")
         pki = "/etc/kubernetes/pki/etcd"
         etcdctl = f"etcdctl --cacert {pki}/ca.crt --cert {pki}/peer.crt --key {pki}/peer.key"
         etcd = f'crictl exec "$(crictl ps -q --name "^etcd$")" {etcdctl}'
@@ -97,10 +161,11 @@ class Cluster(Stack):
         )
 
     def assert_works(self):
-        names = sorted(self.values["nodes"])
-        assert self.ready_nodes() == set(names)
+        names = self.online
+        assert self.ready_nodes() == {node["metadata"]["name"] for node in self.get("nodes")} == set(names)
         assert self.etcd_voters() == {name for name in names if name.startswith("cp")}
         assert self.get("secrets", "-n", "kube-system") == [], "a join's token or certificates are still there"
+        assert self.cordoned() == set()
         self.up("--expect-no-changes")
 
 

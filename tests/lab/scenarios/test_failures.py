@@ -21,11 +21,11 @@ def test_a_wrong_checksum_fails_within_a_minute_and_destroy_cleans_up(new_cluste
     assert run.seconds < 60
     assert cluster.on("cp1", "ls /opt/slipway/bin; find /opt/slipway/artifacts -name 'runc-*'") == ""
 
-    # The host is now taken, even from a stack of the same name.
-    twin = Cluster(cluster.lab, tmp_path, ["cp1"], {})
-    [line] = twin.up(ok=False).problems
+    # The host is now taken.
+    other = Cluster(cluster.lab, tmp_path, ["cp1"], {}, name="other")
+    [line] = other.up(ok=False).problems
     assert "slipway:nodes.cp1: belongs to node cp1 of slipway/test" in line
-    twin.destroy()
+    other.destroy()
     assert not is_untouched(cluster, "cp1")
 
     cluster.destroy()

@@ -144,30 +144,24 @@ def test_labels_and_taints_follow_the_stack_and_leave_others_alone(cluster):
 
 def test_a_change_that_cannot_be_made_is_refused_in_preview(cluster):
     values, before = cluster.values, cluster.connections()
-    nodes = {name: node for name, node in values["nodes"].items() if name != "w1"}
+    nodes = {name.replace("w1", "renamed"): node for name, node in values["nodes"].items()}
     cluster.edit(nodes=nodes, network=values["network"] | {"podSubnet": "10.32.0.0/16"})
     runs = cluster.preview(ok=False), cluster.up(ok=False)
     cluster.write(values)
     for run in runs:
-        assert [line.split(": ")[0] for line in run.problems] == ["slipway:network.podSubnet", "slipway:nodes.w1"]
+        assert [line.split(": ")[0] for line in run.problems] == ["slipway:network.podSubnet", "slipway:nodes.renamed"]
         assert run.changes == {}
     assert cluster.connections() == before
 
 
 def test_a_new_login_and_reconcile_restart_nothing(cluster):
-    def processes():
-        started = "systemctl show -p ExecMainStartTimestampMonotonic containerd kubelet slipway-balancer"
-        return {
-            name: cluster.on(name, f"{started}; crictl ps -q --name 'etcd|apiserver|proxy' | sort") for name in NODES
-        }
-
-    before = processes()
+    before = cluster.processes()
     cluster.on("w1", "echo 0 >/proc/sys/net/bridge/bridge-nf-call-iptables")
     cluster.edit(ssh=cluster.values["ssh"] | {"user": "root"}, reconcile=1)
     planned = cluster.preview().changes
     assert cluster.up().changes == planned
-    assert {step.split("/")[-1] for step in planned} == {"teardown", "prepare", "kubeconfig", "members", "ready"}
-    assert processes() == before
+    assert not [step for step in planned if step.endswith(("/kubeadm", "/drain"))]
+    assert cluster.restarted_since(before) == {}
     assert cluster.on("w1", "cat /proc/sys/net/bridge/bridge-nf-call-iptables") == "1\n"
 
 

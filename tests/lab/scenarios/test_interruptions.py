@@ -17,27 +17,12 @@ def cluster(new_cluster):
     return new_cluster("cp1")
 
 
-def add(cluster, *names):
-    cluster.lab.start(*names)
-    for name in names:
-        cluster.edit_node(name)
-
-
 def kill_up_when(cluster, name, condition, and_on_the_host=""):
-    """Kills Pulumi at the moment that the shell condition first holds on the host."""
-    process = cluster.start("up", "--yes", "--skip-preview")
-    try:
-        cluster.on(
-            name, f"until {condition}; do ((SECONDS < 240)); sleep 0.05; done; ! test -e /var/lib/slipway/member"
-        )
-        assert process.poll() is None, cluster.printed()
-    finally:
-        cluster.kill(process)
+    cluster.kill_up_when(name, f"{{ {condition}; }} && ! test -e /var/lib/slipway/member")
     if and_on_the_host:
         cluster.on(name, and_on_the_host)
         assert cluster.on(name, "ls /var/lib/slipway/member 2>/dev/null || true") == "", "it was killed too late"
-    # Pulumi's lock on the stack outlives a killed Pulumi.
-    cluster.command("cancel", "--yes")
+    cluster.unlock()
 
 
 def test_up_killed_during_init_finishes_when_run_again(cluster):
@@ -50,7 +35,7 @@ def test_up_killed_during_init_finishes_when_run_again(cluster):
 
 
 def test_a_failed_join_finishes_after_its_token_has_expired(cluster):
-    add(cluster, "w1")
+    cluster.add("w1")
     broken = "/etc/systemd/system/kubelet.service.d"
     cluster.on("w1", f"mkdir {broken}; printf '[Service]\\nExecStart=\\nExecStart=/bin/false' >{broken}/broken.conf")
     cluster.edit(timeouts={"kubeadm": 10})
@@ -71,7 +56,7 @@ def test_a_failed_join_finishes_after_its_token_has_expired(cluster):
 
 def test_up_killed_while_etcd_counts_on_the_joining_control_plane_finishes_when_run_again(cluster):
     """cp2 has just become the second voter, so undoing its join would cost the cluster its quorum."""
-    add(cluster, "cp2")
+    cluster.add("cp2")
     promoted = "grep -qs 'Waiting for the new etcd member to join' /var/log/slipway/join.log"
     kill_up_when(cluster, "cp2", promoted, KILL_THE_STEP)
     assert "cp2: resuming an unfinished join" in cluster.up().output
@@ -80,7 +65,7 @@ def test_up_killed_while_etcd_counts_on_the_joining_control_plane_finishes_when_
 
 @pytest.mark.slow
 def test_a_join_that_goes_on_without_pulumi_is_waited_for_and_balancers_learn_of_it(cluster):
-    add(cluster, "cp3")
+    cluster.add("cp3")
     before = cluster.connections()
     kill_up_when(cluster, "cp3", "test -e /etc/kubernetes/manifests/kube-apiserver.yaml")
     assert "cp3: running kubeadm" not in cluster.up().output
@@ -95,7 +80,7 @@ def test_a_join_that_goes_on_without_pulumi_is_waited_for_and_balancers_learn_of
 
 @pytest.mark.slow
 def test_up_killed_after_a_worker_has_registered_finishes_when_run_again(cluster):
-    add(cluster, "w2")
+    cluster.add("w2")
     before = cluster.connections()
     # Stopped, kubeadm cannot finish in the moment that the kubelet needs to register.
     registered = (

@@ -1,0 +1,52 @@
+"""slipway backup."""
+
+import argparse
+import datetime
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from ..config.backup_file import BadBackupError, read_backup
+from .stack import CommandError, Stack, open_stack
+
+
+def run(arguments: argparse.Namespace) -> int:
+    stack = open_stack(arguments.stack)
+    membership, now = stack.plan.membership, datetime.datetime.now(datetime.UTC)
+    target: Path = arguments.output or Path()
+    if target.is_dir():
+        target /= f"{stack.plan.stack}-{now:%Y%m%dT%H%M%SZ}.tar.gz"
+    if os.path.lexists(target):
+        raise CommandError(f"{target} exists, and a backup is never overwritten. Name another file.")
+    names = list(filter(membership.is_control_plane, membership.reachable))
+    if arguments.node and arguments.node not in names:
+        raise CommandError(f"--node: {arguments.node} is no control plane that is online. Use {', '.join(names)}.")
+    for name in [arguments.node] if arguments.node else names:
+        try:
+            _take(stack, name, target)
+        except (CommandError, BadBackupError) as error:
+            print(f"{name}: {'what it sent ' * isinstance(error, BadBackupError)}{error}", file=sys.stderr)
+        except OSError as error:
+            raise CommandError(f"{target} cannot be written ({error.strerror}). Name another file.") from None
+        else:
+            print(
+                f"Taken on {name}. It holds the cluster's keys and Secrets: keep it as safe as those.", file=sys.stderr
+            )
+            print(target)
+            return 0
+    raise CommandError("No backup was taken.")
+
+
+def _take(stack: Stack, name: str, target: Path) -> None:
+    """The file gets its name only once it has been read back whole."""
+    config = stack.plan.config
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".slipway-") as folder:
+        draft = Path(folder, "backup")
+        draft.touch(mode=0o600)
+        with draft.open("wb") as file:
+            encryption = config.api_server.encryption_file or ""
+            stack.run_step(name, "backup", file, backup_folder=config.backup.folder, encryption_file=encryption)
+            os.fsync(file.fileno())
+        read_backup(draft)
+        draft.rename(target)

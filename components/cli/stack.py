@@ -1,0 +1,86 @@
+"""A stack as the `pulumi` command shows it, and a way to its hosts."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+from typing import IO, Any
+
+from ..config.stack_file import StackFile, read_stack_file
+from ..plan import ssh
+from ..plan.history import History, SavedStep, name_in_cluster
+from ..plan.shell import RUN_STDIN, Value
+from ..plan.steps import Plan
+
+_CLUSTER = "cluster"
+
+
+class CommandError(Exception):
+    """Shown as its message alone."""
+
+
+@dataclass(frozen=True)
+class Stack:
+    plan: Plan
+    file: StackFile
+
+    def run_step(
+        self, name: str, step: str, output: IO[bytes] | None = None, seconds: int | None = None, **variables: Value
+    ) -> str:
+        """What the step reports, unless that goes to `output`."""
+        login = {
+            "host_key": self.plan.history[f"{name}/host-key"].report["key"],
+            "private_key": self.file.private_key or "",
+            "password": self.file.password or "",
+        }
+        script = ssh.run_step(self.plan, name, step, login, **variables).encode()
+        pipe = subprocess.PIPE
+        with subprocess.Popen(["bash", "-c", RUN_STDIN], stdin=pipe, stdout=output or pipe, stderr=pipe) as process:
+            try:
+                report, errors = process.communicate(script, timeout=seconds)
+            except subprocess.TimeoutExpired:
+                # Not killed, so that it removes its copy of the key.
+                process.terminate()
+                raise CommandError(f"no answer within {seconds} s") from None
+        if process.returncode:
+            lines = [line for line in errors.decode(errors="replace").splitlines() if not line.startswith(" ")]
+            raise CommandError((lines or ["the connection ended"])[-1].removeprefix(f"{name}: "))
+        return (report or b"").decode(errors="replace")
+
+
+def open_stack(name: str | None) -> Stack:
+    selected = ["--stack", name] if name else []
+    keys = _pulumi("config", "--json", *selected)
+    secret_keys = {key for key, entry in keys.items() if entry.get("secret")}
+    file = read_stack_file({key: entry.get("value", "") for key, entry in keys.items()}, secret_keys)
+    resources = _pulumi("stack", "export", *selected)["deployment"].get("resources") or []
+    steps = {
+        step: SavedStep(_revealed(each, "stdin"), _revealed(each, "stdout"))
+        for each in resources
+        if each["type"].startswith("command:") and (step := name_in_cluster(each["urn"], _CLUSTER))
+    }
+    history = History(steps)
+    if not history.cluster:
+        raise CommandError("This stack has no cluster. Run `pulumi up`, or name another stack with --stack.")
+    stack, project = resources[0]["urn"].removeprefix("urn:pulumi:").split("::")[:2]
+    return Stack(Plan(file.config, history, project, stack, _CLUSTER, nonce=""), file)
+
+
+def _revealed(resource: Any, key: str) -> str:
+    value = resource.get("outputs", {}).get(key, "")
+    return str(json.loads(value["plaintext"]) if isinstance(value, dict) else value)
+
+
+def _pulumi(*arguments: str) -> Any:
+    """It keeps the terminal, to ask for a passphrase or say what is wrong."""
+    try:
+        result = subprocess.run(["pulumi", *arguments, "--show-secrets"], stdout=subprocess.PIPE, text=True)
+    except FileNotFoundError:
+        raise CommandError("pulumi is not on PATH. Install it.") from None
+    if result.returncode:
+        raise CommandError("Pulumi cannot read the stack. Run this in the project's folder, as you would `pulumi up`.")
+    try:
+        return json.loads(result.stdout)
+    except ValueError:
+        raise CommandError(
+            "Pulumi printed more than the stack. If it has a passphrase, set PULUMI_CONFIG_PASSPHRASE."
+        ) from None

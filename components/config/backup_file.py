@@ -1,0 +1,65 @@
+"""A backup, as components/host/lib/backup.sh packs it. docs/backup.md has the format."""
+
+import hashlib
+import tarfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+FORMAT = "1"
+_NEEDED = {"info", "etcd.db", "pki/sa.key", *(f"pki/{ca}.key" for ca in ("ca", "front-proxy-ca", "etcd/ca"))}
+_DIGEST_SIZE = 32
+
+
+class BadBackupError(Exception):
+    """Its text continues a sentence that begins with the file's name."""
+
+
+@dataclass(frozen=True)
+class BackupFile:
+    path: Path
+    sha256: str
+    #: The settings of the cluster that it was taken from.
+    info: dict[str, str]
+
+
+def read_backup(path: Path) -> BackupFile:
+    """Reads all of it, so that damage shows before a host is changed or an older backup is trusted less."""
+    try:
+        with path.open("rb") as file:
+            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        info = _check_archive(path)
+    except (tarfile.TarError, EOFError, zlib.error, UnicodeError):
+        raise BadBackupError("is damaged, or is no backup of Slipway's") from None
+    except OSError as error:
+        raise BadBackupError(f"cannot be read ({error.strerror or 'it is damaged'})") from None
+    if info.get("format") != FORMAT:
+        raise BadBackupError(f"has the format {info.get('format')}, which needs a newer Slipway")
+    return BackupFile(path.resolve(), sha256, info)
+
+
+def _check_archive(path: Path) -> dict[str, str]:
+    lines, names = [], set()
+    with tarfile.open(path, "r:gz") as archive:
+        for entry in archive:
+            names.add(entry.name)
+            content = archive.extractfile(entry) if entry.isfile() else None
+            if content and entry.name == "info":
+                lines = content.read(1 << 20).decode().split("\n")
+            elif content and entry.name == "etcd.db" and not _ends_with_its_digest(content, entry.size):
+                raise BadBackupError("has a damaged etcd snapshot")
+        # gzip checks its sum only at the very end.
+        while archive.fileobj.read(1 << 20):
+            pass
+    if missing := sorted(_NEEDED - names):
+        raise BadBackupError(f"has no {missing[0]}, so it is no backup of Slipway's")
+    return dict(line.split("=", 1) for line in lines if "=" in line)
+
+
+def _ends_with_its_digest(snapshot: IO[bytes], size: int) -> bool:
+    digest, left = hashlib.sha256(), size - _DIGEST_SIZE
+    while left > 0 and (block := snapshot.read(min(left, 1 << 20))):
+        digest.update(block)
+        left -= len(block)
+    return snapshot.read() == digest.digest()

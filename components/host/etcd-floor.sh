@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# Raises this etcd member to the oldest patch that may move to the next line. kubeadm's own choice is older.
+: "${scripts:?}" "${floor:?}" "${record:?}" "${kubeadm_seconds:?}" "${download_seconds:?}"
+source "$scripts/lib/step.sh"
+source "$scripts/lib/etcd.sh"
+source "$scripts/lib/records.sh"
+source "$scripts/lib/runtime.sh"
+
+running_version() { etcdctl endpoint status | cut -d , -f 3 | tr -d ' '; }
+is_new_enough() { printf '%s\n' "${floor%-*}" "$(running_version)" | sort -VC; }
+
+begin
+lock
+replace_static_pod etcd "$manifests/etcd.yaml"
+eventually "$kubeadm_seconds" is_healthy etcd || fail "etcd is not healthy here. Mend that first."
+if ! is_new_enough; then
+  image=$(image_of etcd)
+  image=${image%:*}:$floor
+  say "raising etcd from $(running_version) to ${floor%-*}"
+  pull "$image"
+  require_spare_member
+  sed "s|^\( *image:\).*|\1 $image|" "$manifests/etcd.yaml" >"$work/etcd.yaml"
+  replace_static_pod etcd "$work/etcd.yaml"
+  is_new_enough || fail "$image has etcd $(running_version), and the upgrade needs ${floor%-*}. Mend the mirror."
+  note_files
+  eventually "$kubeadm_seconds" is_healthy kube-apiserver || fail "the API server did not find etcd again."
+fi
+report "$record"

@@ -1,0 +1,65 @@
+# shellcheck shell=bash disable=SC2154
+# A control plane's part of a roll. $work/kubeadm.yaml has the wanted settings.
+source "$scripts/lib/etcd.sh"
+
+# From where kubeadm reads them for an upgrade. The version stays until it has succeeded.
+upload_settings() {
+  local live
+  live=$(admin -n kube-system get configmap kubeadm-config -o jsonpath='{.data.ClusterConfiguration}' | grep ^kubernetesVersion:) &&
+    sed "s/^kubernetesVersion:.*/$live/" "$work/kubeadm.yaml" >"$work/upload.yaml" &&
+    kubeadm init phase upload-config all --config "$work/upload.yaml"
+}
+
+# same_flags FILE FILE: the list of etcd's members only matters when it first starts.
+same_flags() { [[ -e $2 && $(grep -v -e --initial-cluster "$1") == "$(grep -v -e --initial-cluster "$2")" ]]; }
+
+converge_static_pod() {
+  replace_static_pod "$1" "$work/made/$1.yaml"
+  eventually "$kubeadm_seconds" is_healthy "$1" || fail "$1 is not healthy. Look at its log with crictl."
+}
+
+# converge_etcd [upgrade]: only an upgrade moves its image, and never back: it may have been raised to a floor.
+converge_etcd() {
+  local image
+  generate etcd local
+  image=$(image_of etcd 2>/dev/null) || true
+  [[ -z ${1:-} ]] || image=$(printf '%s\n' "$image" "$(manifests=$work/made image_of etcd)" | sort -V | tail -n 1)
+  [[ -z $image ]] || sed -i "s|^\( *image:\).*|\1 $image|" "$work/made/etcd.yaml"
+  if same_flags "$work/made/etcd.yaml" "$manifests/etcd.yaml"; then
+    cp "$manifests/etcd.yaml" "$work/made/"
+  else
+    require_spare_member
+  fi
+  converge_static_pod etcd
+}
+
+converge_static_pods() {
+  local name
+  converge_etcd
+  generate control-plane all
+  for name in kube-{apiserver,controller-manager,scheduler}; do converge_static_pod "$name"; done
+}
+
+serves_its_names() {
+  local name
+  for name in "${certificate_names[@]}"; do
+    [[ $name != *:* ]] || name="[$name]"
+    curl --disable -gsS --max-time 3 -o /dev/null --cacert /etc/kubernetes/pki/ca.crt --connect-to ::127.0.0.1:6443 \
+      "https://${name/\*/any}:6443/livez" || return
+  done
+}
+
+# The API server takes up a new certificate by itself.
+converge_certificate() {
+  local key=apiEndpoint.extraSans
+  if grep -qxF -- "$key=$(recorded $key)" <<<"$applied" && ! is_unproven certificate && serves_its_names; then return; fi
+  say "issuing the API server's certificate again"
+  mkdir "$work/pki"
+  cp /etc/kubernetes/pki/ca.{crt,key} "$work/pki"
+  kubeadm init phase certs apiserver --config "$work/no-pki.yaml"
+  remember certificate
+  put /etc/kubernetes/pki/apiserver.key 600 <"$work/pki/apiserver.key"
+  put /etc/kubernetes/pki/apiserver.crt <"$work/pki/apiserver.crt"
+  eventually 90 serves_its_names || fail "the API server does not serve its new certificate."
+  forget certificate
+}

@@ -1,0 +1,46 @@
+# shellcheck shell=bash disable=SC2154
+# Running kubeadm: showing its progress, and saying why it failed.
+source "$scripts/lib/files.sh"
+
+# The node's own kubelet settings, which kubeadm merges over the cluster's.
+write_kubelet_patch() {
+  local patch=$config/patches/kubeletconfiguration+merge.json
+  mkdir -p "$config/patches"
+  if [[ $kubelet_patch ]]; then printf '%s' "$kubelet_patch" | put "$patch" 600; else rm -f "$patch"; fi
+}
+
+# run_kubeadm VERB ARGUMENT...
+run_kubeadm() {
+  local error
+  say "running kubeadm $1"
+  timeout $((kubeadm_seconds * 4)) kubeadm "$@" 2>&1 | redact | tee "$work/kubeadm" | show_phases && return
+  error=$(grep -m 1 -E '\[ERROR' "$work/kubeadm" || grep -m 1 -E '^error' "$work/kubeadm" || echo "it timed out")
+  show_why_it_failed || true
+  error=${error#"${error%%[![:space:]]*}"}
+  fail "kubeadm $1: ${error:0:400}"
+}
+
+# kubeadm only says what it waited for. The cause is in a container's log, or else in the kubelet's.
+show_why_it_failed() {
+  local name id crashed=
+  echo "== diagnosis"
+  grep -F '[ERROR' "$work/kubeadm" && return
+  for name in etcd kube-{apiserver,controller-manager,scheduler}; do
+    [[ -z $(crictl ps --quiet --name "^$name$") ]] || continue
+    id=$(crictl ps --quiet --latest --all --name "^$name$")
+    [[ -z $id ]] || { crashed=true && crictl logs --tail 3 "$id" 2>&1 | sed "s/^/$name: /"; }
+  done
+  [[ $crashed ]] || journalctl --unit kubelet --lines 6 --no-pager --output cat
+}
+
+show_phases() {
+  local line shown=
+  while IFS= read -r line; do
+    if [[ $line =~ ^\[(certs|kubelet-start|etcd|wait-control-plane|mark-control-plane|addons|upgrade/[a-z-]+)\] &&
+      $shown != *"${BASH_REMATCH[0]}"* ]]; then
+      shown+=${BASH_REMATCH[0]}
+      say "kubeadm: ${BASH_REMATCH[1]}"
+    fi
+    printf '%s\n' "$line"
+  done
+}

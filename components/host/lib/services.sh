@@ -1,0 +1,73 @@
+# shellcheck shell=bash disable=SC2154
+# Bringing the services of a member to the wanted programs and settings.
+source "$scripts/lib/runtime.sh"
+source "$scripts/lib/undo.sh"
+
+units=/etc/systemd/system
+
+unit_is_current() { is_same "$scripts/units/$1.service" "$units/$1.service"; }
+install_unit() { put "$units/$1.service" <"$scripts/units/$1.service"; }
+
+set_unit_variable() {
+  local others
+  others=$(grep -v "^$1=" "$config/units.env") || true
+  printf '%s\n' "$others" "$1=$2" | sort | grep . | put "$config/units.env"
+}
+
+# restart_unit NAME CHECK...
+restart_unit() {
+  local pid
+  systemctl daemon-reload && systemctl restart "$1" && eventually 45 "${@:2}" || return
+  pid=$(systemctl show -p MainPID "$1")
+  sleep 2
+  [[ $(systemctl show -p MainPID "$1") == "$pid" ]] && eventually 10 "${@:2}"
+}
+
+# Containers outlive its restart.
+converge_containerd() {
+  local programs=()
+  containerd_toml >"$work/containerd.toml"
+  [[ $gets_programs == false ]] || programs=(containerd runc crictl cni-plugins)
+  if ! is_same "$work/containerd.toml" /etc/containerd/config.toml || ! unit_is_current containerd ||
+    ! are_active "${programs[@]:0:2}" || is_unproven containerd; then
+    remember containerd /etc/containerd/config.toml "$units/containerd.service" "$home"/bin/{containerd*,ctr,runc}
+    activate_only "${programs[@]:0:2}"
+    put /etc/containerd/config.toml <"$work/containerd.toml"
+    install_unit containerd
+    prove containerd restart_unit containerd crictl info
+  fi
+  activate_only "${programs[@]:2}"
+}
+
+kubelet_is_healthy() {
+  local port
+  port=$(sed -n 's/^healthzPort: //p' /var/lib/kubelet/config.yaml)
+  curl --disable -fsS --max-time 2 "http://127.0.0.1:${port:-10248}/healthz"
+}
+
+remember_kubelet() { remember kubelet /var/lib/kubelet/config.yaml "$units/kubelet.service" "$config/units.env" "$home/bin/kubelet"; }
+
+# converge_kubelet CONFIG_FILE
+converge_kubelet() {
+  if ! is_same "$1" /var/lib/kubelet/config.yaml || ! unit_is_current kubelet || ! are_active kubelet ||
+    [[ $(value_in "$config/units.env" SWAP) != "$swap" ]] || is_unproven kubelet; then
+    remember_kubelet
+    activate_only kubelet
+    put /var/lib/kubelet/config.yaml <"$1"
+    set_unit_variable SWAP "$swap"
+    install_unit kubelet
+    prove kubelet restart_unit kubelet kubelet_is_healthy
+  fi
+}
+
+converge_balancer() {
+  local main=$config/balancer/10-main.cfg
+  if ! is_same "$scripts/units/haproxy.cfg" "$main" || ! unit_is_current slipway-balancer ||
+    [[ $(value_in "$config/units.env" BALANCER_IMAGE) != "$balancer_image" ]] || is_unproven slipway-balancer; then
+    remember slipway-balancer "$main" "$units/slipway-balancer.service" "$config/units.env"
+    put "$main" <"$scripts/units/haproxy.cfg"
+    set_unit_variable BALANCER_IMAGE "$balancer_image"
+    install_unit slipway-balancer
+    prove slipway-balancer restart_unit slipway-balancer curl --disable -fsSk --max-time 3 https://127.0.0.1:7443/readyz
+  fi
+}

@@ -1,0 +1,102 @@
+# shellcheck shell=bash disable=SC2154
+# The static pods of this control plane: etcd, kube-apiserver, kube-controller-manager and kube-scheduler.
+source "$scripts/lib/undo.sh"
+
+manifests=/etc/kubernetes/manifests
+
+# container_of NAME [--all]: the newest that runs, or the newest of all.
+container_of() {
+  local ids
+  ids=$(crictl ps --quiet "${@:2}" --label io.kubernetes.pod.namespace=kube-system --label "io.kubernetes.pod.name=$1-$node")
+  echo "${ids%%$'\n'*}"
+}
+
+image_of() { sed -n 's/^ *image: //p' "$manifests/$1.yaml"; }
+
+etcdctl() {
+  local pki=/etc/kubernetes/pki/etcd id
+  id=$(container_of etcd)
+  [[ $id ]] || { echo "etcd does not run on $node." >&2 && return 1; }
+  timeout 900 crictl exec "$id" etcdctl --cacert $pki/ca.crt --cert $pki/healthcheck-client.crt --key $pki/healthcheck-client.key "$@"
+}
+
+answers_ok() { curl --disable -fsSk --max-time 3 -o /dev/null "https://$1"; }
+
+is_healthy() {
+  case $1 in
+    etcd) etcdctl get --command-timeout 3s health >/dev/null ;;
+    kube-apiserver) answers_ok 127.0.0.1:6443/readyz ;;
+    kube-controller-manager) answers_ok 127.0.0.1:10257/healthz ;;
+    kube-scheduler) answers_ok 127.0.0.1:10259/healthz ;;
+  esac 2>/dev/null
+}
+
+keeps_crashing() {
+  [[ $(crictl inspect -o go-template --template '{{.status.state}} {{.status.metadata.attempt}}' "$1") =~ EXITED\ [2-9] ]]
+}
+
+# await_static_pod NAME OLD_CONTAINER [impatient]: until another container than that is healthy.
+await_static_pod() {
+  local deadline=$((SECONDS + kubeadm_seconds)) id
+  while ((SECONDS < deadline)); do
+    id=$(container_of "$1" --all) || id=
+    if [[ $id && $id != "$2" ]]; then
+      # Twice, since a program may answer before it has read all of its settings.
+      is_healthy "$1" && sleep 2 && is_healthy "$1" && return
+      [[ -z ${3:-} ]] || ! keeps_crashing "$id" || return 1
+    fi
+    sleep 1
+  done
+  return 1
+}
+
+# An API server whose etcd is gone lets its clients hang, and among them the kubelet, which then takes a minute to
+# start etcd again. One that is stopped first sends them to the others.
+without_etcd() {
+  local name id
+  # In case this step is killed.
+  systemd-run --quiet --unit "slipway-resume-$$" --on-active 90 systemctl start kubelet
+  systemctl stop kubelet
+  for name in kube-apiserver etcd; do
+    id=$(container_of "$name")
+    [[ -z $id ]] || crictl --timeout 30s stop --timeout 10 "$id" || true
+  done
+  "$@"
+  systemctl start kubelet
+  systemctl stop "slipway-resume-$$.timer" || true
+}
+
+# swap NAME COMMAND...: the command writes the pod's manifest.
+swap() { if [[ $1 == etcd ]]; then without_etcd "${@:2}"; else "${@:2}"; fi; }
+
+# replace_static_pod NAME FILE: if the pod does not come up, its old manifest is put back.
+replace_static_pod() {
+  local name=$1 old='' failed patience='' outcome="Its old manifest is back, and it runs again."
+  if ! is_same "$2" "$manifests/$name.yaml"; then
+    say "restarting $name"
+    old=$(container_of "$name" --all) patience=impatient
+    remember "$name" "$manifests/$name.yaml"
+    swap "$name" put "$manifests/$name.yaml" 600 <"$2"
+  fi
+  if is_unproven "$name" && ! await_static_pod "$name" "$old" "$patience"; then
+    failed=$(container_of "$name" --all)
+    [[ $failed != "$old" ]] || failed=
+    { [[ $failed ]] && crictl logs --tail 4 "$failed" || journalctl -u kubelet -n 6 -o cat --no-pager; } &>"$work/why" || true
+    swap "$name" put_back "$name"
+    await_static_pod "$name" "$failed" || outcome="Its old manifest is back, and it still does not run."
+    forget "$name"
+    cat "$work/why"
+    fail "$name did not come up with the new settings. $outcome Mend the stack file, and run again."
+  fi
+  forget "$name"
+}
+
+# For when they have been failing: the kubelet forgets how long it meant to wait before it starts them again.
+restart_all_but_etcd() {
+  local name id
+  systemctl restart kubelet
+  for name in kube-{apiserver,controller-manager,scheduler}; do
+    id=$(container_of "$name")
+    [[ -z $id ]] || crictl stop --timeout 5 "$id" || true
+  done
+}

@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# Before any node is drained: the cluster is healthy, no drain would lose a pod, and an upgrade has its backup.
+: "${scripts:?}" "${kubernetes_version:?}" "${kubeadm_seconds:?}" "${awaits_network:?}" "${takes_backup:?}"
+declare -a nodes control_plane_ips to_drain
+source "$scripts/lib/step.sh"
+source "$scripts/lib/nodes.sh"
+source "$scripts/lib/etcd.sh"
+source "$scripts/lib/backup.sh"
+
+cluster_is_healthy() {
+  local name ip
+  list_nodes admin && read_etcd || return
+  for name in "${nodes[@]}"; do is_well "$name" || return; done
+  for ip in "${control_plane_ips[@]}"; do
+    grep -qxF "$ip" "$work/healthy" || { echo "etcd at $ip is not healthy" && return 1; }
+    answers_ok "$ip:6443/readyz" 2>/dev/null || { echo "the API server at $ip is not ready" && return 1; }
+  done
+}
+
+# The state cannot know of an upgrade that was made by hand.
+check_versions() {
+  local name live minor=${kubernetes_version%.*}
+  while IFS='|' read -r name _ live _; do
+    live=${live#v}
+    if ! printf '%s\n' "$live" "$kubernetes_version" | sort -VC; then
+      fail "$name runs $live, which is newer than $kubernetes_version. Set kubernetesVersion to that."
+    elif [[ " ${nodes[*]} " == *" $name "* ]] && ((${minor#*.} - $(cut -d . -f 2 <<<"$live") > 1)); then
+      fail "$name runs $live, more than a minor behind $kubernetes_version. Remove it, and add it again."
+    fi
+  done <"$work/nodes"
+}
+
+begin
+lock
+say "checking the cluster's health"
+wait_for_api "$kubeadm_seconds"
+eventually 60 cluster_is_healthy || fail "$(tail -n 1 "$work/try"). Mend that first, or mark the node lost."
+check_versions
+# A cluster of one node is never drained.
+if (($(wc -l <"$work/nodes") > 1)); then
+  for name in "${to_drain[@]}"; do refuse_unmanaged_pods "$name"; done
+fi
+if [[ $takes_backup == true ]]; then
+  # shellcheck source=/dev/null
+  source "$config/upkeep.env"
+  keep_backup upgrade
+fi

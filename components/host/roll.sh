@@ -1,0 +1,75 @@
+# shellcheck shell=bash
+# Puts to use what `prepare` has staged, and the wanted settings. Only what differs is restarted, and what does not
+# come up again is put back.
+: "${scripts:?}" "${role:?}" "${kubernetes_version:?}" "${downloads:?}" "${containerd_config:?}" "${balancer_image:?}"
+: "${swap:?}" "${kubeadm_config:?}" "${kubelet_patch?}" "${applied:?}" "${record:?}" "${ignored_checks?}" "${leads:?}"
+: "${is_drained:?}" "${gets_programs:?}" "${kubeadm_seconds:?}" "${awaits_network:?}" "${node:?}"
+source "$scripts/lib/step.sh"
+source "$scripts/lib/artifacts.sh"
+source "$scripts/lib/kubeadm.sh"
+source "$scripts/lib/nodes.sh"
+source "$scripts/lib/records.sh"
+source "$scripts/lib/services.sh"
+[[ $role == worker ]] || source "$scripts/lib/control-plane.sh"
+
+# generate PHASE...: has kubeadm write that phase's files to $work/made, and nowhere else.
+generate() {
+  KUBEADM_INIT_DRYRUN_DIR=$work/made kubeadm init phase "$@" --dry-run --config "${source:-$work/kubeadm.yaml}" >/dev/null 2>"$work/error" ||
+    fail "kubeadm refuses the settings: $(grep -vE '^[IW][0-9]|stack trace' "$work/error" | head -c 400 | tr '\n' ' ')"
+}
+
+write_configs() {
+  mkdir "$work/made"
+  printf '%s' "$kubeadm_config" >"$work/kubeadm.yaml"
+  sed "s|^certificatesDir:.*|certificatesDir: $work/pki|" "$work/kubeadm.yaml" >"$work/no-pki.yaml"
+  write_kubelet_patch
+  # kubeadm would take a worker's lone ca.crt for half of a PKI.
+  source=$work/no-pki.yaml generate kubelet-start
+  sed -i "s|$work/pki|/etc/kubernetes/pki|" "$work/made/config.yaml"
+}
+
+upgrade() {
+  local options=(--patches "$config/patches" --ignore-preflight-errors "CreateJob,ControlPlaneNodesReady${ignored_checks:+,$ignored_checks}")
+  # kubeadm writes over its config.
+  remember_kubelet
+  if [[ $role == control-plane ]]; then
+    # With kubeadm's manifest, but not by `kubeadm upgrade`, which would leave the API server hanging meanwhile.
+    converge_etcd upgrade
+    options+=(--etcd-upgrade=false)
+    eventually "$kubeadm_seconds" is_healthy kube-apiserver || true
+  fi
+  if [[ $role == control-plane && $leads == true ]]; then
+    eventually 60 upload_settings || fail "the settings could not be saved in the cluster."
+    run_kubeadm upgrade apply "v$kubernetes_version" --yes "${options[@]}"
+  else
+    run_kubeadm upgrade node "${options[@]}"
+  fi
+}
+
+as_kubelet() { kubectl --kubeconfig /etc/kubernetes/kubelet.conf --cache-dir "$work/kubectl" --request-timeout 10s "$@"; }
+node_is_well() { as_kubelet get node "$node" >/dev/null && list_nodes as_kubelet "$node" && is_well "$node"; }
+
+begin
+lock
+running=$(kubelet_version)
+printf '%s\n' "$running" "$kubernetes_version" | sort -VC ||
+  fail "it runs Kubernetes $running, which is newer than $kubernetes_version. Set kubernetesVersion to that."
+activate_only kubeadm kubectl
+write_configs
+[[ $role == worker || $is_drained == false ]] || require_spare_member
+# The kubelet moves last, so its version says whether kubeadm is done.
+[[ $running == "$kubernetes_version" || $gets_programs == false ]] || upgrade
+ln -sfn "$scripts" "$home/current"
+converge_containerd
+converge_kubelet "$work/made/config.yaml"
+if [[ $role == control-plane ]]; then
+  converge_static_pods
+  converge_certificate
+fi
+converge_balancer
+eventually "$kubeadm_seconds" node_is_well || fail "$(tail -n 1 "$work/try")"
+printf '%s\n' "$applied" | put "$state/applied" 600
+note_files
+remove_unused_downloads
+say "rolled"
+report "$applied" "$record"

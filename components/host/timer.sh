@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# timer.sh backup|certificates: what the timers of a control plane run. `upkeep` has saved their settings.
+scripts=$(dirname "$(realpath "${BASH_SOURCE[0]}")") step=$1 owner=$(</var/lib/slipway/owner)
+# shellcheck source=/dev/null
+source /etc/slipway/upkeep.env
+: "${renewal_days:?}" "${backup_copy_command?}"
+source "$scripts/lib/step.sh"
+source "$scripts/lib/backup.sh"
+source "$scripts/lib/certificates.sh"
+
+run_backup() {
+  keep_backup scheduled
+  # A slow copy must not hold up a `pulumi up`.
+  exec 5>&-
+  [[ -z $backup_copy_command ]] || timeout 3000 bash -eo pipefail -c "$backup_copy_command" copy "$backup" ||
+    fail "backup.copyCommand failed. The backup is on this host, as $backup."
+}
+
+# Each control plane comes three days after the one before it in the balancer's list.
+run_certificates() {
+  local place
+  place=$(grep '^ *server' "$config/balancer/20-servers.cfg" | grep -nF " $(value_in "$state/member" ip):" | cut -d : -f 1) || place=1
+  renew_within $((renewal_days + 30 - 3 * (place - 1)))
+}
+
+begin
+lock
+"run_$step"

@@ -1,0 +1,100 @@
+"""Settings as hosts record and report them, by their keys in the stack file. Comparing them tells what must change.
+
+These texts are in users' states and on their hosts, so a key never changes its form. A new key is empty when unset.
+A default of the catalog is left out: a release may move it.
+"""
+
+import json
+from collections.abc import Mapping
+
+from pydantic import BaseModel
+
+from ..config import ClusterConfig
+from ..config.downloads import runtime_artifacts
+from .history import Report
+
+VERSION = "kubernetesVersion"
+#: What a record that lacks the key stands for, where that is not the empty text.
+_IMPLIED = {"network.dnsDomain": "cluster.local"}
+
+
+def fixed(config: ClusterConfig) -> Report:
+    """What a cluster is founded with, for good."""
+    return _texts(
+        {
+            **{f"network.{key}": value for key, value in config.network.model_dump(by_alias=True).items()},
+            # Calico reads it only when it first makes its address pool.
+            "addons.calico.encapsulation": config.addons.calico.encapsulation,
+            "addons.cilium.kubeProxyReplacement": config.addons.cilium.kube_proxy_replacement,
+            "apiEndpoint.mode": config.api_endpoint.mode,
+        }
+    )
+
+
+def identity(config: ClusterConfig, name: str) -> Report:
+    """What a node joins with, for good."""
+    return {"role": config.nodes[name].role, "ip": config.nodes[name].cluster_ip}
+
+
+def programs(config: ClusterConfig) -> Report:
+    """A node is drained for a change of these."""
+    runtime = {f"artifacts.{key}.version": given.version for key, given in runtime_artifacts(config).values()}
+    return _texts({VERSION: config.kubernetes_version, **runtime})
+
+
+def of_node(config: ClusterConfig, name: str) -> Report:
+    """What a roll puts to use on the node."""
+    node = config.nodes[name]
+    own = {
+        f"nodes.{name}.kubelet.config": node.kubelet.config or None,
+        "containerd.config": config.containerd.config,
+        "images.haproxy": config.images.haproxy if "haproxy" in config.images.model_fields_set else None,
+    }
+    return (
+        programs(config) | _kubelets(config) | _texts(own) | (_control_planes(config) if node.is_control_plane else {})
+    )
+
+
+def of_cluster(config: ClusterConfig) -> Report:
+    """What the cluster's own ConfigMaps hold."""
+    return {VERSION: config.kubernetes_version} | _kubelets(config) | _control_planes(config) | of_proxy(config)
+
+
+def of_proxy(config: ClusterConfig) -> Report:
+    proxy = config.kube_proxy
+    gates = config.feature_gates or None
+    return _texts({"kubeProxy.mode": proxy.mode, "kubeProxy.config": proxy.config, "featureGates": gates})
+
+
+def value_in(record: Report, key: str) -> str:
+    return record.get(key, _IMPLIED.get(key, ""))
+
+
+def differences(record: Report, wanted: Report) -> list[str]:
+    return [key for key, value in wanted.items() if value_in(record, key) != value]
+
+
+def as_lines(record: Report) -> str:
+    return "\n".join(f"{key}={value}" for key, value in record.items())
+
+
+def _kubelets(config: ClusterConfig) -> Report:
+    return _texts({"kubelet.config": config.kubelet.config, "featureGates": config.feature_gates or None})
+
+
+def _control_planes(config: ClusterConfig) -> Report:
+    components: dict[str, BaseModel] = {
+        "apiServer": config.api_server,
+        "controllerManager": config.controller_manager,
+        "scheduler": config.scheduler,
+        "etcd": config.etcd,
+    }
+    given = {key: each.model_dump(by_alias=True, exclude_defaults=True) or None for key, each in components.items()}
+    return _texts({"apiEndpoint.extraSans": sorted(set(config.api_endpoint.extra_sans)), **given})
+
+
+def _texts(values: Mapping[str, object]) -> Report:
+    return {
+        key: "" if value is None else value if isinstance(value, str) else json.dumps(value, sort_keys=True)
+        for key, value in values.items()
+    }

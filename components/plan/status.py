@@ -1,0 +1,132 @@
+"""Judges the facts that components/host/status.sh reports, against the stack file."""
+
+import collections
+import datetime
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from ..config import ClusterConfig
+from ..config.values import Taint
+from . import settings
+from .history import Report
+from .steps import Plan
+from .takeback import record_in
+from .upkeep import RENEWAL_DAYS
+
+#: The one fact about a host that gave none.
+ERROR = "error"
+_DAY = 86400
+_BACKUP_SECONDS = {"hourly": 3600, "daily": _DAY, "weekly": 7 * _DAY}
+_MEND = "Raise reconcile."
+
+
+@dataclass
+class NodeStatus:
+    role: str | None
+    #: Ready, NotReady, unknown, unreachable, offline, lost, or not joined.
+    health: str
+    version: str | None = None
+    certificates_expire: str | None = None
+    last_backup: str | None = None
+    problems: list[str] = field(default_factory=list)
+
+
+def judge(plan: Plan, facts: Mapping[str, Report], now: datetime.datetime) -> dict[str, NodeStatus]:
+    config = plan.config
+    in_api = {key[5:]: line for found in facts.values() for key, line in found.items() if key.startswith("node.")}
+    clusters = collections.Counter(filter(None, (found.get("etcd_cluster") for found in facts.values())))
+    nodes = {}
+    for name, node in sorted(config.nodes.items()):
+        if name not in facts or ERROR in facts[name]:
+            nodes[name] = _unseen(plan, name, facts.get(name))
+            continue
+        found, line = facts[name], in_api.get(name)
+        problems = [*_host(plan, name, found), *_in_the_api(config, name, line, api_answers=bool(in_api))]
+        if node.is_control_plane:
+            problems += _control_plane(config, found, now.timestamp())
+            if len(clusters) > 1 and clusters[found["etcd_cluster"]] * 2 <= clusters.total():
+                problems.append("its etcd is of another cluster than the others'. Stop it, and mark it lost.")
+        health = "unknown" if line is None else "Ready" if line.startswith("True|") else "NotReady"
+        dates = (_date(found.get(key)) for key in ("expires", "last_backup"))
+        nodes[name] = NodeStatus(node.role, health, found["kubelet"] or None, next(dates), next(dates), problems)
+    for name in sorted({*in_api, *plan.membership.leaving} - config.nodes.keys()):
+        remedy = "`pulumi up` removes it." if name in plan.membership.leaving else "Add it there, or delete the Node."
+        nodes[name] = NodeStatus(None, "unknown", problems=[f"is not in the stack file. {remedy}"])
+    return nodes
+
+
+def _unseen(plan: Plan, name: str, found: Report | None) -> NodeStatus:
+    node = plan.config.nodes[name]
+    if found:
+        return NodeStatus(node.role, "unreachable", problems=[found[ERROR]])
+    if node.offline:
+        return NodeStatus(node.role, "offline", problems=["is marked offline, and was not looked at."])
+    if node.lost:
+        is_pending = name in plan.membership.to_forget
+        return NodeStatus(node.role, "lost", problems=["has not been evicted. Run `pulumi up`."] * is_pending)
+    return NodeStatus(node.role, "not joined", problems=["has not joined. Run `pulumi up`."])
+
+
+def _host(plan: Plan, name: str, found: Report) -> Iterator[str]:
+    config, record = plan.config, record_in(found)
+    if "nonce" not in record:
+        record = (plan.history.cluster or {}) | record
+    wanted = settings.of_node(config, name)
+    if name == config.first:
+        record, wanted = record | _configured(plan, record), wanted | settings.of_proxy(config)
+    if keys := settings.differences(record, wanted):
+        yield f"differs from the stack file in {', '.join(keys)}. Run `pulumi up`."
+    if config.reboot > int(record.get("reboot", 0)):
+        yield "has not had the reboot that the stack file asks for. Run `pulumi up`."
+    if found["kubelet"] != record[settings.VERSION]:
+        yield f"has kubelet {found['kubelet'] or 'missing'} in place of {record[settings.VERSION]}. {_MEND}"
+    for key, what in (("stopped", "stopped"), ("kernel", "switched off"), ("edited", "edited or removed by hand")):
+        if found[key]:
+            yield f"{what}: {', '.join(found[key].split())}. {_MEND}"
+
+
+def _configured(plan: Plan, record: Report) -> Report:
+    """kube-proxy's settings are the cluster's, and the host that last changed them may be another."""
+    saved = plan.history["configure"].report or record
+    return {key: value for key, value in saved.items() if key.startswith("kubeProxy.")}
+
+
+def _in_the_api(config: ClusterConfig, name: str, line: str | None, api_answers: bool) -> Iterator[str]:
+    if line is None:
+        yield "has no Node. Restart its kubelet." if api_answers else "cannot be checked, as no API server answers."
+        return
+    ready, is_cordoned, labels, taints = line.split("|", 3)
+    if ready != "True":
+        yield "is not Ready. `kubectl describe node` says why."
+    if is_cordoned:
+        yield "is cordoned by a roll that has not ended. Run `pulumi up`."
+    has = {Taint(each["key"], each.get("value", ""), each["effect"]) for each in json.loads(taints or "[]")}
+    lacking = [f"{key}={value}" for key, value in config.nodes[name].labels.items() - json.loads(labels).items()]
+    if lacking := sorted([*lacking, *map(str, set(config.taints_of(name)) - has)]):
+        yield f"lacks these labels or taints: {', '.join(lacking)}. Run `pulumi up`, or else raise reconcile."
+
+
+def _control_plane(config: ClusterConfig, found: Report, now: float) -> Iterator[str]:
+    if found["unhealthy"]:
+        yield f"unhealthy: {', '.join(found['unhealthy'].split())}. Look at the logs with crictl."
+    if int(found["expires"] or 0) < now + RENEWAL_DAYS * _DAY:
+        yield f"has certificates that expire within {RENEWAL_DAYS} days, or have expired. {_MEND}"
+    if found["ca_expires"] and int(found["ca_expires"]) < now + 365 * _DAY:
+        yield f"has a CA that expires on {_date(found['ca_expires'])}. Slipway does not renew CAs."
+    timers = {
+        "slipway-backup.timer": config.backup.enabled,
+        "slipway-certificates.timer": config.certificates.auto_renew,
+    }
+    if stopped := [timer for timer in found["stopped_timers"].split() if timers[timer]]:
+        yield f"stopped: {', '.join(stopped)}. {_MEND}"
+    if config.backup.enabled:
+        newest = max(int(found["last_backup"] or 0), int(found["backups_since"] or now))
+        if found["backup_result"] not in ("", "success"):
+            yield "its last scheduled backup, or the copy of it, failed. See /var/log/slipway/backup.log."
+        elif newest < now - 2 * _BACKUP_SECONDS[config.backup.schedule]:
+            yield "has missed its scheduled backups. See /var/log/slipway/backup.log."
+
+
+def _date(seconds: str | None) -> str | None:
+    return f"{datetime.datetime.fromtimestamp(int(seconds), datetime.UTC):%FT%TZ}" if seconds else None

@@ -1,0 +1,135 @@
+"""What a cluster's users keep in it, and a prober that sees what they would."""
+
+import datetime
+import itertools
+import json
+import re
+import time
+from contextlib import contextmanager
+
+from tests.lab.process import wait_for
+from tests.lab.tools.images import BUSYBOX
+
+LONGEST_GAP = 5
+# Each request is a process of its own, so that one that hangs delays no other.
+_PROBE = """
+    token=$(cat /var/run/secrets/kubernetes.io/serviceaccount/token)
+    probe() {
+      kind=$1; shift
+      if timeout 2 wget -qO /dev/null "$@" 2>/dev/null; then echo "$kind ok"; else echo "$kind failed"; fi
+    }
+    trap exit TERM
+    while :; do
+      probe api --header "Authorization: Bearer $token" "https://$KUBERNETES_SERVICE_HOST/api/v1/namespaces/shop" &
+      probe service "http://$WEB_SERVICE_HOST" &
+      sleep 0.5
+    done
+"""
+_OBJECTS = f"""
+apiVersion: v1
+kind: Namespace
+metadata: {{name: shop}}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {{name: orders.shop.example.org}}
+spec:
+  group: shop.example.org
+  names: {{kind: Order, plural: orders}}
+  scope: Namespaced
+  versions:
+  - {{name: v1, served: true, storage: true,
+     schema: {{openAPIV3Schema: {{type: object, x-kubernetes-preserve-unknown-fields: true}}}}}}
+---
+apiVersion: v1
+kind: Secret
+metadata: {{name: till, namespace: shop}}
+stringData: {{code: open sesame}}
+---
+apiVersion: v1
+kind: Service
+metadata: {{name: web, namespace: shop}}
+spec: {{selector: {{app: web}}, ports: [{{port: 80}}]}}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {{name: keep-one, namespace: shop}}
+spec: {{minAvailable: 1, selector: {{matchLabels: {{app: web}}}}}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{name: web, namespace: shop}}
+spec:
+  replicas: 2
+  selector: {{matchLabels: {{app: web}}}}
+  template:
+    metadata: {{labels: {{app: web}}}}
+    spec:
+      # httpd ignores SIGTERM, and so serves on while its endpoint is withdrawn.
+      terminationGracePeriodSeconds: 3
+      topologySpreadConstraints:
+      - {{maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: ScheduleAnyway,
+         labelSelector: {{matchLabels: {{app: web}}}}}}
+      containers:
+      - name: web
+        image: {BUSYBOX}
+        command: [sh, -c, "echo web >/tmp/index.html; exec httpd -f -p 80 -h /tmp"]
+        readinessProbe: {{tcpSocket: {{port: 80}}, periodSeconds: 1, timeoutSeconds: 3}}
+"""
+_ORDER = "{apiVersion: shop.example.org/v1, kind: Order, metadata: {name: first, namespace: shop}, spec: {apples: 3}}"
+
+
+def move_in(cluster):
+    cluster.kubectl("apply", "-f", "-", stdin=_OBJECTS)
+    cluster.kubectl("wait", "--for=condition=Established", "crd/orders.shop.example.org")
+    cluster.kubectl("apply", "-f", "-", stdin=_ORDER)
+    _await_web(cluster)
+    cluster.stored = stored(cluster)
+
+
+def stored(cluster):
+    things = cluster.get("-n", "shop", "secret/till", "order/first", "service/web")
+    return [(each["metadata"]["uid"], each.get("data"), each.get("spec")) for each in things]
+
+
+def assert_nothing_is_lost(cluster):
+    assert stored(cluster) == cluster.stored
+    _await_web(cluster)
+
+
+def _await_web(cluster):
+    cluster.kubectl("-n", "shop", "rollout", "status", "deployment/web", "--timeout=180s")
+
+
+@contextmanager
+def stays_available(cluster, during, node="w1"):
+    """Fails if a pod on that node cannot reach the API or the Service for too long. A drain leaves the pod alone."""
+    container = {"name": "probe", "image": BUSYBOX, "command": ["sh", "-c", _PROBE.replace("$", "$$")]}
+    pod = {"containers": [container], "nodeSelector": {"kubernetes.io/hostname": node}}
+    labels = {"app": "prober"}
+    spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}}
+    prober = {"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": "prober"}, "spec": spec}
+    role = ("rolebinding", "prober", "--clusterrole=view", "--serviceaccount=shop:default")
+    cluster.kubectl("-n", "shop", "create", *role, check=False)
+    cluster.kubectl("-n", "shop", "apply", "-f", "-", stdin=json.dumps(prober))
+
+    def log():
+        return cluster.on(node, "cat /var/log/pods/shop_prober-*/probe/*.log 2>/dev/null || true")
+
+    wait_for("the prober to get answers", lambda: {"api ok", "service ok"} <= set(re.findall(r"\w+ ok", log())), 60, 1)
+    started = time.time()
+    yield
+    ended, lines = time.time(), log()
+    cluster.kubectl("-n", "shop", "delete", "daemonset/prober", "--wait=false")
+    figures = {kind: _figures(lines, kind, started, ended) for kind in ("api", "service")}
+    print(f"{during}, {ended - started:.0f} s: {figures}")
+    assert all(each["longest gap"] <= LONGEST_GAP for each in figures.values()), figures
+
+
+def _figures(log, kind, started, ended):
+    found = re.findall(rf"(?m)^(\S+) stdout F {kind} (ok|failed)$", log)
+    answers = [(datetime.datetime.fromisoformat(when).timestamp(), outcome) for when, outcome in found]
+    answers = [(when, outcome) for when, outcome in answers if started <= when <= ended]
+    good = [started, *(when for when, outcome in answers if outcome == "ok"), ended]
+    gap = max(later - earlier for earlier, later in itertools.pairwise(good))
+    return {"requests": len(answers), "failed": len(answers) - (len(good) - 2), "longest gap": round(gap, 1)}

@@ -1,0 +1,77 @@
+"""States as runs leave them, for tests that reach no host."""
+
+from components.plan import settings
+from components.plan.history import History, SavedStep
+from tests.samples import five_nodes, plan, values
+
+#: What the first release's steps reported, word for word. Users' states hold these.
+_FIRST_NODE = "by=join\nteardown=t\nrole={role}\nip={address}\ninstanceId=\n{cluster}ca=ours\ncontainerd=2.3.6"
+_FIRST_CLUSTER = """kubernetesVersion=1.36.4
+firstControlPlane=cp1
+network.cni=kube-router
+network.podSubnet=10.244.0.0/16
+network.serviceSubnet=10.96.0.0/12
+network.nodePrefix=24
+addons.calico.encapsulation=vxlan
+addons.cilium.kubeProxyReplacement=false
+apiEndpoint.mode=local
+apiEndpoint.extraSans=[]
+kubelet.config={}
+kubeProxy.mode=iptables
+kubeProxy.config={}
+containerd.config={}
+artifacts.containerd.version=
+artifacts.runc.version=
+artifacts.cniPlugins.version=
+artifacts.crictl.version=
+images.haproxy=
+"""
+
+
+def saved(report):
+    return SavedStep(stdout=settings.as_lines(report))
+
+
+def without(name):
+    return {other: node for other, node in five_nodes().items() if other != name}
+
+
+def record_of(name, **changes):
+    config = plan(**changes).config
+    record = settings.identity(config, name) | settings.of_node(config, name)
+    if config.nodes[name].is_control_plane:
+        record |= settings.fixed(config) | settings.of_cluster(config) | {"names": config.nodes[name].address}
+    return record | {"teardown": "t", "instanceId": "", "nonce": "n", "ca": "ours"}
+
+
+def after_a_run(joined=None, version="1.36.4", nodes=None, **reports):
+    """A report named `w1_prepare` is that of the step w1/prepare."""
+    steps, nodes = {}, nodes or values()["nodes"]
+    for name in nodes:
+        steps[f"{name}/teardown"] = SavedStep()
+        steps[f"{name}/prepare"] = saved({"machine": name, "instanceId": "", "teardown": "t"})
+    for name in nodes if joined is None else joined:
+        steps[f"{name}/kubeadm"] = saved(record_of(name, kubernetesVersion=version, nodes=nodes))
+    return History(steps | {name.replace("_", "/"): saved(report) for name, report in reports.items()})
+
+
+def of_the_first_release():
+    joins = {
+        f"{name}/kubeadm": SavedStep(stdout=_FIRST_NODE.format(**node, cluster=_FIRST_CLUSTER * ("cp" in name)))
+        for name, node in five_nodes().items()
+    }
+    return with_steps(after_a_run(), joins)
+
+
+def with_steps(history, steps):
+    return History({**history.steps, **steps})
+
+
+def reported(history, name, step, **report):
+    """The history after that step of a roll."""
+    return with_steps(history, {f"{name}/{step}": saved({"member": history.incarnation(name), "nonce": "r"} | report)})
+
+
+def half_way(name, **purpose):
+    usual = {"kubernetesVersion": "1.36.4", "programs": "true", "reboot": ""}
+    return reported(after_a_run(), name, "drain", **usual | purpose)

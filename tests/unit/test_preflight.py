@@ -1,0 +1,102 @@
+import pytest
+
+from components.plan.preflight import judge
+from tests.samples import five_nodes, plan, worker
+from tests.states import after_a_run, record_of
+
+
+def verdict(made, **changed):
+    def blank(name, node):
+        lists = ("missing_commands", "missing_features", "traces_of_a_cluster", "installed_services", "owner", "ca")
+        numbers = {"cpus": "2", "memory_kb": "4000000", "cgroup": "2", "listening_ports": "22"}
+        own = {"architecture": "amd64", "machine": name, "own_addresses": f"127.0.0.1 {node.cluster_ip}"}
+        return dict.fromkeys(lists, "") | numbers | own
+
+    facts = {name: blank(name, node) | changed.get(name, {}) for name, node in made.config.nodes.items()}
+    return [str(problem) for problem in judge(made, facts)]
+
+
+@pytest.mark.parametrize(
+    ("facts", "says", "skip"),
+    [
+        ({"cpus": "1"}, "has 1 CPU", "NumCPU"),
+        ({"memory_kb": "1024000"}, "has 1000 MB", "Mem"),
+        ({"listening_ports": "22 6443"}, "port 6443, which the API server needs", "Port-6443"),
+        ({"architecture": "riscv64"}, "riscv64", None),
+        ({"cgroup": "1"}, "uses cgroup v1", None),
+        ({"missing_commands": "curl flock"}, "lacks curl, flock", None),
+        ({"missing_features": "overlay"}, "lacks overlay", None),
+        ({"own_addresses": "127.0.0.1 203.0.113.9"}, "one that it has: 203.0.113.9.", None),
+        ({"machine": "cp1"}, "machine-id of cp1", None),
+        ({"traces_of_a_cluster": "/etc/kubernetes/kubelet.conf"}, "that Slipway did not make", None),
+        ({"installed_services": "docker"}, "already has docker", None),
+        ({"owner": plan().owner("old")}, "belongs to node old of slipway/test", None),
+        ({"owner": "garbage"}, "belongs to another cluster", None),
+        ({"owner": plan().owner("cp2"), "ca": "left over"}, "in a cluster that cp1 is not in", None),
+    ],
+)
+def test_preflight_names_the_node_and_the_cause(facts, says, skip):
+    [line] = verdict(plan(), cp2=facts)
+    assert line.startswith("slipway:nodes.cp2: ")
+    assert says in line
+    if skip:
+        assert skip in line
+        assert verdict(plan(preflight={"skip": [skip]}), cp2=facts) == []
+
+
+def test_preflight_needs_checksums_for_the_hosts_architecture():
+    made = plan(artifacts={"runc": {"version": "9.9.9", "sha256": {"amd64": "a" * 64}}})
+    assert verdict(made) == []
+    assert "artifacts.runc.sha256" in verdict(made, w1={"architecture": "arm64"})[0]
+
+
+def test_cgroup_v1_is_allowed_before_1_35_or_when_asked_for():
+    asked = {"kubelet": {"config": {"failCgroupV1": False}}, "preflight": {"skip": ["SystemVerification"]}}
+    assert (
+        verdict(plan(**asked), w1={"cgroup": "1"})
+        == verdict(plan(kubernetesVersion="1.34.3"), w1={"cgroup": "1"})
+        == []
+    )
+
+
+def test_an_address_that_leads_to_another_machine_is_refused():
+    history = after_a_run(joined=("cp1",))
+    assert "is not the machine that it was" in verdict(plan(history), w1={"machine": "other"})[0]
+    assert verdict(plan(history, nodes=five_nodes(w1=worker(101, instanceId="2"))), w1={"machine": "other"}) == []
+
+
+def test_a_new_instance_id_needs_a_wiped_host():
+    made = plan(after_a_run(), nodes=five_nodes(w1=worker(101, instanceId="2")))
+    assert verdict(made) == []
+    [line] = verdict(made, w1=of_a_member("w1"))
+    assert "nodes.w1: has a new instanceId, and has not been wiped" in line
+    # Its new join had ended when Pulumi was killed.
+    assert verdict(made, w1=of_a_member("w1") | {"member.instanceId": "2"}) == []
+
+
+def of_a_member(name):
+    marker = plan().owner(name).replace(plan().state_id, "lost")
+    return {"owner": marker, "ca": "ours"} | {f"member.{key}": value for key, value in record_of(name).items()}
+
+
+@pytest.mark.parametrize(
+    ("changes", "says"),
+    [
+        ({}, None),
+        ({"kubelet": {"config": {"maxPods": 9}}}, None),
+        ({"nodes": five_nodes(w3=worker(103))}, None),
+        ({"nodes": five_nodes(w3=worker(103)), "kubelet": {"config": {"maxPods": 9}}}, "until w3 has joined"),
+        ({"kubernetesVersion": "1.36.5"}, "kubernetesVersion: was 1.36.4"),
+        ({"network": {"cni": "calico"}}, "network.cni: was kube-router"),
+        ({"nodes": five_nodes(w1=worker(104))}, "nodes.w1.ip: was 203.0.113.101"),
+        ({"restoreFrom": "file"}, "restoreFrom: needs blank hosts"),
+    ],
+)
+def test_a_new_state_takes_its_cluster_back_as_it_is(changes, says):
+    lines = verdict(plan(**changes), **{name: of_a_member(name) for name in five_nodes()})
+    assert [says in line for line in lines] == ([True] if says else [])
+
+
+def test_a_new_state_founds_no_second_cluster_on_a_first_control_plane_that_is_blank():
+    [line] = verdict(plan(), cp2=of_a_member("cp2"))
+    assert "is in a cluster that cp1 is not in. Name a member as firstControlPlane" in line
