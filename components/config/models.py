@@ -169,7 +169,7 @@ class Backup(Section):
     """How often."""
     keep: Annotated[v.WholeNumber, Field(ge=1)] = 7
     """How many stay on each control plane. As many of those taken before upgrades stay beside them."""
-    folder: v.AbsolutePath = "/var/backups/slipway"
+    folder: v.LastingPath = "/var/backups/slipway"
     """Where they stay. `destroy` keeps it."""
     copy_command: v.Line | None = None
     """A bash command that copies each scheduled one off the host. It runs there as root, with the file in `$1`."""

@@ -1,6 +1,7 @@
 """The kinds of value in a stack file. Each refusal says what the value should look like."""
 
 import ipaddress
+import posixpath
 import re
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
@@ -208,6 +209,13 @@ def _flag_values(value: object) -> list[str]:
     return texts
 
 
+def _lasting(path: str) -> str:
+    removed = r"/+(run|(opt|etc)/slipway|var/lib/(containerd|kubelet|etcd/member)|var/log/(pods|containers))(/.*)?"
+    if re.fullmatch(removed, posixpath.normpath(path)):
+        raise ValueError(f"{show(path)} would not outlive a reboot or a `destroy`. Use one like /var/backups/slipway.")
+    return path
+
+
 def _count_or_percentage(value: object) -> str:
     if not re.fullmatch(r"[1-9][0-9]{0,3}|([1-9][0-9]?|100)%", str(value)):
         raise ValueError(f"{show(value)} is not a number of nodes. Write it like 2, or like 20%.")
@@ -265,6 +273,7 @@ UserName = Annotated[str, _matching(r"[^\s\x00-\x1f]+", "a login name", "Give on
 Line = Annotated[str, _matching(r"[^\x00-\x1f\x7f]+", "one line of text", "Remove its control characters.")]
 FolderOrUrl = Annotated[Line, AfterValidator(_folder_or_url)]
 AbsolutePath = Annotated[Line, _matching("/.*", "an absolute path", "Start it with /.")]
+LastingPath = Annotated[AbsolutePath, AfterValidator(_lasting)]
 SourceName = Annotated[str, _matching(r"[-\w.]+", "a name", "Use letters, digits, '-', '_' and '.'.")]
 DnsLabel = Annotated[str, _matching(_DNS_LABEL, "a Kubernetes name", "Use lower-case letters, digits and '-'.")]
 ChartName = Annotated[str, _matching(r"\w[-\w.]*", "a chart's name", "Give the name alone, with no repository.")]

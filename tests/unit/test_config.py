@@ -66,6 +66,7 @@ REFUSALS = [
     ({"apiServer": {"extraArgs": {"secure-port": 443}}}, "apiServer.extraArgs", "secure-port is set by Slipway"),
     ({"etcd": {"extraArgs": {"force-new-cluster": True}}}, "etcd.extraArgs", "is set by Slipway"),
     ({"scheduler": {"extraVolumes": {"a": {"hostPath": "b"}}}}, "scheduler.extraVolumes.a.hostPath", "absolute"),
+    ({"backup": {"folder": "/opt//slipway/backups"}}, "backup.folder", "would not outlive"),
     ({"backup": {"keep": 0}}, "backup.keep", "at least 1"),
     (network(dnsDomain="Cluster.Local."), "network.dnsDomain", "not a DNS domain"),
     (w1(kubelet={"config": {"cgroupDriver": "x"}}), "nodes.w1.kubelet.config", "set by Slipway"),

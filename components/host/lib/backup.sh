@@ -5,7 +5,7 @@ source "$scripts/lib/records.sh"
 
 # Prints the archive. The draft is on disk, since a snapshot can be larger than /run.
 pack_backup() (
-  draft=$backup_folder/.draft snapshot=/var/lib/etcd/slipway-snapshot.db
+  draft=$backup_folder/.slipway-$node snapshot=/var/lib/etcd/slipway-snapshot.db
   trap 'rm -rf "$draft" "$snapshot" "$snapshot.part"' EXIT
   umask 077
   rm -rf "$draft"
@@ -22,13 +22,13 @@ pack_backup() (
 
 # keep_backup KIND: sets $backup. Older ones of its kind go only once it is safely there.
 keep_backup() {
-  local all
+  local all partial=$backup_folder/.slipway-$node.partial
   backup=$backup_folder/$1-$node-$(date -u +%Y%m%dT%H%M%SZ).tar.gz
   say "taking a backup: $backup"
-  (umask 077 && mkdir -p "$backup_folder" && : >"$backup_folder/.partial")
-  pack_backup >"$backup_folder/.partial"
-  sync "$backup_folder/.partial"
-  mv "$backup_folder/.partial" "$backup"
+  (umask 077 && mkdir -p "$backup_folder" && : >"$partial")
+  pack_backup >"$partial"
+  sync "$partial"
+  mv "$partial" "$backup"
   all=("$backup_folder/$1-$node-"????????T??????Z.tar.gz)
   ((${#all[@]} <= backup_keep)) || rm -- "${all[@]:0:${#all[@]}-backup_keep}"
 }
