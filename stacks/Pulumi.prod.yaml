@@ -21,6 +21,10 @@ config:
   slipway:apiEndpoint:
     mode: local
     extraSans: [api.example.org]
+  slipway:backup:
+    schedule: hourly
+    keep: 48
+    # copyCommand: rclone copy "$1" offsite:etcd   # or the backups are lost with the hosts
   slipway:addons:
     calico: {version: 3.32.1, encapsulation: vxlan}
     gatewayApi: {enabled: true, channel: standard, version: 1.6.2}

@@ -47,7 +47,7 @@ def test_an_upgrade_that_is_killed_half_way_finishes_while_the_cluster_serves(cl
     with stays_available(cluster, "Upgrade"):
         cluster.kill_up_when("cp2", f"grep -q v{NEW} /etc/kubernetes/manifests/kube-apiserver.yaml", seconds=900)
         # And the step itself, as a crash of the host would.
-        cluster.on("cp2", "pkill -KILL -f '[s]lipway-roll'; pkill -KILL -x kubeadm")
+        cluster.on("cp2", "pkill -KILL -f '[s]lipway-roll'; pkill -KILL -x kubeadm || true")
         cluster.unlock()
         for version in (OLD, "1.34.4"):
             cluster.edit(kubernetesVersion=version)
