@@ -67,6 +67,12 @@ class Cluster(Stack):
         changed = {name: {line.split()[0] for line in now - before[name]} for name, now in self.processes().items()}
         return {name: programs for name, programs in changed.items() if programs}
 
+    def assert_reconcile_restarts_nothing(self):
+        before = self.processes()
+        self.edit(reconcile=self.values.get("reconcile", 0) + 1)
+        self.up()
+        assert self.restarted_since(before) == {}
+
     def cordoned(self):
         return {node["metadata"]["name"] for node in self.get("nodes") if node["spec"].get("unschedulable")}
 

@@ -53,10 +53,7 @@ def test_its_cluster_is_upgraded_and_reconfigured_in_one_edit_and_destroyed_but_
     assert_nothing_is_lost(cluster)
     cluster.assert_works()
 
-    before = cluster.processes()
-    cluster.edit(reconcile=5)
-    cluster.up()
-    assert cluster.restarted_since(before) == {}
+    cluster.assert_reconcile_restarts_nothing()
 
     cluster.destroy()
     left = cluster.on("cp1", "find /etc /opt /var/lib /var/log /var/backups -path '*slipway*' -type f").split()

@@ -95,10 +95,7 @@ def test_a_live_first_control_plane_and_a_worker_are_swapped_in_one_up(cluster):
     cluster.assert_works()
 
     # What a newcomer was given is what a roll would give it.
-    before = cluster.processes()
-    cluster.edit(reconcile=1)
-    cluster.up()
-    assert cluster.restarted_since(before) == {}
+    cluster.assert_reconcile_restarts_nothing()
 
 
 def test_a_wiped_first_control_plane_rejoins_and_founds_no_second_cluster(cluster):
