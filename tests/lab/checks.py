@@ -7,8 +7,9 @@ from .folders import CHECKOUT, VIRTUALENV
 from .machines.lab import build_lab
 from .process import LabError, say
 from .tools import recipes
-from .tools.debian import install_packages
-from .tools.files import other_runtime_mirror
+from .tools.debian import install_packages, used_host_root
+from .tools.files import other_runtime_mirror, supported_mirror
+from .tools.images import registry_storage
 from .tools.manifests import manifest_mirror
 from .tools.sources import UnavailableError
 from .tools.toolchain import toolchain
@@ -26,11 +27,15 @@ def check(quick: bool, slow: bool, pytest_arguments: list[str]) -> None:
     # The tests have no network, so all that they need is fetched first.
     if not quick:
         build_lab()
-        install_packages("openssh-server")
+        used_host_root()
+        install_packages("openssh-server", "skopeo")
     if slow:
         other_runtime_mirror()
+        supported_mirror()
+        registry_storage(recipes.SUPPORTED_VERSIONS)
     for version in recipes.KUBERNETES_VERSIONS:
         recipes.kubernetes(version).folder()
+    recipes.coredns().folder()
     with contextlib.suppress(UnavailableError):
         manifest_mirror()
     say(f"Command provider: {toolchain().command_provider}")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..folders import CHECKOUT
 from ..process import LabError, detach, run, wait_for
-from ..tools.debian import host_root
+from ..tools.debian import host_root, used_host_root
 from . import cgroups, hub
 from .netns import Namespace, listens
 
@@ -22,6 +22,12 @@ def address_of(name: str) -> str:
     return f"10.213.0.{first + int(match[2])}"
 
 
+def inner_addresses_of(name: str) -> list[str]:
+    """On the second network, which only hosts that have a second NIC reach."""
+    number = address_of(name).rpartition(".")[2]
+    return [f"10.214.0.{number}", f"fd00:214::{number}"]
+
+
 @dataclass(frozen=True)
 class Host:
     lab: str
@@ -32,6 +38,12 @@ class Host:
     hub: hub.Hub
     #: Logs in as root, and as `ops`, who has sudo.
     private_key: Path
+
+    def build(self, *, used: bool = False, second_nic: bool = False) -> None:
+        """Before its first start, for a host that is not the usual one."""
+        self._make_disk(used)
+        if second_nic:
+            (self.folder / "second-nic").touch()
 
     def start(self) -> None:
         if not self.netns.pids():
@@ -46,12 +58,16 @@ class Host:
         """For power.py."""
         self.netns.create()
         self.hub.plug(self.netns, self.name, self.address)
-        boot = (sys.executable, "-m", "tests.lab.machines.boot", self.netns.name, self.folder, host_root())
+        if (self.folder / "second-nic").exists():
+            self.hub.plug_inner(self.netns, self.name, *inner_addresses_of(self.name))
+        base = used_host_root() if (self.folder / "used").exists() else host_root()
+        boot = (sys.executable, "-m", "tests.lab.machines.boot", self.netns.name, self.folder, base)
         self.netns.spawn(*cgroups.launcher(), *boot, log=self.folder / "boot.log", cwd=CHECKOUT)
 
     def stop(self) -> None:
         """Cuts the power."""
-        self.hub.unplug(self.name)
+        for port in (self.name, f"{self.name}-inner"):
+            self.hub.unplug(port)
         self.netns.remove()
         cgroups.remove(self.folder / "cgroups")
 
@@ -72,8 +88,8 @@ class Host:
         """How many its sshd has accepted, whether or not a login followed."""
         return (self.folder / "var/log/sshd.log").read_text().count("Connection from")
 
-    def _make_disk(self) -> None:
-        base, disk = host_root(), self.folder / "disk"
+    def _make_disk(self, used: bool = False) -> None:
+        base, disk = used_host_root() if used else host_root(), self.folder / "disk"
         shutil.rmtree(self.folder, ignore_errors=True)
         (self.folder / "work").mkdir(parents=True)
         run("cp", "-a", base / "var", self.folder / "var")
@@ -94,4 +110,9 @@ class Host:
             (disk / name).write_text(text + "\n")
         for kind in ("ed25519", "ecdsa"):
             run("ssh-keygen", "-q", "-t", kind, "-N", "", "-f", disk / f"etc/ssh/ssh_host_{kind}_key")
+        if used:
+            (self.folder / "used").touch()
+            (disk / "etc/systemd/system").mkdir()
+            for service in ("firewalld", "NetworkManager", "NetworkManager-wait-online"):
+                (disk / f"etc/systemd/system/{service}.service").symlink_to("/dev/null")
         (self.folder / "root").mkdir()

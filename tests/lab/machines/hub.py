@@ -36,6 +36,7 @@ class Hub:
             # A bridge with no address of its own takes that of a port, and changes it as hosts come and go.
             "link add switch address 02:00:0a:d5:00:01 up type bridge",
             f"address add {ADDRESS}/24 dev switch",
+            "link add inner up type bridge",
             "link set operator master switch up",
         )
         run("ip", "address", "add", f"{_OUR_ADDRESS}/24", "dev", _OUR_LINK)
@@ -49,6 +50,16 @@ class Hub:
             f"link set {port} master switch up",
         )
         host.ip(f"address add {address}/24 dev eth0", "link set eth0 up", f"route add default via {ADDRESS}")
+
+    def plug_inner(self, host: Namespace, name: str, ipv4: str, ipv6: str) -> None:
+        mac = f"02:00:0a:d6:00:{int(ipv4.rpartition('.')[2]):02x}"
+        self.netns.ip(
+            f"link add {name}-inner type veth peer name eth1 address {mac} netns {host.name}",
+            f"link set {name}-inner master inner up",
+        )
+        # Nothing answers there, but Services need some route to be dialled by.
+        route = "route add default via fd00:214::1 dev eth1"
+        host.ip(f"address add {ipv4}/24 dev eth1", f"address add {ipv6}/64 dev eth1 nodad", "link set eth1 up", route)
 
     def unplug(self, port: str) -> None:
         # The kernel removes a dead namespace's links only later; the link may also be gone already.

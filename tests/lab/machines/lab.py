@@ -56,6 +56,10 @@ class Lab:
         netns = Namespace(f"slipway-{self.name}-{name}")
         return Host(self.name, name, address_of(name), self.folder / "hosts" / name, netns, self.hub, self.private_key)
 
+    def build(self, name: str, **options: bool) -> None:
+        self._make_key()
+        self.host(name).build(**options)
+
     def start(self, *names: str) -> None:
         hosts = [self.host(name) for name in names]
         if not self.hub.netns.pids():
@@ -63,8 +67,7 @@ class Lab:
             for host in self._hosts():
                 host.stop()
         self.hub.start()
-        if not self.private_key.exists():
-            run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", self.private_key)
+        self._make_key()
         with ThreadPoolExecutor() as pool:
             list(pool.map(Host.start, hosts))
 
@@ -80,6 +83,11 @@ class Lab:
         self.hub.stop()
         if self.folder.exists():
             shutil.rmtree(self.folder)
+
+    def _make_key(self) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        if not self.private_key.exists():
+            run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", self.private_key)
 
     def _hosts(self) -> list[Host]:
         return [self.host(folder.name) for folder in sorted(self.folder.glob("hosts/*"))]

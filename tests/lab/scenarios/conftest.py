@@ -17,9 +17,12 @@ def lab():
 def new_cluster(lab, tmp_path_factory):
     """Gives blank hosts, and an empty stack of the lab's settings for them. Any earlier hosts go."""
 
-    def make(*names, **changes):
+    def make(*names, hosts=(), **changes):
+        """`hosts` has the options of those that are not the usual ones."""
         lab.remove()
-        lab.start(*names)
+        for name in hosts:
+            lab.build(name, **hosts[name])
+        lab.start(*{*names, *hosts})
         return Cluster(lab, tmp_path_factory.mktemp("stack"), names, changes)
 
     return make

@@ -9,6 +9,8 @@ from ..process import LabError, progress, run
 from .cache import cached
 
 HOST_PACKAGES = "systemd,systemd-sysv,dbus,openssh-server,sudo,iproute2,iptables,nftables,curl,kmod,procps"
+#: What operators' hosts may have besides. The lab keeps their services off until a test starts them.
+USED_HOST_PACKAGES = "containerd,firewalld,fish,network-manager,tcsh"
 PART_PACKAGES = "busybox-static,docker-registry,haproxy,iproute2,ipset,iptables,netbase,nftables"
 
 
@@ -46,6 +48,11 @@ def _bootstrap(name: str, *options: str) -> Path:
 def host_root() -> Path:
     """What every lab host boots from. It has no Python."""
     return _bootstrap("host", "--variant=minbase", f"--include={HOST_PACKAGES}")
+
+
+def used_host_root() -> Path:
+    """For hosts that are not clean."""
+    return _bootstrap("used-host", "--variant=minbase", f"--include={HOST_PACKAGES},{USED_HOST_PACKAGES}")
 
 
 def parts_root() -> Path:

@@ -28,8 +28,15 @@ _RUNTIME = {
 @functools.cache
 def file_mirror() -> Path:
     """Holds HOST/PATH for each download."""
-    tools = [*(tool for _, tool in _RUNTIME.values()), *map(recipes.kubernetes, recipes.KUBERNETES_VERSIONS)]
-    return cached("files", [tool.folder().name for tool in tools], _fill)
+    return _mirror(_RUNTIME, recipes.KUBERNETES_VERSIONS)
+
+
+def supported_mirror() -> Path:
+    """The supported minors, with the runtime that the catalog pairs with them."""
+    tools = {"containerd": recipes.containerd, "runc": recipes.runc, "crictl": recipes.crictl}
+    oldest = recipes.SUPPORTED_VERSIONS[0]
+    runtime = {name: (name, tool(catalog.default_version(name, oldest))) for name, tool in tools.items()}
+    return _mirror(_RUNTIME | runtime, recipes.SUPPORTED_VERSIONS)
 
 
 def artifact_settings(mirror: Path | None = None) -> dict[str, Any]:
@@ -40,23 +47,22 @@ def artifact_settings(mirror: Path | None = None) -> dict[str, Any]:
 def other_runtime_mirror() -> Path:
     """Only another containerd and runc, for the slow scenario that changes them."""
     tools = {"containerd": recipes.containerd("2.3.6"), "runc": recipes.runc("1.4.3")}
+    return _mirror({name: (name, tool) for name, tool in tools.items()}, ())
 
+
+def _mirror(runtime: dict[str, tuple[str, Tool]], versions: tuple[str, ...]) -> Path:
     def fill(mirror: Path) -> None:
-        settings = {name: {"version": tool.version, **_publish(mirror, name, tool)} for name, tool in tools.items()}
+        settings: dict[str, Any] = {}
+        with progress("Packing the lab's file mirror"):
+            for name, (key, tool) in runtime.items():
+                settings[key] = {"version": tool.version, **_publish(mirror, name, tool)}
+            for tool in map(recipes.kubernetes, versions):
+                programs = {name: _publish(mirror, name, tool) for name in catalog.KUBERNETES_PROGRAMS}
+                settings.setdefault("kubernetes", {})[tool.version] = programs
         (mirror / "artifacts.json").write_text(json.dumps(settings))
 
-    return cached("files", [tool.folder().name for tool in tools.values()], fill)
-
-
-def _fill(mirror: Path) -> None:
-    settings: dict[str, Any] = {"kubernetes": {}}
-    with progress("Packing the lab's file mirror"):
-        for name, (key, tool) in _RUNTIME.items():
-            settings[key] = {"version": tool.version, **_publish(mirror, name, tool)}
-        for version in recipes.KUBERNETES_VERSIONS:
-            tool = recipes.kubernetes(version)
-            settings["kubernetes"][version] = {n: _publish(mirror, n, tool) for n in catalog.KUBERNETES_PROGRAMS}
-    (mirror / "artifacts.json").write_text(json.dumps(settings))
+    tools = [*(tool for _, tool in runtime.values()), *map(recipes.kubernetes, versions)]
+    return cached("files", [tool.folder().name for tool in tools], fill)
 
 
 def _publish(mirror: Path, name: str, tool: Tool) -> dict[str, dict[str, str]]:

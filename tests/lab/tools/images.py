@@ -22,13 +22,22 @@ _PAUSE = """#!/bin/sh
 trap 'exit 0' TERM INT
 while :; do sleep 86400 & wait; done
 """
+# kube-vip cannot be built here. This holds the address as it would: only while its kubeconfig may take a lease.
+_KUBE_VIP = """#!/bin/sh
+kube() { kubectl --kubeconfig /etc/kubernetes/admin.conf --server https://kubernetes:$port -n $cp_namespace "$@"; }
+trap 'ip address del $address/$vip_subnet dev $vip_interface; exit' TERM
+until kube create configmap leader --from-literal node=$vip_nodename ||
+  [ "$(kube get configmap leader -o jsonpath={.data.node})" = $vip_nodename ]; do sleep 1; done
+ip address replace $address/$vip_subnet dev $vip_interface
+while :; do sleep 86400 & wait; done
+"""
 _IPTABLES = [f"{family}tables{verb}" for family in ("ip", "ip6") for verb in ("", "-save", "-restore")]
 
 
 @functools.cache
-def registry_storage() -> Path:
+def registry_storage(versions: tuple[str, ...] = recipes.KUBERNETES_VERSIONS) -> Path:
     """A folder for docker-registry to serve."""
-    images = _images()
+    images = _images(versions)
 
     def fill(folder: Path) -> None:
         with progress("Making the lab's images"):
@@ -38,7 +47,7 @@ def registry_storage() -> Path:
     return cached("images", images, fill)
 
 
-def _images() -> dict[str, Image]:
+def _images(versions: tuple[str, ...]) -> dict[str, Image]:
     shell = _busybox()
     netfilter = shell | _debian("/usr/sbin/xtables-nft-multi", "/usr/sbin/nft", "/usr/sbin/ipset", "/bin/ip")
     netfilter |= Image(links={f"/usr/sbin/{name}": "xtables-nft-multi" for name in _IPTABLES})
@@ -49,12 +58,15 @@ def _images() -> dict[str, Image]:
         catalog.image("haproxy"): _debian("/usr/sbin/haproxy") | _debian_data("lib/*/libgcc_s.so.1"),
         KUBE_ROUTER: netfilter | _programs(recipes.kube_router().folder(), "kube-router", entrypoint=True),
     }
+    kubectl = _programs(recipes.kubernetes(recipes.KUBERNETES_VERSIONS[-1]).folder(), "kubectl")
+    stand_in = Image(scripts={"/kube-vip": _KUBE_VIP}, entrypoint=("/kube-vip",))
+    images[catalog.image("kube-vip")] = shell | _debian("/bin/ip") | kubectl | stand_in
     # Only an addon needs it, so a machine that cannot build it still gets a lab.
     with contextlib.suppress(UnavailableError):
         metrics = recipes.metrics_server()
         name = f"registry.k8s.io/metrics-server/metrics-server:v{metrics.version}"
         images[name] = _programs(metrics.folder(), "metrics-server", entrypoint=True)
-    for version in recipes.KUBERNETES_VERSIONS:
+    for version in versions:
         folder = recipes.kubernetes(version).folder()
         listed = run(folder / "kubeadm", "config", "images", "list", "--kubernetes-version", version).split()
         floor = catalog.etcd_floor(version)

@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
-from .sources import ARCH, SYSTEM, Conda, GoBuild, PulumiPlugin, Release, Together, Tool
+from .sources import ARCH, SYSTEM, Conda, GoBuild, KubernetesBuild, PulumiPlugin, Release, Together, Tool
 
 #: Oldest first. The lab stack is one minor behind the newest, so that an upgrade can be tried.
 KUBERNETES_VERSIONS = ("1.33.4", "1.34.3")
+#: The same for supported minors, which only the slow scenarios build.
+SUPPORTED_VERSIONS = ("1.36.3", "1.37.2")
 KUBERNETES_SERVERS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 
 _COREDNS_PLUGINS = ("cache", "errors", "forward", "health", "kubernetes", "loadbalance", "log", "loop", "metrics")
@@ -15,7 +17,8 @@ import "github.com/coredns/coredns/coremain"
 func main() {{ coremain.Run() }}
 """.format(
     imports="\n".join(
-        f'import _ "github.com/coredns/coredns/plugin/{name}"' for name in (*_COREDNS_PLUGINS, "ready", "reload")
+        f'import _ "github.com/coredns/coredns/plugin/{name}"'
+        for name in (*_COREDNS_PLUGINS, "ready", "reload", "bind")
     )
 )
 _KUBERNETES_PROVIDER_MAIN = """package main
@@ -57,8 +60,16 @@ def kubernetes(version: str) -> Tool:
     """Outside Linux there is only kubectl."""
     on_linux = ("kubeadm", "kubelet", "kube-proxy", *KUBERNETES_SERVERS) if SYSTEM == "linux" else ()
     urls = [f"https://dl.k8s.io/release/v{version}/bin/{SYSTEM}/{ARCH}/{name}" for name in ("kubectl", *on_linux)]
-    packages = Conda(tuple(f"kubernetes-{part}={version}" for part in ("client", "node", "server")))
-    return Tool("kubernetes", version, (Release({url: f"{url}.sha256" for url in urls}), packages))
+    release = Release({url: f"{url}.sha256" for url in urls})
+    if version in KUBERNETES_VERSIONS:
+        packages = Conda(tuple(f"kubernetes-{part}={version}" for part in ("client", "node", "server")))
+        return Tool("kubernetes", version, (release, packages))
+    parts = {"gitVersion": f"v{version}", "gitMajor": "1", "gitMinor": version.split(".")[1]}
+    build = KubernetesBuild(
+        tuple(f"k8s.io/kubernetes/cmd/{name}@v{version}" for name in ("kubectl", *on_linux)),
+        variables=tuple(f"k8s.io/component-base/version.{name}={value}" for name, value in parts.items()),
+    )
+    return Tool("kubernetes", version, (release, build))
 
 
 def containerd(version: str = "2.2.10") -> Tool:
@@ -92,7 +103,7 @@ def crictl(version: str = "1.34.0") -> Tool:
 
 def etcd(tag: str) -> Tool:
     """For the image with that tag. Those of 3.5 are exact, so that an upgrade meets the real floor of 3.6."""
-    version = "3.6.17" if tag.startswith("3.6.") else tag.partition("-")[0]
+    version = {"3.6": "3.6.17", "3.7": "3.7.4"}.get(tag[:3], tag.partition("-")[0])
     release = _github("etcd-io/etcd", version, "etcd-v{version}-linux-{arch}.tar.gz", "SHA256SUMS")
     # Not every Go proxy has the clients of each patch, and any of the same line will do.
     clients = "3.5.21" if version.startswith("3.5.") else version

@@ -3,13 +3,16 @@
 import functools
 import hashlib
 import io
+import json
 import os
 import platform
+import re
 import shutil
 import tarfile
 import tempfile
 import urllib.error
 import urllib.request
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -139,6 +142,8 @@ class GoBuild:
         with tempfile.TemporaryDirectory() as work, progress(f"Building {title} from source"):
             go = functools.partial(run, cwd=Path(work), env=env)
             go("go", "mod", "init", "lab")
+            for edit in self.module_edits(go):
+                go("go", "mod", "edit", edit)
             if self.main:
                 name, source = self.main
                 Path(work, "main.go").write_text(source)
@@ -149,6 +154,20 @@ class GoBuild:
                 go(*build, "-o", f"{folder}/", "tool")
         for old, new in self.renames:
             (folder / old).rename(folder / new)
+
+    def module_edits(self, go: Callable[..., str]) -> list[str]:
+        return []
+
+
+@dataclass(frozen=True)
+class KubernetesBuild(GoBuild):
+    """Its go.mod takes the staging modules from its own tree. They are published as v0.MINOR.PATCH."""
+
+    def module_edits(self, go: Callable[..., str]) -> list[str]:
+        version = self.packages[0].partition("@")[2]
+        listed = json.loads(go("go", "mod", "download", "-json", f"k8s.io/kubernetes@{version}"))
+        staging = re.findall(r"(?m)^\s*(\S+) => \./staging/", Path(listed["GoMod"]).read_text())
+        return [f"-replace={module}={module}@v0{version.removeprefix('v1')}" for module in staging]
 
 
 @dataclass(frozen=True)
