@@ -2,11 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import time
 from dataclasses import dataclass
+
+import yaml
 
 from tests.lab.folders import CHECKOUT
 from tests.lab.tools.toolchain import toolchain
@@ -58,7 +61,7 @@ class Stack:
         #: All that Pulumi has printed for this stack.
         self.transcript = ""
         self.command("stack", "init", name)
-        self._salt = self.file.read_text()
+        self._salt, self._secrets = self.file.read_text(), {}
         if values is not None:
             self.write(values)
 
@@ -68,8 +71,18 @@ class Stack:
 
     def write(self, values):
         self.values = values
-        lines = (f"  slipway:{key}: {json.dumps(value)}\n" for key, value in values.items())
+        lines = (f"  slipway:{key}: {json.dumps(value)}\n" for key, value in (values | self._secrets).items())
         self.write_text("config:\n" + "".join(lines))
+
+    def set_secret(self, path, text):
+        """It stays through later edits."""
+        self.command("config", "set", "--secret", "--path", path, stdin=text)
+        key = re.match(r"\w+", path)[0]
+        self._secrets[key] = yaml.safe_load(self.file.read_text())["config"][f"slipway:{key}"]
+
+    def unset_secret(self, key):
+        del self._secrets[key]
+        self.write(self.values)
 
     def write_text(self, text):
         self.file.write_text(self._salt + text)

@@ -1,7 +1,8 @@
 """Stack values for tests that reach no host."""
 
-from components.config import parse
+from components.config.stack_file import read_values
 from components.plan.history import History
+from components.plan.security import as_founded
 from components.plan.steps import Plan
 
 
@@ -39,4 +40,6 @@ def values(**changes):
 
 
 def plan(history=None, **changes):
-    return Plan(parse(values(**changes)), history or History(), "slipway", "test", "cluster", "0123456789abcdef")
+    stack, history = read_values(values(**changes)), history or History()
+    config = as_founded(stack.config, history)
+    return Plan(config, history, "slipway", "test", "cluster", "0123456789abcdef", secrets=stack.secrets)

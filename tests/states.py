@@ -41,6 +41,7 @@ def record_of(name, **changes):
     record = settings.identity(config, name) | settings.of_node(config, name)
     if config.nodes[name].is_control_plane:
         record |= settings.fixed(config) | settings.of_cluster(config) | {"names": config.nodes[name].address}
+        record |= {"defaults": "secure", "encryptionKey": settings.encryption_generation(config)}
     return record | {"teardown": "t", "instanceId": "", "nonce": "n", "ca": "ours"}
 
 

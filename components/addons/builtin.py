@@ -16,6 +16,7 @@ from . import (
     local_path,
     metallb,
     metrics_server,
+    node_local_dns,
     upstream,
 )
 
@@ -34,6 +35,7 @@ BUILT_IN_ADDONS = {
     "cilium": BuiltIn(cilium.objects, "kube-system"),
     "flannel": BuiltIn(flannel.objects),
     "kubeRouter": BuiltIn(kube_router.objects),
+    "nodeLocalDns": BuiltIn(node_local_dns.objects),
     "prometheusCrds": BuiltIn(upstream.objects),
     "csiSnapshots": BuiltIn(upstream.objects),
     "metricsServer": BuiltIn(metrics_server.objects),

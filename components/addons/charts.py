@@ -20,7 +20,7 @@ _NEEDED_HOOKS = {"pre-install", "post-install", "pre-upgrade", "post-upgrade"}
 
 def template_of(config: ClusterConfig, entry: Chart, api_versions: Sequence[str]) -> helm.Template:
     if entry.repository and entry.chart and entry.version:
-        chart = helm.pull(entry.repository, entry.chart, entry.version, entry.sha256, config.mirror.manifests)
+        chart = helm.pull(entry.repository, entry.chart, entry.version, entry.sha256, config.mirror)
     else:
         chart = existing(entry.path or "")
     name = entry.release_name or entry.chart or helm.name_of(chart)

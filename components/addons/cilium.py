@@ -2,19 +2,22 @@
 
 from ..config import ClusterConfig
 from ..config.addons import Cilium
+from ..plan import endpoint
 from ..plan.documents import merged, to_yaml
-from ..plan.kubeadm import BALANCER_HOST, BALANCER_PORT
 from ..reading import helm
 from . import Manifest, charts, upstream
 
 
 def objects(config: ClusterConfig, addon: Cilium) -> list[Manifest]:
+    (host, port), subnets = endpoint.for_nodes(config), config.network.pod_subnets
     values = {
         # Each node's part of podSubnet, as Kubernetes hands it out.
         "ipam": {"mode": "kubernetes"},
-        "ipv4NativeRoutingCIDR": config.network.pod_subnet,
-        "k8sServiceHost": BALANCER_HOST,
-        "k8sServicePort": BALANCER_PORT,
+        **{f"ipv{version}": {"enabled": version in subnets} for version in (4, 6)},
+        **{f"ipv{version}NativeRoutingCIDR": str(subnet) for version, subnet in subnets.items()},
+        **({} if 4 in subnets else {"underlayProtocol": "ipv6"}),
+        "k8sServiceHost": host,
+        "k8sServicePort": port,
         "kubeProxyReplacement": addon.kube_proxy_replacement,
         "gatewayAPI": {"enabled": addon.gateway_api, "gatewayClass": {"create": str(addon.gateway_api).lower()}},
         # By default the chart makes a new CA each time that it is rendered.

@@ -117,10 +117,7 @@ def use_registry(objects: list[Manifest], registry: str, embedded: bool) -> None
     """With `embedded`, also where an addon names an image for a pod that it starts itself."""
 
     def moved(image: str) -> str:
-        host, slash, rest = image.partition("/")
-        if slash and (re.search("[.:]", host) or host == "localhost"):
-            return image if image.startswith(f"{registry}/") else f"{registry}/{rest}"
-        return f"{registry}/{image if slash else f'library/{image}'}"
+        return image if image.startswith(f"{registry}/") else f"{registry}/{_with_registry(image).partition('/')[2]}"
 
     for manifest in (each for each in objects if each["kind"] not in (CRD, "Secret")):
         for holder, key, in_container in _texts(manifest):
@@ -128,6 +125,22 @@ def use_registry(objects: list[Manifest], registry: str, embedded: bool) -> None
                 holder[key] = moved(holder[key])
             elif embedded:
                 holder[key] = _EMBEDDED_IMAGE.sub(lambda match: match[1] + moved(match[2]), holder[key])
+
+
+def images_in(objects: list[Manifest]) -> Iterator[str]:
+    """With their registries and tags, those that an addon starts by itself among them."""
+    for manifest in (each for each in objects if each["kind"] not in (CRD, "Secret")):
+        for holder, key, in_container in _texts(manifest):
+            named = [holder[key]] if key == "image" and in_container else []
+            for image in map(_with_registry, named or (match[2] for match in _EMBEDDED_IMAGE.finditer(holder[key]))):
+                yield image if ":" in image.rpartition("/")[2] else f"{image}:latest"
+
+
+def _with_registry(image: str) -> str:
+    host, slash, _ = image.partition("/")
+    if slash and (re.search("[.:]", host) or host == "localhost"):
+        return image
+    return f"docker.io/{image if slash else f'library/{image}'}"
 
 
 def _texts(value: Any, parents: tuple[Any, ...] = (None, None)) -> Iterator[tuple[Any, Any, bool]]:

@@ -5,7 +5,7 @@ import json
 from .. import catalog
 from ..config import ClusterConfig
 from ..config.addons import KubeRouter
-from ..plan.kubeadm import BALANCER_HOST, BALANCER_PORT
+from ..plan import endpoint
 from . import Manifest, rbac
 from .edits import environment
 
@@ -62,11 +62,14 @@ def objects(config: ClusterConfig, addon: KubeRouter) -> list[Manifest]:
 
 def _pod(config: ClusterConfig, image: str) -> Manifest:
     mounts = [{"name": name, "mountPath": path} for name, (path, _) in _HOST_PATHS.items() if name != "modules"]
+    (host, port), families = endpoint.for_nodes(config), config.network.pod_subnets
+    # Without an IPv4 address, BGP has nothing to take for a router's id.
+    of_ipv6 = ["--enable-ipv6=true", *([] if 4 in families else ["--enable-ipv4=false", "--router-id=generate"])]
     variables = {
         "KUBE_ROUTER_CNI_CONF_FILE": _CNI_FILE,
-        # The node's own balancer: the `kubernetes` Service needs kube-proxy, and is slow to drop a dead server.
-        "KUBERNETES_SERVICE_HOST": BALANCER_HOST,
-        "KUBERNETES_SERVICE_PORT": str(BALANCER_PORT),
+        # Not through the `kubernetes` Service, which needs kube-proxy and is slow to drop a dead server.
+        "KUBERNETES_SERVICE_HOST": host,
+        "KUBERNETES_SERVICE_PORT": str(port),
     }
     health = {"httpGet": {"path": "/healthz", "port": 20244}}
     router = {
@@ -77,7 +80,8 @@ def _pod(config: ClusterConfig, image: str) -> Manifest:
             "--run-firewall=true",
             "--run-service-proxy=false",
             "--bgp-graceful-restart=true",
-            f"--service-cluster-ip-range={config.network.service_subnet}",
+            *(f"--service-cluster-ip-range={subnet}" for subnet in config.network.service_subnets.values()),
+            *(of_ipv6 if 6 in families else []),
         ],
         "env": [
             {"name": "NODE_NAME", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}},

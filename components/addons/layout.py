@@ -43,14 +43,8 @@ class Placement:
     retain: bool = True
     #: The same object in the state, perhaps under another type or name.
     saved: SavedObject | None = None
-
-    @property
-    def is_early(self) -> bool:
-        """Whether it goes in before the nodes are Ready."""
-        if self.source is None or self.stage is Stage.DEFINITIONS:
-            return True
-        needed_first = self.source.is_network or self.source.key in (CONTROL_PLANES, GATEWAY_API)
-        return needed_first and self.stage is not Stage.SERVED
+    #: Whether it goes in before the nodes are Ready.
+    is_early: bool = True
 
 
 def lay_out(ownership: Ownership, cluster: str) -> list[Placement]:
@@ -63,7 +57,11 @@ def lay_out(ownership: Ownership, cluster: str) -> list[Placement]:
         placement.after = list(dict.fromkeys(order.needs(placement)))
     left = dict.fromkeys(each for identities in ownership.handed_over.values() for each in identities)
     handed_over = [Placement(each, (old := ownership.saved[each]).type, old.name, {}, None) for each in left]
-    return [*handed_over, *_sorted(placements)]
+    in_order = _sorted(placements)
+    for each in (each for each in in_order if each.source and each.stage is not Stage.DEFINITIONS):
+        is_wanted = ownership.claims[each.identity].source.is_needed_first and each.stage is not Stage.SERVED
+        each.is_early = is_wanted and all(placements[needed].is_early for needed in each.after)
+    return [*handed_over, *in_order]
 
 
 def _place(identity: Identity, claim: Claim, ownership: Ownership, cluster: str) -> Placement:

@@ -8,7 +8,7 @@ from .edits import find, pod_of
 
 def objects(config: ClusterConfig, addon: MetricsServer) -> list[Manifest]:
     found = upstream.objects(config, addon)
-    can_verify = config.kubelet.config.get("serverTLSBootstrap") is True
+    can_verify = config.signs_kubelets or config.kubelet.config.get("serverTLSBootstrap") is True
     if not (can_verify if addon.verify_kubelets is None else addon.verify_kubelets):
         pod_of(find(found, "Deployment", "metrics-server"))["containers"][0]["args"].append("--kubelet-insecure-tls")
     return found

@@ -35,6 +35,12 @@ class Source:
         return self.key[0] == "addons"
 
     @property
+    def is_needed_first(self) -> bool:
+        """Before the nodes are Ready."""
+        is_asked = isinstance(self.settings, Manifests | Chart) and self.settings.early
+        return is_asked or self.is_network or self.key in (CONTROL_PLANES, GATEWAY_API)
+
+    @property
     def is_network(self) -> bool:
         return self.is_built_in and self.key[1] in CNI_KEYS.values()
 
@@ -87,7 +93,7 @@ def _addon(config: ClusterConfig, addon: Addon, blank: Source) -> Source:
 
 def _manifests(config: ClusterConfig, entry: Manifests, blank: Source) -> Source:
     if entry.url and entry.sha256:
-        objects = fetched_objects(fetch(entry.url, entry.sha256, config.mirror.manifests), entry.url)
+        objects = fetched_objects(fetch(entry.url, entry.sha256, config.mirror), entry.url)
     else:
         path = entry.path or ""
         existing(path, f"For a file on {config.first}, use nodePath.")

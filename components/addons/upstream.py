@@ -7,7 +7,7 @@ from . import Manifest
 
 
 def files(config: ClusterConfig, addon: Addon) -> dict[str, bytes]:
-    return {url: fetch(url, sha256 or "", config.mirror.manifests) for url, sha256 in addon.files().items()}
+    return {url: fetch(url, sha256 or "", config.mirror) for url, sha256 in addon.files().items()}
 
 
 def objects(config: ClusterConfig, addon: Addon) -> list[Manifest]:

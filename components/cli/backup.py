@@ -45,7 +45,7 @@ def _take(stack: Stack, name: str, target: Path) -> None:
         draft = Path(folder, "backup")
         draft.touch(mode=0o600)
         with draft.open("wb") as file:
-            encryption = config.api_server.encryption_file or ""
+            encryption = config.encryption_file or ""
             stack.run_step(name, "backup", file, backup_folder=config.backup.folder, encryption_file=encryption)
             os.fsync(file.fileno())
         read_backup(draft)

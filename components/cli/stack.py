@@ -5,8 +5,8 @@ import subprocess
 from dataclasses import dataclass
 from typing import IO, Any
 
-from ..config.stack_file import StackFile, read_stack_file
-from ..plan import ssh
+from ..config.stack_file import read_stack_file
+from ..plan import security, ssh
 from ..plan.history import History, SavedStep, name_in_cluster
 from ..plan.shell import RUN_STDIN, Value
 from ..plan.steps import Plan
@@ -21,18 +21,12 @@ class CommandError(Exception):
 @dataclass(frozen=True)
 class Stack:
     plan: Plan
-    file: StackFile
 
     def run_step(
         self, name: str, step: str, output: IO[bytes] | None = None, seconds: int | None = None, **variables: Value
     ) -> str:
         """What the step reports, unless that goes to `output`."""
-        login = {
-            "host_key": self.plan.history[f"{name}/host-key"].report["key"],
-            "private_key": self.file.private_key or "",
-            "password": self.file.password or "",
-        }
-        script = ssh.run_step(self.plan, name, step, login, **variables).encode()
+        script = ssh.run_step(self.plan, name, step, ssh.saved_keys(self.plan, name), **variables).encode()
         pipe = subprocess.PIPE
         with subprocess.Popen(["bash", "-c", RUN_STDIN], stdin=pipe, stdout=output or pipe, stderr=pipe) as process:
             try:
@@ -47,12 +41,15 @@ class Stack:
         return (report or b"").decode(errors="replace")
 
 
+def stack_keys(name: str | None) -> tuple[dict[str, str], set[str]]:
+    """The text of each, and which are secrets."""
+    keys = _pulumi(name, "config", "--json")
+    return {key: each.get("value", "") for key, each in keys.items()}, {k for k in keys if keys[k].get("secret")}
+
+
 def open_stack(name: str | None) -> Stack:
-    selected = ["--stack", name] if name else []
-    keys = _pulumi("config", "--json", *selected)
-    secret_keys = {key for key, entry in keys.items() if entry.get("secret")}
-    file = read_stack_file({key: entry.get("value", "") for key, entry in keys.items()}, secret_keys)
-    resources = _pulumi("stack", "export", *selected)["deployment"].get("resources") or []
+    file = read_stack_file(*stack_keys(name))
+    resources = _pulumi(name, "stack", "export")["deployment"].get("resources") or []
     steps = {
         step: SavedStep(_revealed(each, "stdin"), _revealed(each, "stdout"))
         for each in resources
@@ -62,7 +59,8 @@ def open_stack(name: str | None) -> Stack:
     if not history.cluster:
         raise CommandError("This stack has no cluster. Run `pulumi up`, or name another stack with --stack.")
     stack, project = resources[0]["urn"].removeprefix("urn:pulumi:").split("::")[:2]
-    return Stack(Plan(file.config, history, project, stack, _CLUSTER, nonce=""), file)
+    config = security.as_founded(file.config, history)
+    return Stack(Plan(config, history, project, stack, _CLUSTER, nonce="", secrets=file.secrets))
 
 
 def _revealed(resource: Any, key: str) -> str:
@@ -70,10 +68,11 @@ def _revealed(resource: Any, key: str) -> str:
     return str(json.loads(value["plaintext"]) if isinstance(value, dict) else value)
 
 
-def _pulumi(*arguments: str) -> Any:
+def _pulumi(stack: str | None, *arguments: str) -> Any:
     """It keeps the terminal, to ask for a passphrase or say what is wrong."""
+    command = ["pulumi", *arguments, "--show-secrets", *(["--stack", stack] if stack else [])]
     try:
-        result = subprocess.run(["pulumi", *arguments, "--show-secrets"], stdout=subprocess.PIPE, text=True)
+        result = subprocess.run(command, stdout=subprocess.PIPE, text=True)
     except FileNotFoundError:
         raise CommandError("pulumi is not on PATH. Install it.") from None
     if result.returncode:

@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pydantic.alias_generators import to_camel
 
 from ..plan.history import Report, parse_report
+from ..plan.hosts import forwarding
+from ..plan.shell import Value
 from ..plan.status import ERROR, judge
 from .stack import CommandError, Stack, open_stack
 from .table import print_table
@@ -37,8 +39,14 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _look(stack: Stack, name: str) -> Report:
     config = stack.plan.config
+    balancer = ["slipway-balancer", "slipway-balancer-sync.timer"] * (config.api_endpoint.mode == "local")
+    variables: dict[str, Value] = {
+        "role": config.nodes[name].role,
+        "backup_folder": config.backup.folder,
+        "services": ["containerd", "kubelet", *balancer],
+        "forwarding": forwarding(config),
+    }
     try:
-        role, folder = config.nodes[name].role, config.backup.folder
-        return parse_report(stack.run_step(name, "status", seconds=90, role=role, backup_folder=folder))
+        return parse_report(stack.run_step(name, "status", None, 90, **variables))
     except CommandError as error:
         return {ERROR: str(error)}

@@ -1,7 +1,6 @@
 """Rules between the keys of addons, manifests and charts. See rules.py for `intact`."""
 
 from collections.abc import Iterator
-from ipaddress import IPv4Address
 
 from pydantic.alias_generators import to_camel
 
@@ -9,7 +8,7 @@ from .. import catalog
 from .addons import CNI_KEYS, Applied
 from .models import ClusterConfig
 from .problems import Intact, KeyPath, Problem
-from .values import address_range, is_node_ip
+from .values import address_range
 
 #: Values of Cilium's chart that other keys decide.
 _CILIUM_OWNED = {"kubeProxyReplacement": "addons.cilium.kubeProxyReplacement", "k8sServiceHost": "apiEndpoint"}
@@ -58,10 +57,9 @@ def _gateway_users(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
 def _metallb(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
     if not (metallb := config.addons.metallb):
         return
-    ips = {name: IPv4Address(node.cluster_ip) for name, node in config.nodes.items() if is_node_ip(node.cluster_ip)}
-    taken = [(f"the ip of {name}", (ip, ip)) for name, ip in sorted(ips.items())]
-    taken += [("network.podSubnet", address_range(config.network.pod_subnet))]
-    taken += [("network.serviceSubnet", address_range(config.network.service_subnet))]
+    taken = [(what, address_range(f"{ip}-{ip}")) for what, ip in config.addresses_in_use()]
+    for key, subnets in (("podSubnet", config.network.pod_subnet), ("serviceSubnet", config.network.service_subnet)):
+        taken += [(f"network.{key}", address_range(subnet)) for subnet in subnets.split(",")]
     for name, pool in sorted(metallb.pools.items()):
         path = ("addons", "metallb", "pools", name)
         for text in pool.addresses:
@@ -87,7 +85,7 @@ def _manifests(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
                 (*path, "sha256"), "is required with url and nodePath. Give what sha256sum prints for the file."
             )
         if entry.node_path:
-            yield from _unused(path, entry, ["patches", "image_registry", "namespace"], "nodePath")
+            yield from _unused(path, entry, ["patches", "image_registry", "namespace", "early"], "nodePath")
 
 
 def _charts(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:

@@ -107,7 +107,15 @@ class KubeRouter(Addon):
 class MetricsServer(Addon):
     upstream = "metrics-server"
     verify_kubelets: bool | None = None
-    """Default: only with `kubelet.config.serverTLSBootstrap`, as kubelets otherwise sign their own certificates."""
+    """Default: if the cluster's CA signs the kubelets' certificates."""
+
+
+class NodeLocalDns(Addon):
+    upstream = "node-local-dns"
+
+    def address_for(self, dns_ip: str) -> str:
+        """The cache's own address on each node, in the family of CoreDNS's."""
+        return "fd00:169:254:20::10" if ":" in dns_ip else "169.254.20.10"
 
 
 class Pool(Section):
@@ -182,6 +190,8 @@ class Addons(Section):
     """Settings for `network.cni: kube-router`. It has no manifest, so no version needs a checksum."""
     metrics_server: MetricsServer | None = None
     """For `kubectl top` and autoscaling."""
+    node_local_dns: NodeLocalDns | None = None
+    """A DNS cache on each node. It has no manifest, so no version needs a checksum."""
     metallb: Metallb | None = None
     """Services of type LoadBalancer, on your own network."""
     local_path: LocalPath | None = None
@@ -225,6 +235,8 @@ class Manifests(Applied):
     """Required with `url` and `nodePath`."""
     namespace: v.DnsLabel | None = None
     """For objects that name none. It is made if no source defines it."""
+    early: bool = False
+    """Applied beside the pod network, before the nodes are Ready: for a cloud controller."""
 
 
 class Chart(Applied):
@@ -248,5 +260,7 @@ class Chart(Applied):
     """Values, which win over the files. They are not secret."""
     api_versions: list[v.Line] = []
     """APIs that it may assume, as `group/version`, beside those of `addons` and `manifests`."""
+    early: bool = False
+    """As for a manifest."""
     release: bool = False
     """Install it with Helm, for a chart with hooks or generated passwords. It then takes no patches or registry."""

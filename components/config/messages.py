@@ -9,8 +9,6 @@ from .problems import KeyPath, Problem, show
 from .schema import fields_at
 from .values import supported_versions
 
-#: Keys of the stack file's design that nothing acts on yet.
-_NOT_YET = {("apiEndpoint", "address")}
 _EXPECTED = {
     "dict_type": "a mapping of keys to values",
     "model_type": "a mapping of keys to values",
@@ -46,6 +44,8 @@ def explain(error: ErrorDetails) -> Problem:
             text = f"{value} is too small. Give at least {context['ge']}."
         case "less_than_equal":
             text = f"{value} is too large. Give at most {context['le']}."
+        case "too_long":
+            text = f"has {context['actual_length']} items. Give at most {context['max_length']}."
         case "string_type" if isinstance(value, int | float):
             text = f"YAML read this as {show(value)}, not as text. Put it in quotes."
         case kind if kind in _EXPECTED:
@@ -56,8 +56,6 @@ def explain(error: ErrorDetails) -> Problem:
 
 
 def _unknown_key(path: KeyPath) -> str:
-    if path in _NOT_YET:
-        return "is not available in this release. Remove it."
     valid = [*fields_at(path[:-1]), *(SECRETS if len(path) == 1 else ())]
     key = str(path[-1]).lower()
     nearest = max(valid, key=lambda name: difflib.SequenceMatcher(None, key, name.lower()).ratio())

@@ -7,22 +7,36 @@ from pydantic import Field
 
 from .. import catalog
 from . import values as v
+from .access import NodeSsh, Ssh
 from .addons import Addons, Chart, Manifests
 from .control_plane import ApiServer, ControllerManager, Etcd, Scheduler
+from .network import ApiEndpoint, KubeProxy, Network, Proxy
 from .section import Section
+from .security import Security
 
 CRI_IMAGES, CRI_RUNTIME = "io.containerd.cri.v1.images", "io.containerd.cri.v1.runtime"
-_KIND = (("apiVersion",), ("kind",))
+MAX_NODES = 5000
+#: Where a control plane has the files that Slipway's own flags name.
+API_FILES = "/etc/kubernetes/slipway"
+ENCRYPTION_FILE = f"{API_FILES}/encryption.yaml"
 
 #: Top-level keys that must be set with `pulumi config set --secret`. They never enter a model.
 SECRETS = {
     "sshPrivateKey": "The text of the SSH private key, in place of `ssh.privateKeyFile`.",
+    "sshPrivateKeyPassword": "The passphrase of an encrypted key.",
     "sshPassword": "The SSH password.",
+    "sudoPassword": "The password that sudo asks for.",
+    "nodeSecrets": "By node, any of the four above. Set one with `--path nodeSecrets.w1.sudoPassword`.",
+    "bastionPrivateKey": "The text of the bastion's key, in place of `ssh.bastion.privateKeyFile`.",
+    "bastionPrivateKeyPassword": "Its passphrase.",
+    "bastionPassword": "The bastion's SSH password.",
+    "proxyPassword": "For `proxy.username`.",
+    "registryPasswords": """By key of `mirror.registries`. Set one with `--path 'registryPasswords["docker.io"]'`.""",
 }
 
 
 class Kubelet(Section):
-    config: Annotated[v.RawSettings, v.without(*_KIND, ("cgroupDriver",), ("containerRuntimeEndpoint",))] = {}
+    config: Annotated[v.RawSettings, v.without(*v.KIND, ("cgroupDriver",), ("containerRuntimeEndpoint",))] = {}
     """Fields of KubeletConfiguration, passed as they are. Swap is switched off unless `failSwapOn` is false."""
 
 
@@ -33,8 +47,10 @@ class NodeConfig(Section):
     """Where SSH goes: a host name or an IP address."""
     port: v.Port | None = None
     """The SSH port. Default: `ssh.port`."""
-    ip: v.NodeIp | None = None
-    """The node's IPv4 address in the cluster. Default: `address`, if that is one."""
+    ssh: NodeSsh = NodeSsh()
+    """How this node's login differs from `ssh`."""
+    ip: v.NodeIps | None = None
+    """The node's address in the cluster; for dual stack, a list of two. Default: `address`, if that is an IP."""
     labels: dict[v.LabelKey, v.LabelValue] = {}
     """Labels of the Node object. One that is removed here is removed there."""
     taints: v.Taints = []
@@ -56,47 +72,11 @@ class NodeConfig(Section):
 
     @property
     def cluster_ip(self) -> str:
-        return self.ip or self.address
+        return self.cluster_ips[0]
 
-
-class Ssh(Section):
-    user: v.UserName = "root"
-    """The login. Any other than root needs sudo without a password."""
-    port: v.Port = 22
-    """The port, for nodes that name none."""
-    private_key_file: v.Line | None = None
-    """An unencrypted key, relative to the project. Without it: the secrets below, or the SSH agent."""
-    host_key_checking: Literal["accept-new", "strict"] = "accept-new"
-    """A host that known_hosts does not list is pinned on first contact (`accept-new`) or refused (`strict`)."""
-    known_hosts_file: v.Line = "~/.ssh/known_hosts"
-    """Read at first contact, with `/etc/ssh/ssh_known_hosts`. Never written."""
-
-
-class Network(Section):
-    cni: Literal["calico", "cilium", "flannel", "kube-router", "none"] = "calico"
-    """The pod network; its settings are under `addons`. With `none`, `up` does not wait for Ready nodes."""
-    pod_subnet: v.Subnet = "10.244.0.0/16"
-    """The addresses of pods."""
-    service_subnet: v.Subnet = "10.96.0.0/12"
-    """The addresses of Services, from a /12 to a /28."""
-    node_prefix: Annotated[v.WholeNumber, Field(ge=16, le=28)] = 24
-    """The size of each node's part of `podSubnet`."""
-    dns_domain: v.DnsName = "cluster.local"
-    """The domain of Services' names."""
-
-
-class ApiEndpoint(Section):
-    mode: Literal["local"] = "local"
-    """How nodes reach the API. `local`: through a load balancer on each node."""
-    extra_sans: list[v.CertificateName] = []
-    """More names and addresses for the API server's certificate."""
-
-
-class KubeProxy(Section):
-    mode: Literal["iptables", "nftables"] = "iptables"
-    """nftables needs Linux 5.13 or later."""
-    config: Annotated[v.RawSettings, v.without(*_KIND, ("mode",), ("clusterCIDR",))] = {}
-    """Fields of KubeProxyConfiguration, passed as they are."""
+    @property
+    def cluster_ips(self) -> list[str]:
+        return (self.ip or self.address).split(",")
 
 
 class Containerd(Section):
@@ -141,11 +121,15 @@ class Artifacts(Section):
 class Images(Section):
     haproxy: v.ImageName = catalog.image("haproxy")
     """Each node's API load balancer."""
+    kube_vip: v.ImageName = catalog.image("kube-vip")
+    """For `apiEndpoint.mode: kube-vip`; 0.9 or later."""
 
 
 class RegistryMirror(Section):
     url: v.BaseUrl
-    """Tried before the registry itself."""
+    """Tried before the registry itself. One whose path starts with `/v2/` is used as it is."""
+    username: v.Line | None = None
+    """With its secret in `registryPasswords`. They are sent as HTTP Basic."""
 
 
 class Mirror(Section):
@@ -155,11 +139,23 @@ class Mirror(Section):
     """A folder or URL with the same layout, from which manifests and charts are read where Pulumi runs."""
     registries: dict[v.Registry, RegistryMirror] = {}
     """Mirrors of image registries, such as `registry.k8s.io` and `docker.io`."""
+    ca: v.Certificates | None = None
+    """Private CAs to trust for all of these, as PEM text."""
+
+
+class Hosts(Section):
+    firewalld: bool = True
+    """Whether the cluster's ports are opened on a host that runs firewalld when it joins."""
+    sysctls: dict[v.SysctlName, v.SysctlValue] = {}
+    """More kernel settings. One that is removed here keeps its value until a reboot."""
 
 
 class Preflight(Section):
     skip: list[v.CheckName] = []
-    """Checks to overrule, by kubeadm's names: `NumCPU`, `Mem`, `SystemVerification` and so on."""
+    """[Checks](hosts.md#preflight) to overrule, by the names that their messages give, and kubeadm's own."""
+
+    def skips(self, check: str) -> bool:
+        return check.lower() in map(str.lower, self.skip)
 
 
 class Backup(Section):
@@ -204,10 +200,18 @@ class ClusterConfig(Section):
     """The hosts, by node name. Their order means nothing."""
     ssh: Ssh = Ssh()
     """How to log in."""
+    hosts: Hosts = Hosts()
+    """Settings of the [hosts](hosts.md) themselves."""
     network: Network = Network()
     """The cluster's networks."""
     api_endpoint: ApiEndpoint = ApiEndpoint()
     """The API server's address."""
+    proxy: Proxy = Proxy()
+    """An HTTP proxy for the hosts' downloads and image pulls."""
+    cloud_provider: Literal["external"] | None = None
+    """Nodes wait for a cloud controller, which you bring under `manifests` or `charts` with `early: true`."""
+    security: Security = Security()
+    """[Security](security.md). A cluster founded before these were on by default gets each only by naming it."""
     addons: Addons = Addons()
     """The built-in addons. One that is named is installed."""
     manifests: dict[v.SourceName, Manifests] = {}
@@ -286,7 +290,45 @@ class ClusterConfig(Section):
 
     @property
     def runs_kube_proxy(self) -> bool:
-        return not (self.network.cni == "cilium" and self.addons.cilium.kube_proxy_replacement)
+        is_replaced = self.network.cni == "cilium" and self.addons.cilium.kube_proxy_replacement
+        return not is_replaced and self.kube_proxy.mode != "none"
+
+    @property
+    def encrypts(self) -> bool:
+        """With Slipway's key, and not one of the user's."""
+        return self.security.encrypt_secrets and not self.api_server.encryption_file
+
+    @property
+    def encryption_file(self) -> str | None:
+        return ENCRYPTION_FILE if self.encrypts else self.api_server.encryption_file
+
+    @property
+    def audits(self) -> bool:
+        return self.security.audit and "audit-policy-file" not in self.api_server.extra_args
+
+    @property
+    def signs_kubelets(self) -> bool:
+        """Not with a cloud controller, which gives nodes addresses that the stack file cannot vouch for."""
+        is_refused = self.kubelet.config.get("serverTLSBootstrap") is False
+        return self.security.kubelet_certificates and not self.cloud_provider and not is_refused
+
+    @property
+    def brings_cloud_controller(self) -> bool:
+        sources: list[Manifests | Chart] = [*self.manifests.values(), *self.charts.values()]
+        return any(source.early and source.enabled for source in sources)
+
+    @property
+    def dns_cache_ip(self) -> str | None:
+        """Where kubelets must send pods' queries, if the node-local cache cannot take the address of CoreDNS."""
+        addon = self.addons.node_local_dns
+        can_share = self.runs_kube_proxy and self.kube_proxy.mode != "ipvs"
+        return addon.address_for(self.network.dns_ip) if addon and addon.enabled and not can_share else None
+
+    def addresses_in_use(self) -> list[tuple[str, str]]:
+        """What each is, and the IP address."""
+        found = [(f"the ip of {name}", ip) for name, node in sorted(self.nodes.items()) for ip in node.cluster_ips]
+        found.append(("apiEndpoint.address", self.api_endpoint.address or ""))
+        return [(what, ip) for what, ip in found if v.is_node_ip(ip)]
 
     @property
     def batch_size(self) -> int:
@@ -297,12 +339,22 @@ class ClusterConfig(Section):
         return self.nodes[name].kubelet.config.get(key, self.kubelet.config.get(key))
 
     def needs_cgroup_v2(self, name: str) -> bool:
-        is_unchecked = "systemverification" in map(str.lower, self.preflight.skip)
-        opts_out = is_unchecked and self.kubelet_setting(name, "failCgroupV1") is False
+        opts_out = self.preflight.skips("SystemVerification") and self.kubelet_setting(name, "failCgroupV1") is False
         return catalog.numbers(self.kubernetes_version) >= (1, 35) and not opts_out
 
     def port_of(self, name: str) -> int:
         return self.nodes[name].port or self.ssh.port
+
+    def user_of(self, name: str) -> str:
+        return self.nodes[name].ssh.user or self.ssh.user
+
+    def uses_bastion(self, name: str) -> bool:
+        return self.ssh.bastion is not None and self.nodes[name].ssh.use_bastion
+
+    @property
+    def tunnels(self) -> bool:
+        asked = self.api_endpoint.tunnel
+        return self.uses_bastion(self.first) if asked is None else asked
 
     def taints_of(self, name: str) -> list[v.Taint]:
         node = self.nodes[name]

@@ -6,16 +6,14 @@ They also run on what is left of a stack once its bad values are set aside, so t
 
 import datetime
 from collections.abc import Iterator
-from ipaddress import IPv4Address, IPv4Network
 
 from .. import catalog
 from .addon_rules import ADDON_RULES
 from .downloads import downloads
-from .models import ClusterConfig
+from .models import MAX_NODES, ClusterConfig
+from .network_rules import NETWORK_RULES
 from .problems import Intact, Problem, show
-from .values import is_node_ip, supported_versions
-
-MAX_NODES = 5000
+from .values import supported_versions
 
 
 def problems(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
@@ -24,10 +22,9 @@ def problems(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
         _node_count,
         _control_planes,
         _absences,
-        _addresses,
         _scheduling,
-        _subnets,
-        _pod_capacity,
+        _security,
+        *NETWORK_RULES,
         *ADDON_RULES,
     ):
         yield from (problem for problem in rule(config, intact) if intact(*problem.path))
@@ -38,6 +35,9 @@ def warnings(config: ClusterConfig, today: datetime.date) -> Iterator[Problem]:
     if (ended := catalog.end_of_life(minor)) < today:
         text = f"{minor} reached its end of life on {ended} and gets no security fixes. Prefer a newer minor."
         yield Problem(("kubernetesVersion",), text)
+    if config.cloud_provider and not config.brings_cloud_controller:
+        text = "is external, and no manifest or chart has `early: true`, so `up` ends before DNS runs."
+        yield Problem(("cloudProvider",), f"{text} Bring the cloud controller that way, or install it afterwards.")
     if all(config.nodes[name].lost for name in config.control_planes):
         yield Problem(("nodes",), "has lost every control plane. Destroy the stack, and restore a backup in a new one.")
     elif (count := len(config.control_planes)) % 2 == 0:
@@ -92,23 +92,6 @@ def _absences(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
             yield Problem(("nodes", name, "offline"), "cannot be used with lost. Keep it if the host will come back.")
 
 
-def _addresses(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
-    logins: dict[tuple[str, int], str] = {}
-    ips: dict[str, str] = {}
-    for name, node in sorted(config.nodes.items()):
-        login = (node.address, config.port_of(name))
-        if (other := logins.setdefault(login, name)) != name and intact("nodes", name, "port"):
-            text = f"{node.address} port {login[1]} is also the address of {other}. Give each node its own host."
-            yield Problem(("nodes", name, "address"), text)
-        elif not is_node_ip(node.cluster_ip):
-            text = f"is required, as other nodes cannot use {node.address} for it. Give the node's IPv4 address."
-            yield Problem(("nodes", name, "ip"), text)
-        elif (other := ips.setdefault(node.cluster_ip, name)) != name:
-            yield Problem(
-                ("nodes", name, "ip"), f"{node.cluster_ip} is also the ip of {other}. Give each node its own."
-            )
-
-
 def _scheduling(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
     for name in config.workers:
         if config.nodes[name].schedulable is not None:
@@ -118,31 +101,19 @@ def _scheduling(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
         yield Problem(("nodes",), "all have taints that keep CoreDNS off them. Leave at least one without.")
 
 
-def _subnets(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
-    pods, services = IPv4Network(config.network.pod_subnet), IPv4Network(config.network.service_subnet)
-    if pods.overlaps(services) and intact("network", "podSubnet"):
-        text = f"{services} overlaps network.podSubnet {pods}. Move one of them."
-        yield Problem(("network", "serviceSubnet"), text)
-    if not 12 <= services.prefixlen <= 28:
-        yield Problem(
-            ("network", "serviceSubnet"), f"{services} is of a size that kubeadm refuses. Use a /12 to a /28."
-        )
-    ips = {name: IPv4Address(node.cluster_ip) for name, node in config.nodes.items() if is_node_ip(node.cluster_ip)}
-    for key, subnet in (("podSubnet", pods), ("serviceSubnet", services)):
-        if inside := sorted(name for name, ip in ips.items() if ip in subnet):
-            text = f"{subnet} holds {ips[inside[0]]}, the ip of {inside[0]}. Choose a subnet that the hosts do not use."
-            yield Problem(("network", key), text)
-
-
-def _pod_capacity(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
-    pods, prefix, count = IPv4Network(config.network.pod_subnet), config.network.node_prefix, len(config.nodes)
-    if not intact("network", "nodePrefix") or count > MAX_NODES:
-        return
-    room = 2 ** (prefix - pods.prefixlen) if prefix >= pods.prefixlen else 0
-    if room < count:
-        needed = prefix - (count - 1).bit_length()
-        text = f"{pods} has room for {room} nodes of a /{prefix} each, and there are {count}."
-        yield Problem(("network", "podSubnet"), f"{text} Use a /{needed} or larger, or raise network.nodePrefix.")
-    elif prefix - pods.prefixlen > 16:
-        text = f"{pods} has more than 65,536 parts of a /{prefix}, which Kubernetes refuses."
-        yield Problem(("network", "podSubnet"), f"{text} Use a /{prefix - 16} or smaller.")
+def _security(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
+    security, flags = config.security, config.api_server.extra_args
+    clashes = (
+        ("oidc", security.oidc, "authentication-config"),
+        ("podSecurity", security.pod_security, "admission-control-config-file"),
+        ("auditLog", "audit_log" in security.model_fields_set, "audit-policy-file"),
+        ("encryptionKey", security.encryption_key, "encryption-provider-config"),
+    )
+    for key, is_set, flag in clashes:
+        if is_set and flag in flags:
+            yield Problem(("security", key), f"cannot be used with the flag {flag} of apiServer. Remove one of them.")
+    if "kubelet_certificates" in security.model_fields_set and security.kubelet_certificates != config.signs_kubelets:
+        text = "cannot be used with cloudProvider, or with serverTLSBootstrap off. Remove it."
+        yield Problem(("security", "kubeletCertificates"), text)
+    for name in sorted(config.api_server.extra_volumes.keys() & {"slipway-files", "slipway-audit"}):
+        yield Problem(("apiServer", "extraVolumes", name), "is a name that Slipway uses. Choose another.")

@@ -1,64 +1,58 @@
-"""From the stack's keys, as Pulumi hands them over, to a config and the secrets that log in."""
+"""From the stack's keys, as Pulumi hands them over, to a config and its secrets."""
 
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from .models import SECRETS, ClusterConfig
 from .parse import parse
-from .private_key import check_private_key, read_private_key
 from .problems import ConfigError, Problem
+from .secrets import MAPPINGS, Secrets, read_secrets
 
 _NAMESPACE = "slipway"
 #: Pulumi hands every top-level value over as text. The others are JSON.
-_TEXT_KEYS = {"kubernetesVersion", "firstControlPlane", "recoverFrom", "restoreFrom", *SECRETS}
+_TEXT_KEYS = {"kubernetesVersion", "firstControlPlane", "recoverFrom", "restoreFrom", *SECRETS} - {*MAPPINGS}
 
 
 @dataclass(frozen=True)
 class StackFile:
     config: ClusterConfig
-    private_key: str | None = field(repr=False)
-    password: str | None = field(repr=False)
+    secrets: Secrets
 
 
 def read_stack_file(texts: Mapping[str, str], secret_keys: Collection[str]) -> StackFile:
     """Keys have their `slipway:` prefix here."""
-    values, problems = _values(texts, secret_keys)
-    private_key, password = values.pop("sshPrivateKey", None), values.pop("sshPassword", None)
-    ssh = values.get("ssh")
-    key_file = ssh.get("privateKeyFile") if isinstance(ssh, dict) else None
+    values, problems = values_in(texts), []
+    for key in values:
+        is_secret = f"{_NAMESPACE}:{key}" in secret_keys
+        if key in SECRETS and not is_secret:
+            problems.append(Problem((key,), f"is in plain text. Set it with: pulumi config set --secret {key}"))
+        elif is_secret and key not in SECRETS:
+            remedy = "Write it in plain text; docs/configuration.md lists the keys that are secrets."
+            problems.append(Problem((key,), f"holds a secure value, which would be saved unencrypted. {remedy}"))
     try:
-        if private_key is not None:
-            check_private_key(private_key, ("sshPrivateKey",), also_given=key_file is not None)
-        elif isinstance(key_file, str):
-            private_key = read_private_key(key_file)
-    except ConfigError as error:
-        problems += error.problems
-    try:
-        config = parse(values)
+        stack = read_values(values)
     except ConfigError as error:
         problems += error.problems
     if problems:
         raise ConfigError(problems)
-    return StackFile(config, private_key, password)
+    return stack
 
 
-def _values(texts: Mapping[str, str], secret_keys: Collection[str]) -> tuple[dict[str, Any], list[Problem]]:
-    values: dict[str, Any] = {}
-    problems = []
-    for full_key, text in sorted(texts.items()):
-        namespace, _, key = full_key.partition(":")
-        if namespace != _NAMESPACE:
-            continue
-        values[key] = text if key in _TEXT_KEYS else _from_json(text)
-        is_secret = full_key in secret_keys
-        if key in SECRETS and not is_secret:
-            problems.append(Problem((key,), f"is in plain text. Set it with: pulumi config set --secret {key}"))
-        elif is_secret and key not in SECRETS:
-            remedy = f"Write it in plain text; only {' and '.join(SECRETS)} are secrets."
-            problems.append(Problem((key,), f"holds a secure value, which would be saved unencrypted. {remedy}"))
-    return values, problems
+def read_values(values: Mapping[str, Any]) -> StackFile:
+    config = config_in(values)
+    return StackFile(config, read_secrets({key: value for key, value in values.items() if key in SECRETS}, config))
+
+
+def config_in(values: Mapping[str, Any]) -> ClusterConfig:
+    return parse({key: value for key, value in values.items() if key not in SECRETS})
+
+
+def values_in(texts: Mapping[str, str]) -> dict[str, Any]:
+    prefix = f"{_NAMESPACE}:"
+    ours = {key.removeprefix(prefix): text for key, text in sorted(texts.items()) if key.startswith(prefix)}
+    return {key: text if key in _TEXT_KEYS else _from_json(text) for key, text in ours.items()}
 
 
 def _from_json(text: str) -> Any:

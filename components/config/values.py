@@ -3,6 +3,7 @@
 import ipaddress
 import posixpath
 import re
+import ssl
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import urlsplit
@@ -18,6 +19,8 @@ _LABEL_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _LABEL_WORD_RULE = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at both ends"
 _LABEL_KEY = rf"({_DNS_NAME}/)?{_LABEL_WORD}"
 _VERSION = r"(0|[1-9][0-9]{0,3})\.(0|[1-9][0-9]{0,3})\.(0|[1-9][0-9]{0,3})"
+#: The fields that say what a raw document is.
+KIND = (("apiVersion",), ("kind",))
 _TAINT_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 
@@ -73,26 +76,67 @@ def _name_or_ip(wildcard: bool) -> Callable[[str], str]:
 
 def is_node_ip(text: str) -> bool:
     ip = as_ip(text)
-    special = ip is None or ip.is_loopback or ip.is_multicast or ip.is_unspecified or ip.is_link_local
-    return isinstance(ip, ipaddress.IPv4Address) and not special
+    return not (ip is None or ip.is_loopback or ip.is_multicast or ip.is_unspecified or ip.is_link_local)
 
 
 def _node_ip(text: str) -> str:
     if not is_node_ip(text):
-        raise ValueError(f"{show(text)} cannot be a node's address. Give the IPv4 address that the other nodes reach.")
-    return text
+        raise ValueError(f"{show(text)} cannot be a node's address. Give the IP address that the other nodes reach.")
+    return str(as_ip(text))
+
+
+def _dns_server(text: str) -> str:
+    """Clouds have theirs at link-local addresses."""
+    ip = as_ip(text)
+    if not is_node_ip(text) and not (ip and ip.version == 4 and ip.is_link_local):
+        raise ValueError(f"{show(text)} cannot be asked from a pod. Give an IP address that is not a loopback one.")
+    return str(ip)
 
 
 def _subnet(text: str) -> str:
     try:
-        network = ipaddress.IPv4Network(text, strict=False)
+        network = ipaddress.ip_network(text, strict=False)
     except ValueError:
         network = None
-    if network is None or "/" not in text:
-        raise ValueError(f"{show(text)} is not an IPv4 subnet. Write it like 10.244.0.0/16.")
-    if text != str(network):
+    if network is None or not re.fullmatch(r"[^%]+/[0-9]+", text):
+        raise ValueError(f"{show(text)} is not a subnet. Write it like 10.244.0.0/16 or fd00:10:244::/56.")
+    if network[0] != as_ip(text.partition("/")[0]):
         raise ValueError(f"{show(text)} is not the start of a subnet. Write {network}.")
-    return text
+    return str(network)
+
+
+def _one_for_each_family(check: Callable[[str], str]) -> BeforeValidator:
+    """Takes a list, or kubeadm's form with a comma, and keeps the latter."""
+
+    def joined(value: object) -> object:
+        items = value.split(",") if isinstance(value, str) else value
+        if not isinstance(items, list) or not items or not all(isinstance(item, str) for item in items):
+            return value
+        texts = [check(item.strip(" ")) for item in items]
+        if len({":" in text for text in texts}) < len(texts):
+            raise ValueError("has two of one IP family. Give one, or one IPv4 and one IPv6.")
+        return ",".join(texts)
+
+    return BeforeValidator(joined, json_schema_input_type=str | list[str])
+
+
+def _certificates(text: str) -> str:
+    if "PRIVATE KEY" in text:
+        raise ValueError("holds a private key, which would be saved as plain text. Give only certificates.")
+    blocks = re.findall(r"-----BEGIN CERTIFICATE-----\r?\n[\w+/=\s]+?-----END CERTIFICATE-----", text, re.ASCII)
+    pem = "".join(block.replace("\r", "") + "\n" for block in blocks)
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=pem)
+    except (ssl.SSLError, ValueError):
+        raise ValueError("is not a certificate. Give the text of its PEM file, as a YAML block after |.") from None
+    return pem
+
+
+def _host_key(text: str) -> str:
+    found = re.fullmatch(r"((?:ssh-ed25519|ecdsa-sha2-nistp(?:256|384|521)) AAAA[A-Za-z0-9+/]+=*)( .*)?\n?", text)
+    if not found:
+        raise ValueError("is not an Ed25519 or ECDSA key. Give the line in /etc/ssh/ssh_host_ed25519_key.pub.")
+    return found[1]
 
 
 def _url(text: str) -> str:
@@ -124,15 +168,16 @@ def _repository(text: str) -> str:
     return _base_url(text)
 
 
-def address_range(text: str) -> tuple[ipaddress.IPv4Address, ipaddress.IPv4Address]:
+def address_range(text: str) -> tuple[tuple[int, int], tuple[int, int]]:
+    """Its ends, each as its IP version and its number, so that any two can be compared."""
     try:
         if "-" in text:
-            first, last = (ipaddress.IPv4Address(end.strip()) for end in text.split("-", 1))
+            first, last = (ipaddress.ip_address(end.strip()) for end in text.split("-", 1))
         else:
-            network = ipaddress.IPv4Network(text if "/" in text else "")
+            network = ipaddress.ip_network(text if "/" in text else "")
             first, last = network[0], network[-1]
-        if first <= last:
-            return first, last
+        if first.version == last.version and int(first) <= int(last) and "%" not in text:
+            return (first.version, int(first)), (last.version, int(last))
     except ValueError:
         pass
     raise ValueError(f"{show(text)} is not a range. Write it like 10.0.0.240/28, or like 10.0.0.240-10.0.0.250.")
@@ -246,9 +291,19 @@ Version = Annotated[str, AfterValidator(_version)]
 Address = Annotated[str, AfterValidator(_name_or_ip(wildcard=False))]
 CertificateName = Annotated[str, AfterValidator(_name_or_ip(wildcard=True))]
 NodeIp = Annotated[str, AfterValidator(_node_ip)]
-Subnet = Annotated[str, AfterValidator(_subnet)]
+NodeIps = Annotated[str, _one_for_each_family(_node_ip)]
+NodeIpOrLinkLocal = Annotated[str, AfterValidator(_dns_server)]
+Subnets = Annotated[str, _one_for_each_family(_subnet)]
+Certificates = Annotated[str, AfterValidator(_certificates)]
+HostKey = Annotated[str, AfterValidator(_host_key)]
 Url = Annotated[str, AfterValidator(_url)]
 BaseUrl = Annotated[str, AfterValidator(_base_url)]
+HttpsUrl = Annotated[Url, _matching("https://[^?#]*", "an https:// URL", "Give one, with no ? or #.")]
+ProxyUrl = Annotated[
+    BaseUrl,
+    _matching(r"https?://[-A-Za-z0-9_.:\[\]]+", "a proxy's URL", "Write it like http://proxy.example.org:3128."),
+]
+NoProxy = Annotated[str, _matching(r"[-A-Za-z0-9_.:/*]+", "a name, an address or a subnet", "Give one in each item.")]
 Repository = Annotated[str, AfterValidator(_repository)]
 AddressRange = Annotated[str, _checked_by(address_range)]
 Taints = Annotated[list[Annotated[str, _checked_by(Taint.parse)]], AfterValidator(_taints)]
@@ -286,6 +341,15 @@ DnsName = Annotated[str, _matching(_DNS_NAME, "a DNS domain", "Write it in lower
 FlagName = Annotated[str, _matching(r"[a-z0-9][-a-z0-9_.]*", "a flag's name", "Write it without -- and without =.")]
 Flags = dict[FlagName, Annotated[list[str], BeforeValidator(_flag_values)]]
 VariableName = Annotated[str, _matching(r"[A-Za-z_][A-Za-z0-9_]*", "a variable's name", "Write it like GOMAXPROCS.")]
+SysctlName = Annotated[
+    str,
+    _matching(r"[a-z][a-z0-9]*(\.[-A-Za-z0-9_]+)+", "a kernel setting", "Write it like fs.inotify.max_user_watches."),
+]
+SysctlValue = Annotated[
+    str,
+    BeforeValidator(lambda value: str(value) if type(value) is int else value, json_schema_input_type=str | int),
+    _matching(r"[!-\[\]-~]([ -\[\]-~]*[!-\[\]-~])?", "a kernel setting's value", "Give ASCII text with no backslash."),
+]
 GateName = Annotated[str, _matching(r"[A-Za-z][A-Za-z0-9]*", "a feature gate", "Write its name alone.")]
 CountOrPercentage = Annotated[str, BeforeValidator(_count_or_percentage)]
 Counter = Annotated[WholeNumber, Field(ge=0)]

@@ -9,7 +9,8 @@ backend() {
   local ip
   printf 'backend control-planes\n'
   for ip in "$@"; do
-    [[ $ip =~ ^[0-9]+(\.[0-9]+){3}$ ]] || { echo "Not an address: $ip" >&2 && return 1; }
+    [[ $ip =~ ^([0-9]+(\.[0-9]+){3}|[0-9a-f]*:[0-9a-f:]+)$ ]] || { echo "Not an address: $ip" >&2 && return 1; }
+    # HAProxy takes the last colon for that of the port.
     printf '  server %s %s:6443\n' "$ip" "$ip"
   done
 }

@@ -2,8 +2,10 @@
 # Mints what this run's joins need: a token and, for control planes, a key to the uploaded certificates.
 : "${scripts:?}" "${ca:?}" "${nonce:?}" "${token_seconds:?}" "${control_planes?}" "${kubeadm_seconds:?}"
 : "${kubeadm_config?}"
+declare -a newcomers
 source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
+source "$scripts/lib/probe.sh"
 
 upload_certificates() {
   eventually 60 remove_uploaded_certificates
@@ -19,10 +21,15 @@ lock
 require_ca "$ca"
 wait_for_api "$kubeadm_seconds"
 # An earlier run's token stays until these joins are done: a join of a Pulumi that was killed may still be using it.
-key=
-[[ -z $control_planes ]] || upload_certificates
+key='' keys=/etc/kubernetes/slipway/encryption.yaml encryption_keys=''
+if [[ $control_planes ]]; then
+  blocked=$(unreachable "${newcomers[@]}")
+  [[ -z $blocked ]] || fail "it cannot reach etcd's port at ${blocked//$'\n'/, }. Open it, or mend that node's ip."
+  upload_certificates
+  [[ ! -e $keys ]] || encryption_keys=$(base64 -w 0 "$keys")
+fi
 token=$(timeout "$kubeadm_seconds" kubeadm token create --kubeconfig /etc/kubernetes/admin.conf \
   --description slipway --ttl "${token_seconds}s")
 # Last, because Pulumi shows all that a failed command has printed.
 report "nonce=$nonce" "control_planes=$control_planes" "ca=$ca" "ca_certificate=$(base64 -w 0 /etc/kubernetes/pki/ca.crt)" \
-  "token=$token" "certificate_key=$key"
+  "token=$token" "certificate_key=$key" "encryption_keys=$encryption_keys"

@@ -7,7 +7,7 @@ source "$scripts/lib/records.sh"
 source "$scripts/lib/runtime.sh"
 
 running_version() { etcdctl endpoint status | cut -d , -f 3 | tr -d ' '; }
-is_new_enough() { printf '%s\n' "${floor%-*}" "$(running_version)" | sort -VC; }
+is_new_enough() { is_at_most "${floor%-*}" "$(running_version)"; }
 
 begin
 lock

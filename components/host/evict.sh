@@ -41,6 +41,7 @@ check() {
 
 # A balancer that knew only of those that leave could never learn of this one.
 let_balancers_learn() {
+  systemctl is-active --quiet slipway-balancer || return 0
   local age=$(($(date +%s) - $(stat -c %Y "$state/member")))
   ((age < 0 || age > 90)) || sleep $((90 - age))
 }
@@ -55,7 +56,7 @@ remove_member() {
     let_balancers_learn
     # It fails unless that member leads, and then spares the others an election.
     own_id=$(grep -F " $node " "$work/members" | cut -d ' ' -f 1)
-    etcdctl --endpoints "https://$member_ip:2379" move-leader "$own_id" &>/dev/null || true
+    etcd_url="https://$(bracketed "$member_ip"):2379" etcdctl move-leader "$own_id" &>/dev/null || true
   fi
   # etcd refuses for a few seconds after any change of its members.
   eventually 60 member_is_gone "$1" || fail "etcd would not remove $1: $(tail -n 1 "$work/try")"

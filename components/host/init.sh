@@ -1,22 +1,40 @@
 # shellcheck shell=bash
 # Founds the cluster, once. No node can join before this has finished, so an unfinished attempt holds nothing of value.
 : "${scripts:?}" "${record:?}" "${kubeadm_config:?}" "${kubeadm_seconds:?}" "${control_plane_ips:?}"
-: "${backup_sha256?}"
+: "${backup_sha256?}" "${encrypts:?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/membership.sh"
 source "$scripts/lib/restore.sh"
+source "$scripts/lib/encryption.sh"
+source "$scripts/lib/static-pods.sh"
+source "$scripts/lib/kube-vip.sh"
+
+# Its pod starts again, and the address is gone meanwhile.
+hand_over_kube_vip() {
+  local old
+  [[ ${kube_vip?} ]] || return 0
+  old=$(container_of kube-vip)
+  place_kube_vip admin.conf
+  is_replaced() { [[ $(container_of kube-vip) != @(|"$old") ]] && admin get --raw /readyz; }
+  eventually "$kubeadm_seconds" is_replaced || fail "kube-vip did not take the API's address again."
+}
 
 found_cluster() {
   printf '%s' "$kubeadm_config" >"$work/kubeadm.yaml"
   [[ $(value_in "$state/attempt" by) != join ]] || fail "it has begun to join an earlier cluster. Destroy the stack first."
   [[ ! -e $state/attempt ]] || set_attempt_aside
   start_balancer
-  write_kubelet_patch
+  write_patches
   note_attempt
-  [[ -z $backup_sha256 ]] || unpack_backup
+  if [[ $backup_sha256 ]]; then unpack_backup; else found_etcd; fi
+  [[ $encrypts == false ]] || make_first_key
+  place_kube_vip super-admin.conf
   run_kubeadm init --config "$work/kubeadm.yaml" --skip-token-print
   [[ -z $backup_sha256 ]] || eventually 60 forget_old_hosts
+  # The backup may be from before its cluster encrypted them.
+  [[ -z $backup_sha256 || $encrypts == false ]] || eventually 60 rewrite_secrets || say "some restored Secrets are not encrypted yet"
   eventually 60 revoke_join_credentials
+  hand_over_kube_vip
   become_member
 }
 

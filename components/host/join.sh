@@ -1,15 +1,17 @@
 # shellcheck shell=bash
 # Joins the cluster, once. An attempt that the cluster may already count on is resumed, and never undone.
 : "${scripts:?}" "${record:?}" "${ca:?}" "${kubeadm_config:?}" "${discovery:?}" "${kubeadm_seconds:?}"
-: "${control_plane_ips:?}"
+: "${control_plane_ips:?}" "${endpoint:?}" "${role:?}" "${encryption_keys?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/membership.sh"
+[[ $role == worker ]] || source "$scripts/lib/etcd-image.sh"
+[[ $role == worker ]] || source "$scripts/lib/kube-vip.sh"
 
 kubelet_is_known() { [[ -s /var/lib/kubelet/pki/kubelet-client-current.pem && -s /etc/kubernetes/kubelet.conf ]]; }
 
 reach_the_api() {
-  eventually "$kubeadm_seconds" curl --disable -fsSk --max-time 3 https://127.0.0.1:7443/readyz ||
-    fail "no API server answers on port 6443 of ${control_plane_ips[*]}. Check the firewalls between the hosts."
+  eventually "$kubeadm_seconds" curl --disable -gfsSk --max-time 3 "https://$endpoint/readyz" ||
+    fail "no API server answers through $endpoint. Check that, and the firewalls on the way to port 6443 of ${control_plane_ips[*]}."
 }
 
 join_cluster() {
@@ -30,9 +32,14 @@ join_cluster() {
   cd "$work" || exit
   printf '%s' "$kubeadm_config" >join.yaml
   printf '%s' "$discovery" >discovery.conf
-  write_kubelet_patch
+  write_patches
   [[ $skip ]] || note_attempt
-  run_kubeadm join --config join.yaml --skip-phases "$skip"
+  [[ -z $encryption_keys ]] || base64 -d <<<"$encryption_keys" | put /etc/kubernetes/slipway/encryption.yaml 600
+  if ! (run_kubeadm join --config join.yaml --skip-phases "$skip"); then
+    [[ $role == worker ]] || withdraw_learner &>"$work/withdrawn" || true
+    exit 1
+  fi
+  [[ $role == worker ]] || place_kube_vip admin.conf
   become_member
 }
 

@@ -1,24 +1,39 @@
 # shellcheck shell=bash
 # Reports facts about a host, and changes nothing. components/plan/preflight.py judges them.
 : "${scripts:?}" "${target:?}" "${nonce:?}"
+declare -a commands features peers cluster_dns
 source "$scripts/lib/base.sh"
 source "$scripts/lib/records.sh"
+source "$scripts/lib/resolver.sh"
+source "$scripts/lib/probe.sh"
 
 fact() { echo "$1=${*:2}"; }
 
 missing_commands() {
   local name
-  for name in curl sha256sum timeout flock mount umount losetup systemctl; do has "$name" || echo "$name"; done
+  for name in curl sha256sum timeout flock mount umount losetup systemctl "${commands[@]}"; do has "$name" || echo "$name"; done
+}
+
+has_feature() {
+  case $1 in
+    systemd) [[ -d /run/systemd/system ]] ;;
+    ipv6) [[ -e /proc/net/if_inet6 ]] ;;
+    overlay) grep -qw overlay /proc/filesystems ;;
+    br_netfilter) [[ -d /proc/sys/net/bridge ]] ;;
+    ip_vs) [[ -e /proc/net/ip_vs ]] ;;
+  esac || { [[ $1 != ipv6 ]] && modprobe --dry-run "$1" &>/dev/null; }
 }
 
 missing_features() {
-  [[ -d /run/systemd/system ]] || echo systemd
-  grep -qw overlay /proc/filesystems || modprobe --dry-run overlay &>/dev/null || echo overlay
-  [[ -d /proc/sys/net/bridge ]] || modprobe --dry-run br_netfilter &>/dev/null || echo br_netfilter
+  local name
+  for name in systemd overlay br_netfilter "${features[@]}"; do has_feature "$name" || echo "$name"; done
 }
 
 # From /proc, since a host need not have `ip` or `ss`.
-own_addresses() { grep -B 1 '/32 host LOCAL' /proc/net/fib_trie | grep -oE '([0-9]+\.){3}[0-9]+' | sort -u; }
+own_addresses() {
+  grep -B 1 '/32 host LOCAL' /proc/net/fib_trie | grep -oE '([0-9]+\.){3}[0-9]+' | sort -u || true
+  sed -E 's/ .*//; s/..../&:/g; s/:$//' /proc/net/if_inet6 2>/dev/null || true
+}
 
 listening_ports() {
   local address status
@@ -29,29 +44,45 @@ listening_ports() {
 
 traces_of_a_cluster() {
   local path
-  for path in /etc/kubernetes/{kubelet.conf,admin.conf,pki/ca.crt,manifests/{etcd,kube-apiserver}.yaml} \
-    /var/lib/etcd/member /var/lib/kubelet/{config.yaml,pki}; do
+  for path in /etc/kubernetes/{kubelet.conf,admin.conf,{pki,ssl}/ca.crt,manifests/{etcd,kube-apiserver}.yaml} \
+    /var/lib/etcd/member /var/lib/kubelet/{config.yaml,pki} /var/lib/rancher/{k3s,rke2}/agent /var/lib/k0s/kubelet; do
     [[ ! -e $path ]] || echo "$path"
   done
 }
 
-installed_services() {
+services() {
   local name
-  for name in containerd docker kubelet; do
-    ! systemctl cat "$name.service" &>/dev/null || echo "$name"
-  done
+  ! systemctl cat kubelet.service &>/dev/null || echo kubelet
+  for name in docker firewalld; do ! systemctl is-active --quiet "$name" || echo "$name"; done
+  ! grep -qs ^containerd-shim /proc/[0-9]*/comm || echo containers
 }
+
+# Of the nearest folder that exists.
+free_mb() {
+  local folder=$1
+  until [[ -d $folder ]]; do folder=$(dirname "$folder"); done
+  echo $(($(stat -fc '%a * %S' "$folder") >> 20))
+}
+
+os_release() { sed -nE "s/^($1)=[\"']?([^\"']*).*/\2/p" /etc/os-release 2>/dev/null | tr '\n' ' '; }
 
 fact target "$target"
 fact nonce "$nonce"
 fact architecture "$(architecture)"
+fact system "$(os_release 'ID|ID_LIKE')"
+fact kernel "$(uname -r)"
 fact machine "$(cat /etc/machine-id 2>/dev/null)"
+fact product_uuid "$(cat /sys/class/dmi/id/product_uuid 2>/dev/null)"
+fact hostname "$(uname -n)"
 fact cpus "$(nproc)"
 fact memory_kb "$(sed -nE 's/^MemTotal: *([0-9]+).*/\1/p' /proc/meminfo)"
+fact free_mb "$(free_mb /opt/slipway)" "$(free_mb /var/lib/containerd)"
 fact cgroup "$([[ -e /sys/fs/cgroup/cgroup.controllers ]] && echo 2 || echo 1)"
+fact nameservers "$(usable_nameservers "${cluster_dns[@]}" | tr '\n' ' ')"
+fact unreachable "$(unreachable "${peers[@]}" | tr '\n' ' ')"
 fact owner "$(cat "$state/owner" 2>/dev/null)"
 fact ca "$(value_in "$state/member" ca)"
 member_record | sed 's/^/member./'
-for list in missing_commands missing_features own_addresses listening_ports traces_of_a_cluster installed_services; do
+for list in missing_commands missing_features own_addresses listening_ports traces_of_a_cluster services; do
   fact "$list" "$($list | tr '\n' ' ')"
 done

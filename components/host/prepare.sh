@@ -1,25 +1,16 @@
 # shellcheck shell=bash
 # Makes a host ready for kubeadm. On a member it only stages: nothing that runs is replaced or restarted.
 : "${scripts:?}" "${scripts_id:?}" "${role:?}" "${kubernetes_version:?}" "${downloads:?}" "${download_seconds:?}"
-: "${containerd_config:?}" "${balancer_image:?}" "${swap:?}" "${teardown_id:?}" "${instance_id?}" "${nonce?}"
+: "${containerd_config:?}" "${balancer_image?}" "${swap:?}" "${teardown_id:?}" "${instance_id?}" "${nonce?}"
 : "${found_owner?}" "${ip:?}" "${needs_cgroup_v2:?}"
+declare -A api_files
 source "$scripts/lib/step.sh"
-source "$scripts/lib/files.sh"
+source "$scripts/lib/claim.sh"
 source "$scripts/lib/artifacts.sh"
 source "$scripts/lib/kernel.sh"
+source "$scripts/lib/system.sh"
 source "$scripts/lib/runtime.sh"
 source "$scripts/lib/records.sh"
-
-claim_host() {
-  if [[ -e $state/owner ]]; then
-    # Preflight found the marker to be of this stack, from a state that was lost.
-    [[ $(<"$state/owner") == "$found_owner" ]] || return 0
-  else
-    install -d -m 700 "$state"
-    { footprint && footprint_folders; } | put "$state/found"
-  fi
-  echo "$owner" | put "$state/owner"
-}
 
 install_scripts() {
   local folder=$home/scripts/$scripts_id
@@ -43,6 +34,16 @@ install_units() {
   systemctl enable --quiet containerd kubelet
 }
 
+# Each is named by its content, so that an API server that is put back still finds its old ones.
+stage_api_files() {
+  local name
+  [[ $role == control-plane ]] || return 0
+  mkdir -p /etc/kubernetes
+  install -d -m 700 /etc/kubernetes/slipway
+  for name in "${!api_files[@]}"; do printf '%s' "${api_files[$name]}" | put "/etc/kubernetes/slipway/$name" 600; done
+  [[ ${!api_files[*]} != *audit* ]] || install -d -m 700 /var/log/kubernetes/audit
+}
+
 link_tools_for_people() {
   local tool
   for tool in kubeadm kubectl crictl ctr; do
@@ -55,17 +56,24 @@ activate_everything() {
   link_tools_for_people
   # The kubelet complains without end if it is missing.
   mkdir -p /etc/kubernetes/manifests
-  containerd_toml | put /etc/containerd/config.toml
+  containerd_toml | put /etc/containerd/config.toml 600
+  write_proxy_variables
   install_units
+  label_for_selinux
   # Unconditional: a killed run may have changed a file and not got this far. Containers outlive a restart.
   start_containerd restart
 }
 
 start_what_is_stopped() {
+  systemctl daemon-reload
+  label_for_selinux
+  # No roll can know of a new password, which is in no record.
+  if differs_only_in_its_login; then write_proxy_variables && start_containerd restart; fi
   # A config that was edited by hand until containerd would not start cannot wait for the roll, which needs images.
-  systemctl start containerd || containerd_toml | put /etc/containerd/config.toml
+  systemctl start containerd || containerd_toml | put /etc/containerd/config.toml 600
   start_containerd start
-  systemctl start slipway-balancer slipway-balancer-sync.timer kubelet
+  [[ -z $balancer_image ]] || systemctl start slipway-balancer slipway-balancer-sync.timer
+  systemctl start kubelet
   [[ -e $state/checksums ]] || note_files
 }
 
@@ -85,10 +93,15 @@ begin
 check_the_host_fits
 install_scripts
 say "downloading Kubernetes $kubernetes_version and containerd"
+trust_the_mirror
 for_each_download stage
 say "configuring the kernel and containerd"
 configure_kernel
+configure_firewalld
+configure_network_manager
+stage_api_files
 configure_mirrors
+write_containerd_drop_in
 check_containerd_config
 echo 'runtime-endpoint: unix:///run/containerd/containerd.sock' | put /etc/crictl.yaml
 if [[ -e $state/member ]]; then start_what_is_stopped; else activate_everything; fi

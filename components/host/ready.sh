@@ -2,7 +2,7 @@
 # Waits until the cluster can be used. A Ready node proves little: the pod network must run everywhere and DNS answer.
 # A node that is down is passed over, unless it is $required: a worker can be added while another host is off.
 : "${scripts:?}" "${nodes:?}" "${required?}" "${workloads:?}" "${dns_ip:?}" "${dns_domain:?}" "${dns_nodes?}"
-: "${ready_seconds:?}"
+: "${ready_seconds:?}" "${upstream_dns?}" "${awaits_dns:?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/nodes.sh"
 
@@ -29,9 +29,9 @@ show_what_is_wrong() {
 # Lists in $work/up the nodes to wait for, and in $work/down those that are passed over.
 read_nodes() {
   local name status
-  admin get nodes >"$work/nodes" -o jsonpath='{range .items[*]}{.metadata.name} {.status.conditions[?(@.type=="Ready")].status}{"\n"}{end}' || return
+  list_nodes admin || return
   : >"$work/down"
-  while read -r name status; do
+  while IFS='|' read -r name status _; do
     if [[ " $required " == *" $name "* || (" $nodes " == *" $name "* && $status != Unknown) ]]; then
       echo "$name"
     elif [[ $status != True ]]; then
@@ -42,7 +42,7 @@ read_nodes() {
 
 nodes_are_ready() {
   local late
-  mapfile -t late < <(grep -vxFf <(sed -n 's/ True$//p' "$work/nodes") "$work/up")
+  mapfile -t late < <(grep -vxFf <(sed -n 's/|True|.*//p' "$work/nodes") "$work/up")
   ((${#late[@]} == 0)) || echo "${late[*]:0:8}${late[8]:+ and more} to be Ready"
 }
 
@@ -88,10 +88,11 @@ dns_is_spread() {
 
 # Asks for the address of kubernetes.default.svc.DOMAIN, over TCP: a host need not have a DNS client.
 answers() {
-  local header label query name=kubernetes.default.svc.$dns_domain
+  local header label query type='\1' name=kubernetes.default.svc.$dns_domain
+  [[ $dns_ip != *:* ]] || type='\34'
   printf -v query '\\%03o\\%03o%s' $(((${#name} + 18) / 256)) $(((${#name} + 18) % 256)) 'SW\1\0\0\1\0\0\0\0\0\0'
   for label in ${name//./ }; do printf -v query '%s\\%03o%s' "$query" "${#label}" "$label"; done
-  query+='\0\0\1\0\1'
+  query+="\\0\\0$type\\0\\1"
   # shellcheck disable=SC2016
   read -ra header < <(timeout 2 bash -c 'exec 6<>"/dev/tcp/$1/53" && printf "$2" >&6 && head -c 10 <&6' - "$1" "$query" | od -An -tu1)
   # No error code, and at least one answer.
@@ -113,8 +114,18 @@ end_stale_cordons() {
   for name in $names; do [[ " $nodes " != *" $name "* ]] || uncordon "$name" || return; done
 }
 
+# CoreDNS gets its host's servers only when its pod starts.
+follow_upstream_servers() {
+  local seen
+  seen=$(admin -n kube-system get deployment coredns -o 'jsonpath={.spec.template.metadata.annotations.slipway/upstream}') || return
+  [[ $seen == "$upstream_dns" ]] || admin -n kube-system patch deployment coredns \
+    -p "{\"spec\":{\"template\":{\"metadata\":{\"annotations\":{\"slipway/upstream\":\"$upstream_dns\"}}}}}"
+}
+
 begin
 eventually "$ready_seconds" end_stale_cordons
-for check in nodes_are_ready network_runs dns_is_spread dns_answers; do await "$check"; done
-say "$(wc -l <"$work/up") nodes are Ready, and DNS answers"
+eventually 60 follow_upstream_servers
+for check in nodes_are_ready network_runs; do await "$check"; done
+[[ $awaits_dns == false ]] || for check in dns_is_spread dns_answers; do await "$check"; done
+say "$(wc -l <"$work/up") nodes are Ready$([[ $awaits_dns == false ]] || echo ', and DNS answers')"
 report "nodes=$nodes" "required=$required" "down=$(grep -xFf "$work/down" <(tr ' ' '\n' <<<"$nodes") | tr '\n' ' ' || true)"

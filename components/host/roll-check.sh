@@ -13,7 +13,7 @@ cluster_is_healthy() {
   for name in "${nodes[@]}"; do is_well "$name" || return; done
   for ip in "${control_plane_ips[@]}"; do
     grep -qxF "$ip" "$work/healthy" || { echo "etcd at $ip is not healthy" && return 1; }
-    answers_ok "$ip:6443/readyz" 2>/dev/null || { echo "the API server at $ip is not ready" && return 1; }
+    answers_ok "$(bracketed "$ip"):6443/readyz" 2>/dev/null || { echo "the API server at $ip is not ready" && return 1; }
   done
 }
 
@@ -22,7 +22,7 @@ check_versions() {
   local name live minor=${kubernetes_version%.*}
   while IFS='|' read -r name _ live _; do
     live=${live#v}
-    if ! printf '%s\n' "$live" "$kubernetes_version" | sort -VC; then
+    if ! is_at_most "$live" "$kubernetes_version"; then
       fail "$name runs $live, which is newer than $kubernetes_version. Set kubernetesVersion to that."
     elif [[ " ${nodes[*]} " == *" $name "* ]] && ((${minor#*.} - $(cut -d . -f 2 <<<"$live") > 1)); then
       fail "$name runs $live, more than a minor behind $kubernetes_version. Remove it, and add it again."

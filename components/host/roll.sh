@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Puts to use what `prepare` has staged, and the wanted settings. Only what differs is restarted, and what does not
 # come up again is put back.
-: "${scripts:?}" "${role:?}" "${kubernetes_version:?}" "${downloads:?}" "${containerd_config:?}" "${balancer_image:?}"
+: "${scripts:?}" "${role:?}" "${kubernetes_version:?}" "${downloads:?}" "${containerd_config:?}" "${balancer_image?}"
 : "${swap:?}" "${kubeadm_config:?}" "${kubelet_patch?}" "${applied:?}" "${record:?}" "${ignored_checks?}" "${leads:?}"
 : "${is_drained:?}" "${gets_programs:?}" "${kubeadm_seconds:?}" "${awaits_network:?}" "${node:?}"
 source "$scripts/lib/step.sh"
@@ -22,7 +22,7 @@ write_configs() {
   mkdir "$work/made"
   printf '%s' "$kubeadm_config" >"$work/kubeadm.yaml"
   sed "s|^certificatesDir:.*|certificatesDir: $work/pki|" "$work/kubeadm.yaml" >"$work/no-pki.yaml"
-  write_kubelet_patch
+  write_patches
   # kubeadm would take a worker's lone ca.crt for half of a PKI.
   source=$work/no-pki.yaml generate kubelet-start
   sed -i "s|$work/pki|/etc/kubernetes/pki|" "$work/made/config.yaml"
@@ -52,10 +52,11 @@ node_is_well() { as_kubelet get node "$node" >/dev/null && list_nodes as_kubelet
 begin
 lock
 running=$(kubelet_version)
-printf '%s\n' "$running" "$kubernetes_version" | sort -VC ||
+is_at_most "$running" "$kubernetes_version" ||
   fail "it runs Kubernetes $running, which is newer than $kubernetes_version. Set kubernetesVersion to that."
 activate_only kubeadm kubectl
 write_configs
+[[ $role == worker ]] || refuse_to_lose_keys
 [[ $role == worker || $is_drained == false ]] || require_spare_member
 # The kubelet moves last, so its version says whether kubeadm is done.
 [[ $running == "$kubernetes_version" || $gets_programs == false ]] || upgrade
@@ -66,7 +67,7 @@ if [[ $role == control-plane ]]; then
   converge_static_pods
   converge_certificate
 fi
-converge_balancer
+[[ -z $balancer_image ]] || converge_balancer
 eventually "$kubeadm_seconds" node_is_well || fail "$(tail -n 1 "$work/try")"
 printf '%s\n' "$applied" | put "$state/applied" 600
 note_files

@@ -1,14 +1,14 @@
 # shellcheck shell=bash
 # Resets this host, and touches no other: no drain, no change to etcd's members. `kubeadm reset` is not used, since
 # it edits those and deletes through a mount that it could not remove.
-: "${scripts:?}" "${cni:?}" "${pod_subnet:?}"
+: "${scripts:?}" "${cni:?}" "${pod_subnets:?}" "${floating_address?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/footprint.sh"
 source "$scripts/lib/mounts.sh"
 source "$scripts/lib/network.sh"
 
 # Only a unit that Slipway wrote: preparation may have stopped before it did, or an earlier teardown after.
-is_ours() { [[ -e /etc/systemd/system/$1 ]] && ! was_found "/etc/systemd/system/$1"; }
+is_ours() { grep -qsF '(Slipway)' "/etc/systemd/system/$1"; }
 
 stop_units() {
   local unit
@@ -31,7 +31,7 @@ remove_pods() {
 }
 
 stop_everything() {
-  stop_units slipway-{backup,certificates,balancer-sync}.{timer,service} kubelet.service slipway-balancer.service
+  stop_units slipway-{backup,certificates,kubelets,balancer-sync}.{timer,service} kubelet.service slipway-balancer.service
   # No pod has ever run unless kubeadm has.
   if [[ -e $state/attempt ]] && is_ours containerd.service; then
     systemctl start containerd
@@ -46,7 +46,7 @@ stop_everything() {
 unmount_volumes() {
   local folder busy
   for folder in /var/lib/kubelet/{pods,plugins} /run/{containerd,calico,cilium}; do
-    if was_found "$folder" || eventually 5 unmount_all_in "$folder"; then continue; fi
+    if { was_found "$folder" && [[ $folder != /run/containerd ]]; } || eventually 5 unmount_all_in "$folder"; then continue; fi
     IFS= read -rd '' busy < <(mounts_in "$folder")
     fail "$busy is still mounted, so no file was removed. End what uses it, and run again."
   done
@@ -54,7 +54,8 @@ unmount_volumes() {
 
 remove_files() {
   local path
-  rm -f "$state"/{member,applied,configured,checksums,reboot,backup.tar.gz}
+  [[ ! -e /etc/firewalld/zones/slipway.xml ]] || touch "$state/firewalld-is-behind"
+  rm -f "$state"/{member,applied,configured,encrypted,checksums,reboot,backup.tar.gz}
   footprint | while read -r path; do was_found "$path" || remove_tree "$path"; done
   restore_originals
   footprint_folders | while read -r path; do was_found "$path" || rmdir "$path" 2>/dev/null || true; done
@@ -67,6 +68,13 @@ restore_originals() {
   while read -r path; do
     [[ ! -f $state/originals$path && ! -L $state/originals$path ]] || cp -a --remove-destination "$state/originals$path" "$path"
   done <"$state/found"
+}
+
+give_services_back() {
+  ! was_found containerd:enabled || systemctl enable --quiet containerd
+  ! was_found containerd:active || systemctl restart containerd
+  if [[ -e $state/firewalld-is-behind ]] && systemctl is-active --quiet firewalld; then firewall-cmd --reload; fi
+  rm -f "$state/firewalld-is-behind"
 }
 
 # The marker goes last, so that a teardown that was stopped can be run again.
@@ -86,4 +94,5 @@ stop_everything
 unmount_volumes
 say "removing files"
 remove_files
+give_services_back
 release_host

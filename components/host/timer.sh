@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# timer.sh backup|certificates: what the timers of a control plane run. `upkeep` has saved their settings.
+# timer.sh backup|certificates|kubelets: what the timers of a control plane run. `upkeep` has saved their settings.
 scripts=$(dirname "$(realpath "${BASH_SOURCE[0]}")") step=$1 owner=$(</var/lib/slipway/owner)
 # shellcheck source=/dev/null
 source /etc/slipway/upkeep.env
@@ -7,6 +7,7 @@ source /etc/slipway/upkeep.env
 source "$scripts/lib/step.sh"
 source "$scripts/lib/backup.sh"
 source "$scripts/lib/certificates.sh"
+source "$scripts/lib/kubelet-certificates.sh"
 
 run_backup() {
   keep_backup scheduled
@@ -16,13 +17,19 @@ run_backup() {
     fail "backup.copyCommand failed. The backup is on this host, as $backup."
 }
 
-# Each control plane comes three days after the one before it in the balancer's list.
+# Each control plane comes three days after the one before it in the cluster's list.
 run_certificates() {
   local place
-  place=$(grep '^ *server' "$config/balancer/20-servers.cfg" | grep -nF " $(value_in "$state/member" ip):" | cut -d : -f 1) || place=1
+  place=$(admin -n kube-system get configmap slipway-control-planes -o 'jsonpath={.data.ips}' | tr ' ' '\n' |
+    grep -nxF "$(value_in "$state/member" ip)" | cut -d : -f 1) || place=1
   renew_within $((renewal_days + 30 - 3 * (place - 1)))
 }
 
+# It runs too often for a log, and changes nothing on this host.
+if [[ $step == kubelets ]]; then
+  approve_requests
+  exit
+fi
 begin
 lock
 "run_$step"

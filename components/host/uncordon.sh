@@ -12,7 +12,7 @@ is_back() {
   IFS='|' read -r _ _ version boot _ < <(line_of "$target")
   [[ $version == "v$kubernetes_version" ]] || { echo "$target still reports $version" && return 1; }
   [[ -z $old_boot || $boot != "$old_boot" ]] || { echo "$target has not rebooted" && return 1; }
-  [[ -z $api_ip ]] || answers_ok "$api_ip:6443/readyz" || { echo "the API server of $target is not ready" && return 1; }
+  [[ -z $api_ip ]] || answers_ok "$(bracketed "$api_ip"):6443/readyz" || { echo "the API server of $target is not ready" && return 1; }
 }
 
 begin

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sets the timers of a control plane, renews its certificates if they have not, and reports when they expire.
 : "${scripts:?}" "${backup_schedule?}" "${backup_folder:?}" "${backup_keep:?}" "${backup_copy_command?}"
-: "${encryption_file?}" "${auto_renew:?}" "${renewal_days:?}" "${kubeadm_seconds:?}"
+: "${encryption_file?}" "${auto_renew:?}" "${signs_kubelets:?}" "${renewal_days:?}" "${kubeadm_seconds:?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/certificates.sh"
 
@@ -20,6 +20,7 @@ declare -p node backup_{folder,keep,copy_command} encryption_file renewal_days k
 ln -sfn "$scripts" "$home/current"
 set_timer backup "$backup_schedule"
 set_timer certificates "$([[ $auto_renew == false ]] || echo daily)"
+set_timer kubelets "$([[ $signs_kubelets == false ]] || echo '*:0/5')"
 # A day more, so that no difference between clocks leaves a run with nothing to renew and the same to do next time.
 renew_within $((renewal_days + 1))
 report "expires=$(first_expiry certificates)"

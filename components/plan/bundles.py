@@ -13,13 +13,19 @@ from pathlib import Path
 _HOST = Path(__file__).parents[1] / "host"
 _FIRST = ("init", "credentials", "kubeconfig", "members", "ready", "check-objects", "node-manifests")
 _DAY_TWO = ("roll-check", "etcd-floor", "drain", "uncordon", "configure", "evict", "recover", "upkeep", "timer")
+_SECURITY = ("encryption", "kubelet-certificates")
 _NODE = ("prepare.sh", "join.sh", "balancer.sh", "roll.sh", "reboot.sh", "units/*")
 #: The libraries that a script sources at its top come along with it.
 _CONTENTS = {
     "preflight": ("preflight.sh",),
     "teardown": ("teardown.sh",),
+    "secrets": ("secrets.sh",),
     "worker": _NODE,
-    "control-plane": (*_NODE, *(f"{step}.sh" for step in (*_FIRST, *_DAY_TWO)), "lib/control-plane.sh", "timers/*"),
+    "control-plane": (
+        *_NODE,
+        *(f"{step}.sh" for step in (*_FIRST, *_DAY_TWO, *_SECURITY)),
+        *("lib/control-plane.sh", "timers/*"),
+    ),
     "command-line": ("status.sh", "backup.sh"),
 }
 

@@ -1,5 +1,7 @@
 """containerd's files. The host adds the pause image, which it asks kubeadm for."""
 
+from urllib.parse import urlsplit
+
 import tomli_w
 
 from ..config import ClusterConfig
@@ -21,7 +23,10 @@ def config_toml(config: ClusterConfig) -> str:
 
 
 def hosts_tomls(config: ClusterConfig) -> dict[str, str]:
-    return {
-        registry: tomli_w.dumps({"host": {mirror.url: {"capabilities": ["pull", "resolve"]}}})
-        for registry, mirror in config.mirror.registries.items()
-    }
+    def settings(url: str) -> dict[str, object]:
+        ca = {"ca": "/etc/slipway/mirror-ca.crt"} if config.mirror.ca else {}
+        has_api_path = {"override_path": True} if urlsplit(url).path.startswith("/v2/") else {}
+        return {"capabilities": ["pull", "resolve"], **ca, **has_api_path}
+
+    mirrors = config.mirror.registries.items()
+    return {registry: tomli_w.dumps({"host": {mirror.url: settings(mirror.url)}}) for registry, mirror in mirrors}

@@ -20,6 +20,8 @@ def refusals(roll: Roll) -> Iterator[Problem]:
     if cluster is None:
         return
     yield from changed((), cluster, settings.fixed(config), _FOR_GOOD)
+    if ((was := roll.configured.get("kubeProxy.mode")) == "none") != (config.kube_proxy.mode == "none") and was:
+        yield Problem(("kubeProxy", "mode"), f"was {was} and is now {config.kube_proxy.mode}. {_FOR_GOOD}")
     yield from _version(roll)
     yield from _first_control_plane(membership)
     yield from _identities(membership)
@@ -78,7 +80,7 @@ def _identities(membership: Membership) -> Iterator[Problem]:
     for name in sorted({*membership.members, *membership.rebuilt}):
         wanted = settings.identity(config, name)
         if name in membership.rebuilt:
-            del wanted["ip"]
+            wanted = {"role": wanted["role"]}
         yield from changed(("nodes", name), joined[name], wanted, _JOIN_AGAIN)
     old_names = {joined[name]["ip"]: name for name in membership.leaving}
     for name in sorted(membership.pending):

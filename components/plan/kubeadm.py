@@ -6,11 +6,10 @@ from typing import Any
 
 from ..config import ClusterConfig
 from ..config.control_plane import Component, Etcd
+from ..config.network import API_PORT
+from . import endpoint, security
 from .documents import merged, to_yaml
 
-#: Each node's own load balancer, as components/host/units/haproxy.cfg binds it.
-BALANCER_HOST, BALANCER_PORT = "127.0.0.1", 7443
-API_PORT = 6443
 #: How a host tells Slipway's tokens from others', to revoke them.
 _TOKEN_DESCRIPTION = "slipway"
 # A disk of etcd's own holds lost+found, and a teardown leaves backups there. Preflight looks for etcd's data instead.
@@ -19,10 +18,11 @@ _ALWAYS_IGNORED = ("DirAvailable--var-lib-etcd",)
 
 def certificate_names(config: ClusterConfig, control_planes: Sequence[str]) -> list[str]:
     addresses = (config.nodes[name].address for name in control_planes)
-    return sorted({BALANCER_HOST, "localhost", *addresses, *config.api_endpoint.extra_sans})
+    names = {endpoint.BALANCER_HOST, "localhost", endpoint.for_nodes(config)[0], *addresses}
+    return sorted({*names, *config.api_endpoint.extra_sans})
 
 
-def init_configuration(config: ClusterConfig, name: str, *, founds: bool = False) -> str:
+def init_configuration(config: ClusterConfig, name: str) -> str:
     """All of the cluster's settings. On a member, kubeadm's phases make the node's files from this again."""
     node = {
         **_node("InitConfiguration", config, name),
@@ -35,7 +35,7 @@ def init_configuration(config: ClusterConfig, name: str, *, founds: bool = False
         **_kind("ClusterConfiguration"),
         "kubernetesVersion": f"v{config.kubernetes_version}",
         "certificatesDir": "/etc/kubernetes/pki",
-        "controlPlaneEndpoint": f"{BALANCER_HOST}:{BALANCER_PORT}",
+        "controlPlaneEndpoint": endpoint.joined(*endpoint.for_nodes(config)),
         "networking": {
             "podSubnet": network.pod_subnet,
             "serviceSubnet": network.service_subnet,
@@ -43,12 +43,29 @@ def init_configuration(config: ClusterConfig, name: str, *, founds: bool = False
         },
     }
     kubelet = {**_kind("KubeletConfiguration", "kubelet.config.k8s.io/v1beta1"), "cgroupDriver": "systemd"}
-    kubelet |= merged(gates, config.kubelet.config)
+    kubelet |= merged(gates | _our_kubelet_settings(config), config.kubelet.config)
     if not config.nodes[name].is_control_plane:
         return to_yaml(node, cluster, kubelet)
+    if config.kube_proxy.mode == "none":
+        return to_yaml(node, cluster | _control_plane(config), kubelet)
     proxy = {**_kind("KubeProxyConfiguration", "kubeproxy.config.k8s.io/v1alpha1"), "mode": config.kube_proxy.mode}
-    proxy |= merged(gates, config.kube_proxy.config)
-    return to_yaml(node, cluster | _control_plane(config, founds), kubelet, proxy)
+    proxy |= merged(gates, proxy_settings(config))
+    return to_yaml(node, cluster | _control_plane(config), kubelet, proxy)
+
+
+def proxy_settings(config: ClusterConfig) -> dict[str, Any]:
+    """Without strictARP, IPVS answers on every node for the addresses that one of these announces."""
+    announces = config.api_endpoint.mode == "kube-vip" or (config.addons.metallb and config.addons.metallb.enabled)
+    ours = {"ipvs": {"strictARP": True}} if config.kube_proxy.mode == "ipvs" and announces else {}
+    return merged(ours, config.kube_proxy.config)
+
+
+def _our_kubelet_settings(config: ClusterConfig) -> dict[str, Any]:
+    return {
+        **({"serverTLSBootstrap": True} if config.signs_kubelets else {}),
+        **({"enableProfilingHandler": False} if config.security.disable_profiling else {}),
+        **({"clusterDNS": [config.dns_cache_ip]} if config.dns_cache_ip else {}),
+    }
 
 
 def kubelet_patch(config: ClusterConfig, name: str) -> str:
@@ -56,23 +73,28 @@ def kubelet_patch(config: ClusterConfig, name: str) -> str:
     return json.dumps(own, sort_keys=True) if own else ""
 
 
-def _control_plane(config: ClusterConfig, founds: bool) -> dict[str, Any]:
+def _control_plane(config: ClusterConfig) -> dict[str, Any]:
     gates = ",".join(f"{gate}={json.dumps(is_on)}" for gate, is_on in sorted(config.feature_gates.items()))
     shared = {"feature-gates": [gates]} if gates else {}
-    mask = {"node-cidr-mask-size": [str(config.network.node_prefix)]}
+    shared |= {"profiling": ["false"]} if config.security.disable_profiling else {}
+    prefixes = config.network.node_prefixes
+    masks = {f"node-cidr-mask-size{f'-ipv{v}' * (len(prefixes) > 1)}": [str(size)] for v, size in prefixes.items()}
     # A manifest that kubeadm makes again lists one member, which would found a second cluster if it lost its data.
-    state = {} if founds else {"initial-cluster-state": ["existing"]}
+    state = {"initial-cluster-state": ["existing"]}
     names = {"certSANs": certificate_names(config, config.control_planes)}
     return {
         "proxy": {"disabled": not config.runs_kube_proxy},
-        "apiServer": names | _component(config.api_server, shared),
-        "controllerManager": _component(config.controller_manager, shared | mask),
+        "apiServer": names
+        | _component(config.api_server, shared | security.api_flags(config), security.api_volumes(config)),
+        "controllerManager": _component(config.controller_manager, shared | masks | _cloud_flag(config)),
         "scheduler": _component(config.scheduler, shared),
         "etcd": {"local": _component(config.etcd, state)},
     }
 
 
-def _component(given: Component | Etcd, our_flags: dict[str, list[str]]) -> dict[str, Any]:
+def _component(
+    given: Component | Etcd, our_flags: dict[str, list[str]], our_volumes: Sequence[Any] = ()
+) -> dict[str, Any]:
     volumes = [
         {"name": name, "mountPath": volume.host_path} | volume.model_dump(by_alias=True, exclude_none=True)
         for name, volume in sorted(given.extra_volumes.items() if isinstance(given, Component) else ())
@@ -80,9 +102,13 @@ def _component(given: Component | Etcd, our_flags: dict[str, list[str]]) -> dict
     fields = {
         "extraArgs": _named(our_flags | given.extra_args),
         "extraEnvs": _named({name: [value] for name, value in given.extra_env.items()}),
-        "extraVolumes": volumes,
+        "extraVolumes": [*volumes, *our_volumes],
     }
     return {key: value for key, value in fields.items() if value}
+
+
+def _cloud_flag(config: ClusterConfig) -> dict[str, list[str]]:
+    return {"cloud-provider": [config.cloud_provider]} if config.cloud_provider else {}
 
 
 def join_configuration(config: ClusterConfig, name: str, token: str, certificate_key: str) -> str:
@@ -93,9 +119,10 @@ def join_configuration(config: ClusterConfig, name: str, token: str, certificate
     return to_yaml(document)
 
 
-def discovery_kubeconfig(ca_certificate: str) -> str:
+def discovery_kubeconfig(config: ClusterConfig, ca_certificate: str) -> str:
     """Discovery by file: by token, kubeadm would wait for the controller manager to sign for that token."""
-    cluster = {"server": f"https://{BALANCER_HOST}:{BALANCER_PORT}", "certificate-authority-data": ca_certificate}
+    server = f"https://{endpoint.joined(*endpoint.for_nodes(config))}"
+    cluster = {"server": server, "certificate-authority-data": ca_certificate}
     return to_yaml({**_kind("Config", "v1"), "clusters": [{"name": "", "cluster": cluster}]})
 
 
@@ -108,7 +135,7 @@ def _node(kind: str, config: ClusterConfig, name: str) -> dict[str, Any]:
             "name": name,
             "criSocket": "unix:///run/containerd/containerd.sock",
             # Or the kubelet would take the address of the default route.
-            "kubeletExtraArgs": _named({"node-ip": [config.nodes[name].cluster_ip]}),
+            "kubeletExtraArgs": _named({"node-ip": [",".join(config.nodes[name].cluster_ips)]} | _cloud_flag(config)),
             "taints": [taint._asdict() for taint in config.taints_of(name)],
             # kubelet.service switches swap off, but only once kubeadm has started it.
             "ignorePreflightErrors": sorted({*_ALWAYS_IGNORED, "Swap", *config.preflight.skip}),

@@ -2,23 +2,21 @@
 
 import yaml
 
-from ..config import ClusterConfig
+from . import endpoint
 from .documents import to_yaml
-from .history import History
-from .kubeadm import API_PORT
+from .steps import Plan
 
 
-def api_endpoint(config: ClusterConfig) -> str:
-    address = config.nodes[config.first].address
-    return f"https://{f'[{address}]' if ':' in address else address}:{API_PORT}"
-
-
-def for_operator(admin_conf: str, config: ClusterConfig, history: History, name: str) -> str:
-    """kubeadm's admin.conf, pointed at the first control plane and named so that it can be merged with others."""
-    original = yaml.safe_load(admin_conf)
-    cluster = original["clusters"][0]["cluster"] | {"server": api_endpoint(config)}
-    first, joined = config.nodes[config.first], history.members.get(config.first)
-    if joined and first.address not in (first.cluster_ip, *joined.get("names", "").split()):
+def for_operator(admin_conf: str, plan: Plan) -> str:
+    """kubeadm's admin.conf, pointed at what the operator can reach, and named so that it can be merged with others."""
+    config, original = plan.config, yaml.safe_load(admin_conf)
+    name = plan.stack if plan.cluster == "cluster" else f"{plan.stack}-{plan.cluster}"
+    cluster = original["clusters"][0]["cluster"] | {"server": endpoint.url(config)}
+    first, joined = config.nodes[config.first], plan.history.members.get(config.first)
+    is_direct = config.api_endpoint.mode == "local"
+    if config.tunnels:
+        cluster["server"] = f"https://127.0.0.1:{endpoint.tunnel_port(config, plan.cluster_id)}"
+    elif is_direct and joined and first.address not in (first.cluster_ip, *joined.get("names", "").split()):
         # The address may be newer than the certificate, which always holds this name.
         cluster["tls-server-name"] = "kubernetes"
     return to_yaml(

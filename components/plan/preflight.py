@@ -3,36 +3,37 @@
 import json
 from collections.abc import Iterator, Mapping
 
-from .. import catalog
-from ..config import ClusterConfig, Problem
-from ..config.downloads import downloads
-from . import takeback
+from ..config import Problem
+from . import requirements, takeback
 from .history import Report
+from .requirements import Newcomer, addresses_of
 from .steps import Plan
-
-_NODE_PORTS = {7443: "the API load balancer", 10248: "the kubelet", 10250: "the kubelet", 10256: "kube-proxy"}
-_CONTROL_PLANE_PORTS = {
-    **dict.fromkeys((2379, 2380, 2381), "etcd"),
-    6443: "the API server",
-    10257: "the controller manager",
-    10259: "the scheduler",
-}
-# kubeadm's own limits for a control plane.
-_MIN_CPUS, _MIN_MEMORY_MB = 2, 1700
 
 
 def judge(plan: Plan, facts: Mapping[str, Report]) -> list[Problem]:
     """A member's facts date from before it joined, so they only serve to tell one machine from another."""
-    problems, machines = [], dict[str, str]()
+    problems, machines = [], dict(_twins(plan, facts, "machine"))
+    clones = {} if plan.config.preflight.skips("ProductUUID") else dict(_twins(plan, facts, "product_uuid"))
     for name, found in sorted(facts.items()):
         texts = list(_identity(plan, name, found))
-        if found["machine"] and (twin := machines.setdefault(found["machine"], name)) != name:
+        if twin := machines.get(name):
             texts.append(f"has the machine-id of {twin}. Use another host; on a clone, make a new /etc/machine-id.")
-        if not texts and name in plan.pending:
-            texts += _requirements(plan.config, name, found)
-            texts += _stranded(plan, facts, name) if found["owner"] else _leftovers(plan.config, name, found)
+        is_judged = not texts and name in plan.pending
+        if twin := clones.get(name):
+            texts.append(f"has the product_uuid of {twin}. Give the clone a new one, {_or_skip('ProductUUID')}")
+        if is_judged:
+            newcomer = Newcomer(plan.config, name, found)
+            texts += [*newcomer.unmet(), *_unreachable(plan, facts, name)]
+            texts += _stranded(plan, facts, name) if found["owner"] else newcomer.leftovers()
         problems += [Problem(("nodes", name), text) for text in texts]
     return problems or list(takeback.refusals(plan, facts))
+
+
+def warnings(plan: Plan, facts: Mapping[str, Report]) -> Iterator[Problem]:
+    for name in sorted(plan.pending):
+        yield from (Problem(("nodes", name), text) for text in requirements.warnings(facts[name]))
+    for name, twin in _twins(plan, facts, "hostname"):
+        yield Problem(("nodes", name), f"has the hostname of {twin}. Kubernetes uses the node names, and logs may not.")
 
 
 def _or_skip(check: str) -> str:
@@ -70,39 +71,27 @@ def _stranded(plan: Plan, facts: Mapping[str, Report], name: str) -> Iterator[st
         yield f"is in a cluster that {plan.config.first} is not in. {remedy}"
 
 
-def _requirements(config: ClusterConfig, name: str, found: Report) -> Iterator[str]:
-    node, skipped = config.nodes[name], {check.lower() for check in config.preflight.skip}
-    if (architecture := found["architecture"]) not in catalog.ARCHITECTURES:
-        yield f"is an {architecture} machine. Use {' or '.join(catalog.ARCHITECTURES)}."
-    elif lacking := [each for each in downloads(config) if architecture not in each.sha256]:
-        keys = ", ".join(".".join(map(str, each.key)) for each in lacking)
-        yield f"is an {architecture} machine. Add checksums for that under {keys}."
-    if missing := found["missing_commands"].split():
-        yield f"lacks {', '.join(missing)}. Install what is missing."
-    if missing := found["missing_features"].split():
-        yield f"lacks {', '.join(missing)}. Use a system that runs systemd, and a kernel with overlay and br_netfilter."
-    if node.cluster_ip not in (addresses := found["own_addresses"].split()):
-        usable = ", ".join(address for address in addresses if not address.startswith("127.")) or "none"
-        yield f"does not have the address {node.cluster_ip}. Set its `ip` to one that it has: {usable}."
-    if node.is_control_plane and int(found["cpus"]) < _MIN_CPUS and "numcpu" not in skipped:
-        yield f"has {found['cpus']} CPU, and a control plane needs {_MIN_CPUS}. Add one, {_or_skip('NumCPU')}"
-    if node.is_control_plane and (memory := int(found["memory_kb"]) // 1024) < _MIN_MEMORY_MB and "mem" not in skipped:
-        yield f"has {memory} MB of memory, and a control plane needs {_MIN_MEMORY_MB}. Add some, {_or_skip('Mem')}"
-    if found["cgroup"] == "1" and config.needs_cgroup_v2(name):
-        yield (
-            "uses cgroup v1, which Kubernetes refuses from 1.35. Boot it with cgroup v2, or set "
-            "kubelet.config.failCgroupV1 to false and add SystemVerification to preflight.skip."
-        )
+def _twins(plan: Plan, facts: Mapping[str, Report], key: str) -> Iterator[tuple[str, str]]:
+    """Pairs that share the fact. Older reports lack some."""
+    seen: dict[str, str] = {}
+    for name, found in sorted(facts.items()):
+        twin = seen.setdefault(found[key], name) if found.get(key) else name
+        if twin != name and (key == "machine" or not plan.pending.isdisjoint((name, twin))):
+            yield name, twin
 
 
-def _leftovers(config: ClusterConfig, name: str, found: Report) -> Iterator[str]:
-    if traces := found["traces_of_a_cluster"].split():
-        yield f"has {traces[0]}, of a cluster that Slipway did not make. Reset the host, or use another."
-        return
-    if services := found["installed_services"].split():
-        yield f"already has {' and '.join(services)}, and Slipway brings its own. Uninstall it, or use another host."
-    needed = _NODE_PORTS | (_CONTROL_PLANE_PORTS if config.nodes[name].is_control_plane else {})
-    skipped = {check.lower() for check in config.preflight.skip}
-    for port in map(int, found["listening_ports"].split()):
-        if port in needed and f"port-{port}" not in skipped:
-            yield f"has a program on port {port}, which {needed[port]} needs. Stop it, {_or_skip(f'Port-{port}')}"
+def _unreachable(plan: Plan, facts: Mapping[str, Report], name: str) -> Iterator[str]:
+    config, blocked = plan.config, dict[str, list[str]]()
+    for probe in facts[name]["unreachable"].split():
+        blocked.setdefault(plan.peers(name)[probe], []).append(probe.partition("/")[2])
+    for peer, ports in sorted(blocked.items()):
+        ip = config.nodes[peer].cluster_ip
+        if peer in plan.pending:
+            will_open = config.hosts.firewalld and "firewalld" in facts[peer]["services"].split()
+            matters = not will_open and ip in addresses_of(facts[peer])
+        else:
+            # A member may be down, and a worker can join without it.
+            matters = peer == config.first or config.nodes[name].is_control_plane
+        if matters and not config.preflight.skips("Peers"):
+            remedy = f"Mend the routes, the firewalls or its `ip`, {_or_skip('Peers')}"
+            yield f"cannot reach {peer} at {ip}, port {', '.join(ports)}. {remedy}"

@@ -6,6 +6,7 @@ from pathlib import Path
 from .. import catalog
 from ..config import ClusterConfig, ConfigError, Problem
 from ..config.backup_file import BackupFile, BadBackupError, read_backup
+from ..config.models import ENCRYPTION_FILE
 from ..config.problems import show
 from . import settings
 from .guards import changed
@@ -28,10 +29,14 @@ def backup_to_restore(config: ClusterConfig, history: History) -> BackupFile | N
 
 
 def _refusals(config: ClusterConfig, backup: BackupFile) -> Iterator[Problem]:
-    yield from changed((), backup.info, settings.fixed(config), "A restored cluster keeps the value in its backup.")
+    kept = {key: value for key, value in settings.fixed(config).items() if not key.startswith("apiEndpoint.")}
+    yield from changed((), backup.info, kept, "A restored cluster keeps the value in its backup.")
     taken_at, wanted = backup.info[VERSION], config.kubernetes_version
     if catalog.minor_of(wanted) != catalog.minor_of(taken_at) or catalog.numbers(wanted) < catalog.numbers(taken_at):
         yield Problem((VERSION,), f"is {wanted}, and the backup is of {taken_at}. Restore with that, and then upgrade.")
-    if (key_file := backup.info.get("encryption")) and key_file != config.api_server.encryption_file:
+    if (key_file := backup.info.get("encryption")) == ENCRYPTION_FILE and not config.encrypts:
+        text = "is off, and the backup's Secrets are encrypted. Restore with it on, and switch it off afterwards."
+        yield Problem(("security", "encryptSecrets"), text)
+    elif key_file and key_file != config.encryption_file:
         remedy = "Give apiServer the extraArgs and extraVolumes that it had."
         yield Problem(("apiServer",), f"does not read {key_file}, which the backup's Secrets need. {remedy}")

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from .. import catalog
 from . import kubeadm, settings
-from .bundles import script
 from .history import Report, digest
 from .roll import Roll
 from .settings import VERSION, as_lines, differences
-from .shell import Value, assignments
+from .shell import Value
 from .steps import Plan
 
 
@@ -84,25 +83,13 @@ class RollSteps:
             gets_programs=self.roll.gets_programs(name),
             leads=self.roll.control_planes[:1] == [name],
             kubeadm_config=kubeadm.init_configuration(config, name),
-            kubelet_patch=kubeadm.kubelet_patch(config, name),
+            **self.plan.around_kubeadm(name),
             certificate_names=kubeadm.certificate_names(config, [name]) if is_control_plane else [],
             ignored_checks=",".join(sorted(config.preflight.skip)),
         )
 
     def reboot(self, name: str) -> str:
         return self.plan.installed(name, "reboot", count=self.plan.config.reboot, nonce=self.plan.nonce)
-
-    def await_reboot(self, name: str, reboot: Report) -> str:
-        config = self.plan.config
-        variables: dict[str, Value] = {
-            "node": name,
-            "address": config.nodes[name].address,
-            "port": config.port_of(name),
-            "goes_down": reboot["goes_down"],
-            "reboot_seconds": config.timeouts.reboot,
-            "nonce": self.plan.nonce,
-        }
-        return assignments(variables) + script("local/await-reboot.sh")
 
     def uncordon(self, name: str, reboot: Report) -> str:
         node = self.plan.config.nodes[name]

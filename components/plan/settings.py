@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from ..config import ClusterConfig
 from ..config.downloads import runtime_artifacts
 from .history import Report
+from .kubeadm import proxy_settings
 
 VERSION = "kubernetesVersion"
 #: What a record that lacks the key stands for, where that is not the empty text.
@@ -20,20 +21,32 @@ _IMPLIED = {"network.dnsDomain": "cluster.local"}
 
 def fixed(config: ClusterConfig) -> Report:
     """What a cluster is founded with, for good."""
+    network, endpoint = config.network, config.api_endpoint
+    for_good = network.model_dump(by_alias=True, exclude={"upstream_dns", "node_prefix_v6"})
     return _texts(
         {
-            **{f"network.{key}": value for key, value in config.network.model_dump(by_alias=True).items()},
+            **{f"network.{key}": value for key, value in for_good.items()},
+            "network.nodePrefixV6": network.node_prefixes.get(6),
+            "cloudProvider": config.cloud_provider,
             # Calico reads it only when it first makes its address pool.
             "addons.calico.encapsulation": config.addons.calico.encapsulation,
             "addons.cilium.kubeProxyReplacement": config.addons.cilium.kube_proxy_replacement,
-            "apiEndpoint.mode": config.api_endpoint.mode,
+            "apiEndpoint.mode": endpoint.mode,
+            "apiEndpoint.address": endpoint.address,
+            "apiEndpoint.port": endpoint.port if endpoint.address else None,
         }
     )
 
 
 def identity(config: ClusterConfig, name: str) -> Report:
     """What a node joins with, for good."""
-    return {"role": config.nodes[name].role, "ip": config.nodes[name].cluster_ip}
+    node = config.nodes[name]
+    return {"role": node.role, "ip": node.cluster_ip, "ip.1": "".join(node.cluster_ips[1:])}
+
+
+def encryption_generation(config: ClusterConfig) -> str:
+    """Empty if Slipway does not encrypt."""
+    return str(config.security.encryption_key) if config.encrypts else ""
 
 
 def programs(config: ClusterConfig) -> Report:
@@ -49,7 +62,11 @@ def of_node(config: ClusterConfig, name: str) -> Report:
         f"nodes.{name}.kubelet.config": node.kubelet.config or None,
         "containerd.config": config.containerd.config,
         "images.haproxy": config.images.haproxy if "haproxy" in config.images.model_fields_set else None,
+        "network.upstreamDns": config.network.upstream_dns or None,
+        "proxy": config.proxy.model_dump(by_alias=True, exclude_defaults=True) or None,
     }
+    if node.is_control_plane:
+        own["images.kubeVip"] = config.images.kube_vip if "kube_vip" in config.images.model_fields_set else None
     return (
         programs(config) | _kubelets(config) | _texts(own) | (_control_planes(config) if node.is_control_plane else {})
     )
@@ -63,7 +80,7 @@ def of_cluster(config: ClusterConfig) -> Report:
 def of_proxy(config: ClusterConfig) -> Report:
     proxy = config.kube_proxy
     gates = config.feature_gates or None
-    return _texts({"kubeProxy.mode": proxy.mode, "kubeProxy.config": proxy.config, "featureGates": gates})
+    return _texts({"kubeProxy.mode": proxy.mode, "kubeProxy.config": proxy_settings(config), "featureGates": gates})
 
 
 def value_in(record: Report, key: str) -> str:
@@ -79,18 +96,31 @@ def as_lines(record: Report) -> str:
 
 
 def _kubelets(config: ClusterConfig) -> Report:
-    return _texts({"kubelet.config": config.kubelet.config, "featureGates": config.feature_gates or None})
+    return _texts(
+        {
+            "kubelet.config": config.kubelet.config,
+            "featureGates": config.feature_gates or None,
+            "security.kubeletCertificates": config.signs_kubelets or None,
+            "security.disableProfiling": config.security.disable_profiling or None,
+            "addons.nodeLocalDns": config.dns_cache_ip,
+        }
+    )
 
 
 def _control_planes(config: ClusterConfig) -> Report:
+    security = config.security
     components: dict[str, BaseModel] = {
         "apiServer": config.api_server,
         "controllerManager": config.controller_manager,
         "scheduler": config.scheduler,
         "etcd": config.etcd,
+        "security.auditLog": security.audit_log,
     }
     given = {key: each.model_dump(by_alias=True, exclude_defaults=True) or None for key, each in components.items()}
-    return _texts({"apiEndpoint.extraSans": sorted(set(config.api_endpoint.extra_sans)), **given})
+    for key, section in (("security.oidc", security.oidc), ("security.podSecurity", security.pod_security)):
+        given[key] = section.model_dump(by_alias=True, exclude_none=True) if section else None
+    switches = {"security.encryptSecrets": config.encrypts or None, "security.audit": config.audits or None}
+    return _texts(switches) | _texts({"apiEndpoint.extraSans": sorted(set(config.api_endpoint.extra_sans)), **given})
 
 
 def _texts(values: Mapping[str, object]) -> Report:

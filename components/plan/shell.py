@@ -7,15 +7,28 @@ Value = str | int | bool | Sequence[str] | Mapping[str, str]
 
 #: Reads all of stdin before anything runs, so that no program can swallow a part of it.
 RUN_STDIN = 'eval "$(cat)"'
+# With one try at the password first, or sudo would take the next lines for more. It may not ask at all, so the
+# command skips to a mark. No backslash, `!` or line break: fish and csh read those even inside quotes.
+_WITH_PASSWORD = (
+    """bash -c 'IFS= read -r p; say() { printf %s "$p"; echo; }; say | sudo -Skp "" true &&"""
+    """ { say; echo "$0"; cat; } | sudo -Skp "" bash -c "$1" "$0"'"""
+)
+_SKIP_TO_MARK = 'read -r l; [ "$l" = "$0" ] || read -r l'
 
 
-def launcher(user: str, step: str) -> str:
+def launcher(user: str, step: str, has_sudo_password: bool = False) -> str:
     """The whole command line. It means the same to sh, fish and csh, and holds nothing of the user's."""
-    return as_root(user, f"bash -c '{RUN_STDIN}' slipway-{step}")
+    return as_root(user, RUN_STDIN, step, has_sudo_password)
 
 
-def as_root(user: str, command: str) -> str:
-    return command if user == "root" else f"sudo -n {command}"
+def as_root(user: str, script: str, step: str, has_sudo_password: bool) -> str:
+    if has_sudo_password:
+        return f"{_WITH_PASSWORD} slipway-{step} '{_SKIP_TO_MARK}; {script}'"
+    return f"{'' if user == 'root' else 'sudo -n '}bash -c '{script}' slipway-{step}"
+
+
+def with_sudo_password(password: str, stdin: str) -> str:
+    return f"{password}\n{stdin}" if password else stdin
 
 
 def assignments(variables: Mapping[str, Value]) -> str:

@@ -36,7 +36,8 @@ def judge(plan: Plan, facts: Mapping[str, Report], now: datetime.datetime) -> di
     config = plan.config
     in_api = {key[5:]: line for found in facts.values() for key, line in found.items() if key.startswith("node.")}
     clusters = collections.Counter(filter(None, (found.get("etcd_cluster") for found in facts.values())))
-    nodes = {}
+    keys = [found["keys"] for found in facts.values() if found.get("keys")]
+    most_have_keys, nodes = max(keys, key=keys.count, default=""), {}
     for name, node in sorted(config.nodes.items()):
         if name not in facts or ERROR in facts[name]:
             nodes[name] = _unseen(plan, name, facts.get(name))
@@ -45,6 +46,8 @@ def judge(plan: Plan, facts: Mapping[str, Report], now: datetime.datetime) -> di
         problems = [*_host(plan, name, found), *_in_the_api(config, name, line, api_answers=bool(in_api))]
         if node.is_control_plane:
             problems += _control_plane(config, found, now.timestamp())
+            if config.encrypts and (found["keys"] != most_have_keys or not found["keys"]):
+                problems.append("lacks the others' encryption keys. Finish the rotation, or copy their file here.")
             if len(clusters) > 1 and clusters[found["etcd_cluster"]] * 2 <= clusters.total():
                 problems.append("its etcd is of another cluster than the others'. Stop it, and mark it lost.")
         health = "unknown" if line is None else "Ready" if line.startswith("True|") else "NotReady"
@@ -117,6 +120,7 @@ def _control_plane(config: ClusterConfig, found: Report, now: float) -> Iterator
     timers = {
         "slipway-backup.timer": config.backup.enabled,
         "slipway-certificates.timer": config.certificates.auto_renew,
+        "slipway-kubelets.timer": config.signs_kubelets,
     }
     if stopped := [timer for timer in found["stopped_timers"].split() if timers[timer]]:
         yield f"stopped: {', '.join(stopped)}. {_MEND}"

@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from ipaddress import IPv4Network
 
 from ..config import ClusterConfig
 from ..config.backup_file import BackupFile
 from ..config.downloads import downloads
-from . import containerd, kubeadm, settings
+from ..config.secrets import Secrets
+from . import containerd, endpoint, hosts, kubeadm, security, settings
 from .bundles import bundle, script
 from .documents import to_yaml
 from .history import History, Report, digest
@@ -29,6 +29,11 @@ class Plan:
     nonce: str
     #: What the cluster is to be founded from.
     backup: BackupFile | None = None
+    secrets: Secrets = field(default_factory=Secrets)
+
+    @property
+    def cluster_id(self) -> str:
+        return f"{self.project}/{self.stack}/{self.cluster}"
 
     @cached_property
     def membership(self) -> Membership:
@@ -63,26 +68,44 @@ class Plan:
     def has_seen(self, name: str, step: str) -> bool:
         return self.history[f"{name}/{step}"].report.get("target") == self.target(name)
 
-    def host_key(self, name: str) -> str:
-        variables: dict[str, Value] = {
-            "node": name,
-            "address": self.config.nodes[name].address,
-            "port": self.config.port_of(name),
-            "target": self.target(name),
-            "checking": self.config.ssh.host_key_checking,
-            "known_hosts": self.config.ssh.known_hosts_file,
-            "connect_seconds": self.config.timeouts.connect,
-        }
-        return assignments(variables) + script("local/host-key.sh")
-
     def preflight(self, name: str) -> str:
-        return self.with_scripts(name, "preflight", "preflight", target=self.target(name), nonce=self.nonce)
+        config = self.config
+        return self.with_scripts(
+            name,
+            "preflight",
+            "preflight",
+            target=self.target(name),
+            nonce=self.nonce,
+            commands=["ip"] if endpoint.floating_address(config, name) else [],
+            features=["ipv6"] * (6 in config.network.pod_subnets) + ["ip_vs"] * hosts.uses_ipvs(config),
+            peers=list(self.peers(name)),
+            cluster_dns=hosts.cluster_dns(config),
+        )
+
+    def peers(self, name: str) -> dict[str, str]:
+        """The control planes that the node must reach, by IP/PORT."""
+        nodes = self.config.nodes
+        ports = (6443, 2379, 2380) if nodes[name].is_control_plane else (6443,)
+        others = (each for each in self.config.control_planes if each != name and not nodes[each].offline)
+        return {f"{nodes[each].cluster_ip}/{port}": each for each in others for port in ports}
 
     def teardown(self, name: str) -> str:
         network = self.config.network
-        return self.with_scripts(name, "teardown", "teardown", cni=network.cni, pod_subnet=network.pod_subnet)
+        return self.with_scripts(
+            name,
+            "teardown",
+            "teardown",
+            cni=network.cni,
+            pod_subnets=network.pod_subnet.split(","),
+            floating_address=endpoint.floating_address(self.config, name),
+        )
 
-    def prepare(self, name: str, teardown_id: str, found_owner: str) -> str:
+    def store_secrets(self, name: str, teardown_id: str, found_owner: str) -> str:
+        files = hosts.secret_files(self.config, self.secrets)
+        again = [teardown_id, self.arrival(name), str(self.config.reconcile)]
+        return self.with_scripts(name, "secrets", "secrets", files=files, found_owner=found_owner, again=again)
+
+    def prepare(self, name: str, teardown_id: str, found_owner: str, secrets_report: str = "") -> str:
         config, node = self.config, self.config.nodes[name]
         return self.with_scripts(
             name,
@@ -91,6 +114,12 @@ class Plan:
             **self.software(name),
             download_seconds=config.timeouts.download,
             registry_mirrors=containerd.hosts_tomls(config),
+            mirror_ca=config.mirror.ca or "",
+            more_images=[config.images.kube_vip] if endpoint.floating_address(config, name) else [],
+            **hosts.kernel(config),
+            firewalld_files=hosts.firewalld_files(config, name),
+            api_files=security.api_files(config) if node.is_control_plane else {},
+            after_secrets=secrets_report,
             found_owner=found_owner,
             ip=node.cluster_ip,
             needs_cgroup_v2=config.needs_cgroup_v2(name),
@@ -109,8 +138,22 @@ class Plan:
             "kubernetes_version": config.kubernetes_version,
             "downloads": self._downloads,
             "containerd_config": containerd.config_toml(config),
-            "balancer_image": config.images.haproxy,
+            "balancer_image": config.images.haproxy if config.api_endpoint.mode == "local" else "",
+            "proxy": hosts.proxy_variables(config, name),
             "swap": "keep" if config.kubelet_setting(name, "failSwapOn") is False else "off",
+        }
+
+    def around_kubeadm(self, name: str) -> dict[str, Value]:
+        """What a host adds to kubeadm's work, in an init, a join and a roll."""
+        config = self.config
+        own_keys = (key for key in ("resolvConf", "volumePluginDir") if config.kubelet_setting(name, key) is not None)
+        return {
+            "ip": config.nodes[name].cluster_ip,
+            "kubelet_patch": kubeadm.kubelet_patch(config, name),
+            "own_kubelet_keys": " ".join(own_keys),
+            "upstream_dns": config.network.upstream_dns,
+            "cluster_dns": hosts.cluster_dns(config),
+            "kube_vip": endpoint.kube_vip_pod(config, name),
         }
 
     def init(self, teardown_id: str) -> str:
@@ -118,7 +161,8 @@ class Plan:
             self.config.first,
             "init",
             teardown_id,
-            kubeadm_config=kubeadm.init_configuration(self.config, self.config.first, founds=True),
+            kubeadm_config=kubeadm.init_configuration(self.config, self.config.first),
+            encrypts=self.config.encrypts,
             backup_sha256=self.backup.sha256 if self.backup else "",
             nodes=self.membership.present if self.backup else [],
         )
@@ -130,6 +174,7 @@ class Plan:
             ca=ca,
             nonce=self.nonce,
             control_planes=" ".join(control_planes),
+            newcomers=[f"{self.config.nodes[name].cluster_ip}/2380" for name in control_planes],
             kubeadm_config=kubeadm.init_configuration(self.config, self.config.first) if control_planes else "",
             # Enough for the control planes one by one, and for the workers in Pulumi's smallest batches.
             token_seconds=900 + 300 * len(control_planes) + 15 * len(self.joiners),
@@ -137,14 +182,17 @@ class Plan:
         )
 
     def join(self, name: str, teardown_id: str, credentials: Report) -> str:
-        token, key = credentials["token"], credentials["certificate_key"]
+        node, token, key = self.config.nodes[name], credentials["token"], credentials["certificate_key"]
         return self._kubeadm(
             name,
             "join",
             teardown_id,
             ca=credentials["ca"],
             kubeadm_config=kubeadm.join_configuration(self.config, name, token, key),
-            discovery=kubeadm.discovery_kubeconfig(credentials["ca_certificate"]),
+            discovery=kubeadm.discovery_kubeconfig(self.config, credentials["ca_certificate"]),
+            role=node.role,
+            endpoint=endpoint.joined(*endpoint.for_nodes(self.config)),
+            encryption_keys=credentials["encryption_keys"] if node.is_control_plane else "",
         )
 
     def kubeconfig(self, ca: str, renews: bool) -> str:
@@ -174,7 +222,7 @@ class Plan:
             taints=taints,
             control_planes=[name for name, node in present.items() if node.is_control_plane],
             kubeadm_seconds=self.config.timeouts.kubeadm,
-            after_joins=self._last_joins,
+            after_joins=self.last_joins,
             reconcile=self.config.reconcile,
         )
 
@@ -185,11 +233,13 @@ class Plan:
             nodes=" ".join(self.config.online),
             required=self._required,
             workloads=[*network_workloads, *(["kube-system/DaemonSet/kube-proxy"] * self.config.runs_kube_proxy)],
-            dns_ip=str(IPv4Network(self.config.network.service_subnet)[10]),
+            dns_ip=self.config.network.dns_ip,
+            upstream_dns=" ".join(self.config.network.upstream_dns),
+            awaits_dns=not self.config.cloud_provider or self.config.brings_cloud_controller,
             dns_domain=self.config.network.dns_domain,
             dns_nodes=" ".join(sorted(set(self.config.dns_nodes).intersection(self.config.online))),
             ready_seconds=self.config.timeouts.ready,
-            after=digest([self._last_joins, *after]),
+            after=digest([self.last_joins, *after]),
             reconcile=self.config.reconcile,
         )
 
@@ -205,7 +255,7 @@ class Plan:
         return " ".join(sorted(self.pending | (set(online) - set(seen))))
 
     @property
-    def _last_joins(self) -> str:
+    def last_joins(self) -> str:
         return self.nonce if self.joiners else self.history["credentials"].report.get("nonce", "")
 
     @cached_property
@@ -223,6 +273,8 @@ class Plan:
         if node.is_control_plane:
             names = " ".join(kubeadm.certificate_names(config, [name]))
             record |= settings.of_cluster(config) | {"names": names, "restoreFrom": config.restore_from or ""}
+            record["encryptionKey"] = settings.encryption_generation(config)
+            record["defaults"] = "" if security.predates_the_defaults(self.history) else "secure"
         this_run = {"teardown": teardown_id, "instanceId": node.instance_id or "", "nonce": self.nonce}
         return self.installed(
             name,
@@ -230,7 +282,8 @@ class Plan:
             record=settings.as_lines(record),
             fixed_keys=" ".join(for_good),
             this_run=settings.as_lines(this_run),
-            kubelet_patch=kubeadm.kubelet_patch(config, name),
+            **self.around_kubeadm(name),
+            has_balancer=config.api_endpoint.mode == "local",
             control_plane_ips=[self.config.nodes[each].cluster_ip for each in self.config.control_planes],
             kubeadm_seconds=self.config.timeouts.kubeadm,
             **variables,

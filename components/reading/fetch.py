@@ -5,15 +5,23 @@ import hashlib
 import http.client
 import json
 import os
+import ssl
 import tempfile
 import urllib.request
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
+from typing import Any, Protocol
+from urllib.parse import unquote, urlsplit
 
 from . import ReadError
 from .documents import MAX_BYTES
 from .objects import existing, read_file, read_objects, within_limit
+
+
+class Mirror(Protocol):
+    @property
+    def manifests(self) -> str | None: ...
+    @property
+    def ca(self) -> str | None: ...
 
 
 def cache_folder() -> Path:
@@ -25,7 +33,7 @@ def sha256_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def fetch(url: str, sha256: str, mirror: str | None) -> bytes:
+def fetch(url: str, sha256: str, mirror: Mirror | None) -> bytes:
     cached = cache_folder() / "sha256" / sha256
     with contextlib.suppress(OSError):
         if sha256_of(content := cached.read_bytes()) == sha256:
@@ -50,15 +58,19 @@ def fetched_objects(content: bytes, url: str) -> list[dict[str, Any]]:
     return objects
 
 
-def read_url(url: str, mirror: str | None) -> tuple[bytes, str]:
+def read_url(url: str, mirror: Mirror | None) -> tuple[bytes, str]:
     """The content, and where it came from. With a mirror, the URL's own host is never asked."""
-    if mirror:
+    if mirror and mirror.manifests:
         parts = urlsplit(url)
-        url = f"{mirror}/{parts.netloc}{parts.path}"
-        if "://" not in mirror:
+        url = f"{mirror.manifests}/{parts.netloc}{parts.path}"
+        if "://" not in mirror.manifests:
+            url = url if Path(url).exists() else f"{mirror.manifests}/{parts.netloc}{unquote(parts.path)}"
             return read_file(existing(url, "Add it to mirror.manifests.")), url
+    trust = ssl.create_default_context()
+    if mirror and mirror.ca:
+        trust.load_verify_locations(cadata=mirror.ca)
     try:
-        with urllib.request.urlopen(url, timeout=20) as response:
+        with urllib.request.urlopen(url, timeout=20, context=trust) as response:
             return within_limit(response.read(MAX_BYTES + 1), url), url
     except (OSError, http.client.HTTPException) as error:
         cause = getattr(error, "reason", None) or error

@@ -11,7 +11,7 @@ from typing import Any
 
 from . import ReadError
 from .documents import read_documents
-from .fetch import cache_folder, read_url, remember, sha256_of, verify
+from .fetch import Mirror, cache_folder, read_url, remember, sha256_of, verify
 from .objects import read_file, read_objects
 
 #: Inside the project, so that a release names its chart by the same path on every operator's machine.
@@ -34,13 +34,13 @@ def _helm(*arguments: str | Path, stdin: str = "", timezone: str = "UTC") -> byt
     return result.stdout
 
 
-def pull(repository: str, chart: str, version: str, sha256: str | None, mirror: str | None) -> Path:
-    file = f"{chart}-{version}.tgz"
-    cached = cache_folder() / "charts" / sha256_of(f"{repository} {mirror}".encode())[:16] / file
+def pull(repository: str, chart: str, version: str, sha256: str | None, mirror: Mirror | None) -> Path:
+    file, place = f"{chart}-{version}.tgz", mirror.manifests if mirror else None
+    cached = cache_folder() / "charts" / sha256_of(f"{repository} {place}".encode())[:16] / file
     content = read_file(cached) if cached.exists() else b""
     if not content or sha256 not in (None, sha256_of(content)):
-        content = read_url(f"{repository}/{file}", mirror)[0] if mirror else _pull(repository, chart, version)
-        verify(content, sha256 or sha256_of(content), f"{file} of {mirror or repository}")
+        content = read_url(f"{repository}/{file}", mirror)[0] if place else _pull(repository, chart, version)
+        verify(content, sha256 or sha256_of(content), f"{file} of {place or repository}")
         remember(cached, content)
     return as_file(content, file)
 

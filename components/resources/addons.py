@@ -40,7 +40,7 @@ class Addons(pulumi.ComponentResource):
             plan.cluster,
             kubeconfig=bootstrap.kubeconfig,
             # Constant, or a new address or certificate would replace the provider and delete every object.
-            cluster_identifier=f"{plan.project}/{plan.stack}/{plan.cluster}",
+            cluster_identifier=plan.cluster_id,
             enable_server_side_apply=True,
             upsert_existing_objects=True,
             enable_config_map_mutable=True,

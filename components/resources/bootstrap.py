@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import pulumi
 from pulumi_command import remote
 
-from ..plan import eviction, kubeconfig
+from ..plan import endpoint, eviction, kubeconfig, kubelet_certificates, ssh
 from ..plan.history import parse_report
 from ..plan.steps import Plan
+from ..transport import tunnel
 from .commands import After, Commands
 from .node import Node
 
@@ -39,9 +40,21 @@ class Bootstrap(pulumi.ComponentResource):
         saved = plan.history["kubeconfig"].stdout
         # An unknown kubeconfig would show every Kubernetes object as changing.
         admin_conf = pulumi.Output.secret(saved) if saved and pulumi.runtime.is_dry_run() else self.fetch.stdout
-        self.kubeconfig = pulumi.Output.secret(
-            admin_conf.apply(lambda text: kubeconfig.for_operator(text, plan.config, plan.history, plan.stack))
-        )
+        self.kubeconfig = pulumi.Output.secret(admin_conf.apply(lambda text: kubeconfig.for_operator(text, plan)))
+        if plan.config.tunnels:
+            self._open_tunnel()
+
+    def _open_tunnel(self) -> None:
+        """It lasts as long as this program, which Pulumi keeps until the deletions too are done."""
+        plan = self._plan
+
+        def serve(keys: ssh.Keys) -> None:
+            tunnel.serve_in_background(endpoint.tunnel_port(plan.config, plan.cluster_id), ssh.relay_to_api(plan, keys))
+
+        if not pulumi.runtime.is_dry_run():
+            self.kubeconfig = pulumi.Output.all(self.kubeconfig, self._first.login.keys.apply(serve))[0]
+        elif all((keys := ssh.saved_keys(plan, plan.config.first)).values()):
+            serve(keys)
 
     def mint_credentials(self, after: After) -> pulumi.Output[str]:
         """One set for all the joins of a run, so the first control plane is dialled once however many there are."""
@@ -52,6 +65,12 @@ class Bootstrap(pulumi.ComponentResource):
         members = self._on_first("members", self._ca.apply(self._plan.members), after)
         members.stdout.apply(self._name_strangers)
         return members
+
+    def sign_kubelets(self, rolls: str, after: After) -> After:
+        """Returns nothing if there is nothing to wait for."""
+        if not self._plan.config.signs_kubelets:
+            return []
+        return [self._on_first("kubelet-certificates", kubelet_certificates.stdin(self._plan, rolls), after)]
 
     def await_ready(
         self, workloads: Sequence[str], changes: Sequence[pulumi.Input[str]], after: After

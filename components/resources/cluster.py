@@ -9,7 +9,9 @@ from ..addons import guards as object_guards
 from ..addons.ownership import Ownership
 from ..addons.sources import read_sources
 from ..config import ClusterConfig, ConfigError, rules
-from ..plan import eviction, guards, kubeconfig, preflight, restore, settings
+from ..config.stack_file import StackFile
+from ..plan import endpoint, eviction, guards, preflight, restore, security, settings, ssh
+from ..plan.encryption import Rotation
 from ..plan.history import digest, parse_report
 from ..plan.roll import Roll
 from ..plan.roll_steps import RollSteps
@@ -17,7 +19,9 @@ from ..plan.steps import Plan
 from ..plan.upkeep import Upkeep
 from .addons import Addons
 from .bootstrap import Bootstrap
-from .commands import After, Commands, Credentials
+from .commands import After, Commands
+from .encryption import Encryption
+from .login import pin_host_key
 from .node import AbsentNode, Node
 from .roll import Rollout
 from .state import read_history
@@ -29,32 +33,33 @@ class Cluster(pulumi.ComponentResource):
     kubernetes_version: pulumi.Output[str]
     nodes: dict[str, dict[str, str]]
 
-    def __init__(
-        self, name: str, config: ClusterConfig, credentials: Credentials, opts: pulumi.ResourceOptions | None = None
-    ) -> None:
+    def __init__(self, name: str, stack: StackFile, opts: pulumi.ResourceOptions | None = None) -> None:
         history, now = read_history(name), datetime.datetime.now(datetime.UTC)
+        config, nonce = security.as_founded(stack.config, history), secrets.token_hex(8)
         backup = restore.backup_to_restore(config, history)
-        plan = Plan(config, history, pulumi.get_project(), pulumi.get_stack(), name, secrets.token_hex(8), backup)
+        plan = Plan(config, history, pulumi.get_project(), pulumi.get_stack(), name, nonce, backup, stack.secrets)
         self._plan, self._roll, self._upkeep = plan, Roll(plan.membership), Upkeep(plan, now)
-        if refusals := list(guards.refusals(self._roll)):
+        self._rotation = Rotation(plan, self._roll)
+        if refusals := list(guards.refusals(self._roll)) or list(self._rotation.refusals()):
             raise ConfigError(refusals)
         ownership = Ownership(read_sources(config, history), history)
         if refusals := object_guards.refusals(ownership):
             raise ConfigError(refusals)
         for warning in (*rules.warnings(config, now.date()), *guards.warnings(plan.membership)):
             pulumi.log.warn(str(warning))
-        for line in eviction.summary(plan):
+        for line in (*eviction.summary(plan), *self._rotation.summary()):
             pulumi.log.info(line)
         super().__init__("slipway:index:Cluster", name, None, opts)
         self._commands = Commands(self, name)
-        self._lifecycle(config, credentials, ownership)
+        self._lifecycle(config, ownership)
 
-    def _lifecycle(self, config: ClusterConfig, credentials: Credentials, ownership: Ownership) -> None:
+    def _lifecycle(self, config: ClusterConfig, ownership: Ownership) -> None:
         plan = self._plan
         identity = self._commands.record("identity", plan.state_id)
 
         # Look at every host before any is changed.
-        nodes = {name: Node(plan, name, credentials, self) for name in config.online}
+        bastion_key = pin_host_key(plan, ssh.BASTION, self._commands, None) if config.ssh.bastion else None
+        nodes = {name: Node(plan, name, bastion_key, self) for name in config.online}
         absent = [AbsentNode(plan, name, self) for name in sorted(config.nodes.keys() - nodes.keys())]
         checked = self._judge_preflights(nodes)
         for node in nodes.values():
@@ -66,7 +71,9 @@ class Cluster(pulumi.ComponentResource):
         bootstrap = Bootstrap(plan, first, self)
         rollout = Rollout(RollSteps(plan, self._roll, bool(ownership.network_workloads)), nodes, first, self)
         staged = [node.preparation for node in nodes.values() if plan.history.cluster]
-        configured = rollout.control_planes(after=bootstrap.evict_dead(after=[*staged, mended]))
+        encryption = Encryption(self._rotation, nodes, self._commands)
+        evicted = bootstrap.evict_dead(after=[*staged, mended])
+        configured = encryption.after_the_roll(rollout.control_planes(after=encryption.before_the_roll(evicted)))
         bootstrap.fetch_kubeconfig(self._upkeep.renews_kubeconfig, after=configured)
 
         joined = self._join(nodes, first, bootstrap, after=configured)
@@ -74,8 +81,9 @@ class Cluster(pulumi.ComponentResource):
         addons = Addons(plan, ownership, first, bootstrap, identity, self)
         network = addons.apply_early(control_planes=[nodes[n].kubeadm for n in config.control_planes if n in nodes])
         usable = rollout.workers(after=[members, *network])
+        rolls = self._roll.attempt(plan.nonce)
+        signed = bootstrap.sign_kubelets(rolls, after=usable)
         if workloads := addons.network_generations():
-            rolls = self._roll.attempt(plan.nonce)
             changes: list[pulumi.Input[str]] = [
                 *workloads.values(),
                 *(node.teardown.id for node in nodes.values()),
@@ -84,7 +92,7 @@ class Cluster(pulumi.ComponentResource):
             usable = [bootstrap.await_ready(list(workloads), changes, after=usable)]
 
         # Those that leave are drained once those that replace them are Ready.
-        everything = addons.apply_the_rest(after=bootstrap.evict_leaving(after=usable))
+        everything = addons.apply_the_rest(after=bootstrap.evict_leaving(after=[*usable, *signed]))
         if config.protect:
             guarded = [everything, bootstrap, rollout, *nodes.values(), *absent]
             self._commands.record("protection", "Set slipway:protect to false to destroy this.", guarded, protect=True)
@@ -93,8 +101,12 @@ class Cluster(pulumi.ComponentResource):
     def _judge_preflights(self, nodes: dict[str, Node]) -> pulumi.Resource:
         def verdict(stdouts: list[str]) -> str:
             facts = dict(zip(nodes, map(parse_report, stdouts), strict=True))
+            for warning in preflight.warnings(self._plan, facts):
+                pulumi.log.warn(str(warning))
             return "\n".join([digest(stdouts), *map(str, preflight.judge(self._plan, facts)), ""])
 
+        for node in nodes.values():
+            node.look(nodes)
         # The first line makes it run whenever a preflight has; any further line is a problem.
         stdin = pulumi.Output.all(*(node.preflight.stdout for node in nodes.values())).apply(verdict)
         return self._commands.here("preflight", stdin, run="read -r _; ! grep . >&2")
@@ -132,7 +144,7 @@ class Cluster(pulumi.ComponentResource):
     def _export(self, bootstrap: Bootstrap, rollout: Rollout) -> None:
         config, first = self._plan.config, self._plan.config.first
         self.kubeconfig = bootstrap.kubeconfig
-        self.api_endpoint = kubeconfig.api_endpoint(config)
+        self.api_endpoint = endpoint.url(config)
         is_member = first in self._plan.membership.members
         unchanged = pulumi.Output.from_input(self._roll.applied(first)) if is_member else bootstrap.founding_report
         self.kubernetes_version = rollout.reports.get(first, unchanged)[settings.VERSION]

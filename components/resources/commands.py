@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import pulumi
 from pulumi_command import local, remote
 
-from ..plan.history import History, Report
-from ..plan.shell import RUN_STDIN, launcher
+from ..plan.history import History
+from ..plan.shell import RUN_STDIN, launcher, with_sudo_password
 
 After = Sequence[pulumi.Resource]
 #: A step that has done its one job keeps the inputs that it did it with, so nothing can make it run again.
@@ -16,34 +16,21 @@ _SETTLED = ["connection", "create", "stdin"]
 _NOWHERE = remote.ConnectionArgs(host="unused.invalid")
 
 
-@dataclass(frozen=True)
-class Credentials:
-    private_key: pulumi.Output[str] | None = None
-    password: pulumi.Output[str] | None = None
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Login:
     user: str
+    sudo_password: str
     connection: remote.ConnectionArgs
-    #: The same, as plan/ssh.py takes it.
-    for_openssh: pulumi.Output[Report]
+    #: The pinned host keys on the way, as plan/ssh.py takes them.
+    keys: pulumi.Output[dict[str, str]]
 
+    def command(self, step: str) -> str:
+        return launcher(self.user, step.rpartition("/")[2], bool(self.sudo_password))
 
-def login(address: str, port: int, user: str, credentials: Credentials, host_key: pulumi.Output[str]) -> Login:
-    connection = remote.ConnectionArgs(
-        host=address,
-        port=port,
-        user=user,
-        private_key=credentials.private_key,
-        password=credentials.password,
-        host_key=host_key,
-        # Four tries: enough for a busy sshd, and a dead host fails within a minute.
-        dial_error_limit=3,
-        per_dial_timeout=10,
-    )
-    secrets = {"private_key": credentials.private_key or "", "password": credentials.password or ""}
-    return Login(user, connection, pulumi.Output.secret(pulumi.Output.all(host_key=host_key, **secrets)))
+    def stdin(self, text: pulumi.Input[str]) -> pulumi.Input[str]:
+        if not self.sudo_password:
+            return text
+        return pulumi.Output.secret(text).apply(lambda known: with_sudo_password(self.sudo_password, known))
 
 
 @dataclass(frozen=True)
@@ -68,8 +55,8 @@ class Commands:
         return remote.Command(
             self._name(step),
             connection=host.connection,
-            create=launcher(host.user, step.rpartition("/")[2]),
-            stdin=stdin,
+            create=host.command(step),
+            stdin=host.stdin(stdin),
             # Progress is on stderr, and the report on stdout.
             logging=remote.Logging.STDERR,
             add_previous_output_in_env=False,
@@ -81,8 +68,8 @@ class Commands:
         return remote.Command(
             self._name(step),
             connection=host.connection,
-            delete=None if is_lost else launcher(host.user, step),
-            stdin=stdin,
+            delete=None if is_lost else host.command(step),
+            stdin=host.stdin(stdin),
             logging=remote.Logging.STDERR,
             add_previous_output_in_env=False,
             opts=self._options(after).merge(pulumi.ResourceOptions(delete_before_replace=True)),

@@ -1,13 +1,16 @@
 """One host. Its steps are added in stages, since those of all nodes meet at barriers."""
 
+from collections.abc import Mapping
+
 import pulumi
 from pulumi_command import remote
 
-from ..plan import settings, ssh
+from ..plan import hosts, settings, ssh
 from ..plan.history import parse_report
 from ..plan.steps import Plan
 from ..plan.upkeep import Upkeep
-from .commands import After, Commands, Credentials, login
+from .commands import After, Commands
+from .login import log_in, pin_host_key
 
 _TYPE = "slipway:index:Node"
 
@@ -19,7 +22,7 @@ class AbsentNode(pulumi.ComponentResource):
         super().__init__(_TYPE, f"{plan.cluster}/{name}", None, pulumi.ResourceOptions(parent=parent))
         commands = Commands(self, f"{plan.cluster}/{name}")
         if plan.config.nodes[name].offline:
-            commands.keep(plan.history, "host-key", "preflight", "teardown", "prepare", "kubeadm", "upkeep")
+            commands.keep(plan.history, "host-key", "preflight", "teardown", "secrets", "prepare", "kubeadm", "upkeep")
         elif f"{name}/teardown" in plan.history.steps:
             commands.disarm("teardown")
         self.register_outputs({})
@@ -32,17 +35,20 @@ class Node(pulumi.ComponentResource):
     #: The init or the join. It has one name, so that a node's resources do not depend on its place in the cluster.
     kubeadm: remote.Command
 
-    def __init__(self, plan: Plan, name: str, credentials: Credentials, parent: pulumi.Resource) -> None:
+    def __init__(self, plan: Plan, name: str, bastion_key: pulumi.Output[str] | None, parent: pulumi.Resource) -> None:
         super().__init__(_TYPE, f"{plan.cluster}/{name}", None, pulumi.ResourceOptions(parent=parent))
         self.name, self._plan, self._commands = name, plan, Commands(self, f"{plan.cluster}/{name}")
         self._is_member = name not in plan.pending
+        self.host_key = pin_host_key(plan, name, self._commands, bastion_key)
+        self.login = log_in(plan, name, self.host_key, bastion_key)
 
-        config = plan.config
-        first_contact = self._commands.here("host-key", plan.host_key(name), settled=plan.has_seen(name, "host-key"))
-        host_key = first_contact.stdout.apply(lambda stdout: parse_report(stdout)["key"])
-        self.login = login(config.nodes[name].address, config.port_of(name), config.ssh.user, credentials, host_key)
-        checked = self._is_member and plan.has_seen(name, "preflight")
-        self.preflight = self._commands.on_host("preflight", self.login, plan.preflight(name), settled=checked)
+    def look(self, nodes: Mapping[str, "Node"]) -> None:
+        """It probes the control planes, so a new one must have booted first."""
+        plan, name = self._plan, self.name
+        booted = [nodes[peer].host_key for peer in sorted(plan.pending.intersection(plan.peers(name).values()))]
+        stdin = pulumi.Output.all(*booted).apply(lambda _: plan.preflight(name)) if booted else plan.preflight(name)
+        is_checked = self._is_member and plan.has_seen(name, "preflight")
+        self.preflight = self._commands.on_host("preflight", self.login, stdin, settled=is_checked)
 
     def prepare(self, after: After) -> None:
         plan, name = self._plan, self.name
@@ -50,16 +56,19 @@ class Node(pulumi.ComponentResource):
         self.teardown = self._commands.on_delete(
             "teardown", self.login, plan.teardown(name), after, is_lost=plan.config.nodes[name].lost
         )
-        stdin = pulumi.Output.all(self.teardown.id, self.preflight.stdout).apply(
-            lambda known: plan.prepare(name, known[0], parse_report(known[1])["owner"])
-        )
+        known = [self.teardown.id, self.preflight.stdout.apply(lambda stdout: parse_report(stdout)["owner"])]
+        # Once made it stays, and removes from the host what the stack no longer has.
+        if hosts.secret_files(plan.config, plan.secrets) or f"{name}/secrets" in plan.history.steps:
+            stdin = pulumi.Output.all(*known).apply(lambda values: plan.store_secrets(name, *values))
+            known.append(self._commands.on_host("secrets", self.login, pulumi.Output.secret(stdin)).stdout)
+        stdin = pulumi.Output.all(*known).apply(lambda values: plan.prepare(name, *values))
         self.preparation = self._commands.on_host("prepare", self.login, stdin)
 
     def init(self) -> None:
         uploaded = []
         if self._plan.backup:
             # Not through a remote command, whose stdin would be saved in the state.
-            stdin = self.login.for_openssh.apply(lambda login: ssh.upload_backup(self._plan, login))
+            stdin = self.login.keys.apply(lambda keys: ssh.upload_backup(self._plan, keys))
             uploaded = [self._commands.here("upload-backup", stdin, after=[self.preparation])]
         self._run_kubeadm(self.teardown.id.apply(self._plan.init), uploaded)
 

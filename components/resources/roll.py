@@ -2,6 +2,7 @@
 
 import pulumi
 
+from ..plan import ssh
 from ..plan.history import Report, parse_report
 from ..plan.roll_steps import RollSteps
 from .commands import After, Commands
@@ -63,7 +64,10 @@ class Rollout(pulumi.ComponentResource):
         stdin: pulumi.Input[str] = steps.uncordon(name, {})
         if self._roll.reboots(name):
             reboot = on_host(f"{name}/reboot", node.login, steps.reboot(name), [rolled]).stdout.apply(parse_report)
-            last = self._commands.here(f"{name}/await-reboot", reboot.apply(lambda it: steps.await_reboot(name, it)))
+            waiting = pulumi.Output.all(node.login.keys, reboot).apply(
+                lambda it: ssh.await_reboot(steps.plan, name, *it)
+            )
+            last = self._commands.here(f"{name}/await-reboot", waiting)
             stdin = reboot.apply(lambda report: steps.uncordon(name, report))
         return on_host(f"{name}/uncordon", first.login, stdin, [last])
 

@@ -1,5 +1,6 @@
 import json
 import re
+import subprocess
 
 import pytest
 from pydantic.alias_generators import to_camel
@@ -7,7 +8,11 @@ from pydantic.alias_generators import to_camel
 from components import catalog
 from components.addons.builtin import BUILT_IN_ADDONS
 from components.config.addons import CNI_KEYS, Addons
+from tests.lab.machines.netns import listens
+from tests.lab.process import wait_for
+from tests.lab.tools import recipes
 from tests.placing import Placed, refusal
+from tests.samples import control_plane
 
 POOL = {"pools": {"a": {"addresses": ["203.0.113.240/28"]}}}
 
@@ -32,7 +37,7 @@ def test_every_key_has_a_module():
     assert set(BUILT_IN_ADDONS) == set(map(to_camel, Addons.model_fields))
 
 
-@pytest.mark.parametrize("key", sorted(BUILT_IN_ADDONS.keys() - {"kubeRouter", "gatewayApi"}))
+@pytest.mark.parametrize("key", sorted(BUILT_IN_ADDONS.keys() - {"kubeRouter", "nodeLocalDns", "gatewayApi"}))
 def test_every_version_reads_and_moves_all_its_images_to_a_registry(placed, key):
     cni = next((name for name, its_key in CNI_KEYS.items() if its_key == key), "none")
     needs = {"gatewayApi": {"managed": False}}
@@ -144,3 +149,42 @@ def test_the_gateway_api_goes_forward_and_deletes_nothing(placed, channel):
 )
 def test_gateway_changes_that_lose_fields_are_refused(placed, official, old, new, says):
     assert says in refusal(placed(**old), mirror=official, addons=new)
+
+
+@pytest.mark.parametrize("ipv4", [True, False])
+def test_the_pod_networks_take_ipv6(official, project, ipv4):
+    def place(cni):
+        subnets = {"podSubnet": ["10.32.0.0/16", "fd00:1::/56"], "serviceSubnet": ["10.96.0.0/12", "fd00:2::/112"]}
+        network = {key: both if ipv4 else both[1] for key, both in subnets.items()} | {"cni": cni}
+        nodes = {"cp1": control_plane(11, ip=["203.0.113.11", "2001:db8::1"][not ipv4 :])}
+        return Placed(mirror=official, network=network, nodes=nodes)
+
+    calico = place("calico")
+    variables = environment(pod(calico["DaemonSet kube-system/calico-node"])["containers"][0])
+    assert (variables["CALICO_IPV6POOL_CIDR"], variables["IP"]) == ("fd00:1::/56", "autodetect" if ipv4 else "none")
+    text = calico["ConfigMap kube-system/calico-config"]["data"]["cni_network_config"].replace("__CNI_MTU__", "0")
+    assert json.loads(text)["plugins"][0]["ipam"]["assign_ipv4"] == json.dumps(ipv4)
+    cilium = place("cilium")["ConfigMap kube-system/cilium-config"]["data"]
+    assert (cilium["enable-ipv4"], cilium["enable-ipv6"]) == (json.dumps(ipv4), "true")
+    flannel = json.loads(place("flannel")["ConfigMap kube-flannel/kube-flannel-cfg"]["data"]["net-conf.json"])
+    assert (flannel["IPv6Network"], "Network" in flannel) == ("fd00:1::/56", ipv4)
+
+
+def test_coredns_runs_the_node_local_caches_corefile(placed, tmp_path):
+    """The cache is CoreDNS with a link of its own, which the lab's kernel cannot make."""
+    corefile = placed(nodeLocalDns={})["ConfigMap kube-system/node-local-dns"]["data"]["Corefile.base"]
+    assert "bind 169.254.20.10 10.96.0.10" in corefile
+    for address, own in (
+        ("169.254.20.10", "127.0.0.2"),
+        ("10.96.0.10", "127.0.0.3"),
+        ("__PILLAR__CLUSTER__DNS__", "127.0.0.4"),
+    ):
+        corefile = corefile.replace(address, own)
+    # A port that needs no root.
+    (tmp_path / "Corefile").write_text(corefile.replace(".:53 ", ".:5353 "))
+    with subprocess.Popen([recipes.coredns().folder() / "coredns", "-quiet"], cwd=tmp_path) as dns:
+        try:
+            wait_for("the cache", lambda: listens("127.0.0.2", 9254) or dns.poll() is not None, 30)
+            assert dns.poll() is None
+        finally:
+            dns.kill()

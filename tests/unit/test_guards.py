@@ -78,7 +78,7 @@ def test_a_member_that_was_reset_rejoins_and_never_founds_a_second_cluster():
 def test_the_kubeconfig_follows_an_address_that_is_newer_than_the_certificate():
     def cluster(**changes):
         admin = "{clusters: [{cluster: {server: x}}], users: [{user: {}}]}"
-        text = kubeconfig.for_operator(admin, plan(**changes).config, after_a_run(), "test")
+        text = kubeconfig.for_operator(admin, plan(after_a_run(), **changes))
         return yaml.safe_load(text)["clusters"][0]["cluster"]
 
     assert cluster() == {"server": "https://203.0.113.11:6443"}

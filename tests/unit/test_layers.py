@@ -8,8 +8,10 @@ MAY_IMPORT = {
     "plan": {"catalog", "config"},
     "reading": set(),
     "addons": {"catalog", "config", "plan", "reading"},
-    "cli": {"catalog", "config", "plan", "addons"},
-    "resources": {"catalog", "config", "plan", "addons", "pulumi"},
+    "transport": set(),
+    "mirror": {"catalog", "config", "plan", "reading", "addons"},
+    "cli": {"catalog", "config", "plan", "addons", "transport", "mirror"},
+    "resources": {"catalog", "config", "plan", "addons", "transport", "pulumi"},
 }
 
 

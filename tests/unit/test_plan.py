@@ -12,7 +12,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components.plan import containerd, kubeadm
+from components.plan import containerd, kubeadm, ssh
 from components.plan.bundles import bundle
 from components.plan.documents import to_yaml
 from components.plan.history import History, SavedStep
@@ -49,23 +49,34 @@ def test_raw_containerd_settings_are_merged_with_ours():
     }
 
 
+NETWORKS = {
+    "plain": {},
+    "ipvs and kube-vip": {"kubeProxy": {"mode": "ipvs"}, "addons": {"nodeLocalDns": {}}, "cloudProvider": "external"},
+    "no kube-proxy": {"kubeProxy": {"mode": "none"}, "network": {"cni": "none"}},
+}
+
+
+@pytest.mark.parametrize("network", NETWORKS)
 @pytest.mark.parametrize("version", recipes.KUBERNETES_VERSIONS)
-def test_kubeadm_accepts_every_configuration(version, tmp_path):
+def test_kubeadm_accepts_every_configuration(version, network, tmp_path):
     # Go's YAML parser would read the unquoted names as true and as a number.
     nodes = five_nodes(y=worker(103, taints=["n=1e3:NoExecute"]), **{"1e3": control_plane(14)})
     sans = {"extraSans": ["*.example.org", "2001:db8::1"]}
+    sans |= {"mode": "kube-vip", "address": "203.0.113.250"} if "kube-vip" in network else {}
     flags = {"extraArgs": {"a": ["y", 1, True]}, "extraEnv": {"A": "n"}}
     components = {"apiServer": flags | {"extraVolumes": {"y": {"hostPath": "/a"}}}, "etcd": flags}
     kubelet = {"kubelet": {"config": {"maxPods": 50}}, "featureGates": {"InPlacePodVerticalScaling": False}}
-    config = plan(kubernetesVersion=version, nodes=nodes, apiEndpoint=sans, **kubelet, **components).config
-    (tmp_path / "discovery.conf").write_text(kubeadm.discovery_kubeconfig("Y2E="))
+    config = plan(
+        kubernetesVersion=version, nodes=nodes, apiEndpoint=sans, **kubelet, **components, **NETWORKS[network]
+    ).config
+    (tmp_path / "discovery.conf").write_text(kubeadm.discovery_kubeconfig(config, "Y2E="))
 
     def validate(text):
         (tmp_path / "config.yaml").write_text(text)
         command = [recipes.kubernetes(version).folder() / "kubeadm", "config", "validate", "--config", "config.yaml"]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
 
-    init = kubeadm.init_configuration(config, "cp1", founds=True)
+    init = kubeadm.init_configuration(config, "cp1")
     of_members = (kubeadm.init_configuration(config, name) for name in ("y", "1e3"))
     for text in (init, *of_members, *(kubeadm.join_configuration(config, name, TOKEN, KEY) for name in ("y", "1e3"))):
         result = validate(text)
@@ -90,11 +101,12 @@ def test_the_order_of_keys_and_nodes_means_nothing():
     assert sent(list) == sent(lambda items: items[::-1])
 
 
-def test_no_step_of_a_worker_but_its_join_knows_of_other_nodes():
+def test_no_step_of_a_worker_but_its_preflight_and_join_knows_of_other_nodes():
     def sent(made):
-        return made.host_key("w1"), made.preflight("w1"), made.teardown("w1"), made.prepare("w1", "t", "")
+        return ssh.first_contact(made, "w1", {}), made.teardown("w1"), made.prepare("w1", "t", "")
 
-    assert sent(plan()) == sent(plan(nodes=five_nodes(cp4=control_plane(14), w3=worker(103))))
+    proxy = {"proxy": {"http": "http://proxy.example.org"}}
+    assert sent(plan(**proxy)) == sent(plan(**proxy, nodes=five_nodes(cp4=control_plane(14), w3=worker(103))))
 
 
 def files_of(packed):
@@ -102,11 +114,13 @@ def files_of(packed):
         return {member.name: tar.extractfile(member).read().decode() for member in tar}
 
 
-@pytest.mark.parametrize("kind", ["preflight", "teardown", "worker", "control-plane", "command-line"])
+@pytest.mark.parametrize("kind", ["preflight", "teardown", "secrets", "worker", "control-plane", "command-line"])
 def test_a_bundle_holds_what_its_scripts_use_and_they_still_parse(kind):
     files = files_of(bundle(kind).packed)
     used = {name for text in files.values() for name in re.findall(r'"\$scripts/([\w/.-]+\.\w+)"', text)}
-    assert used and used - {"lib/control-plane.sh"} <= set(files)
+    assert used and used - (
+        {f"lib/{name}.sh" for name in ("control-plane", "etcd-image", "kube-vip")} if kind == "worker" else set()
+    ) <= set(files)
     assert ("lib/control-plane.sh" in files) == (kind == "control-plane")
     for name in (name for name in files if name.endswith(".sh")):
         subprocess.run(["bash", "-n"], input=files[name], text=True, check=True)

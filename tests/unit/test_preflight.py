@@ -7,10 +7,19 @@ from tests.states import after_a_run, record_of
 
 def verdict(made, **changed):
     def blank(name, node):
-        lists = ("missing_commands", "missing_features", "traces_of_a_cluster", "installed_services", "owner", "ca")
+        lists = (
+            "missing_commands",
+            "missing_features",
+            "traces_of_a_cluster",
+            "services",
+            "unreachable",
+            "owner",
+            "ca",
+        )
         numbers = {"cpus": "2", "memory_kb": "4000000", "cgroup": "2", "listening_ports": "22"}
         own = {"architecture": "amd64", "machine": name, "own_addresses": f"127.0.0.1 {node.cluster_ip}"}
-        return dict.fromkeys(lists, "") | numbers | own
+        system = {"system": "rocky rhel", "kernel": "5.14.0-el9", "nameservers": "203.0.113.53", "free_mb": "9000 9000"}
+        return dict.fromkeys(lists, "") | numbers | own | system
 
     facts = {name: blank(name, node) | changed.get(name, {}) for name, node in made.config.nodes.items()}
     return [str(problem) for problem in judge(made, facts)]
@@ -29,7 +38,13 @@ def verdict(made, **changed):
         ({"own_addresses": "127.0.0.1 203.0.113.9"}, "one that it has: 203.0.113.9.", None),
         ({"machine": "cp1"}, "machine-id of cp1", None),
         ({"traces_of_a_cluster": "/etc/kubernetes/kubelet.conf"}, "that Slipway did not make", None),
-        ({"installed_services": "docker"}, "already has docker", None),
+        ({"services": "docker"}, "runs Docker", "Docker"),
+        ({"services": "docker containers"}, "runs containers", None),
+        ({"services": "kubelet"}, "already has kubelet", None),
+        ({"free_mb": "9000 100"}, "100 MB free for /var/lib/containerd", "Disk"),
+        ({"nameservers": ""}, "Set network.upstreamDns", "DNS"),
+        ({"own_addresses": "203.0.113.12 10.244.9.1"}, "10.244.9.1, which is in network.podSubnet", "Subnets"),
+        ({"unreachable": "203.0.113.13/2379 203.0.113.13/2380"}, "cp3 at 203.0.113.13, port 2379, 2380", "Peers"),
         ({"owner": plan().owner("old")}, "belongs to node old of slipway/test", None),
         ({"owner": "garbage"}, "belongs to another cluster", None),
         ({"owner": plan().owner("cp2"), "ca": "left over"}, "in a cluster that cp1 is not in", None),
@@ -42,6 +57,25 @@ def test_preflight_names_the_node_and_the_cause(facts, says, skip):
     if skip:
         assert skip in line
         assert verdict(plan(preflight={"skip": [skip]}), cp2=facts) == []
+
+
+def test_clones_are_named():
+    clones = {name: {"product_uuid": "same"} for name in ("w1", "w2")}
+    [line] = verdict(plan(), **clones)
+    assert "nodes.w2: has the product_uuid of w1" in line
+    assert verdict(plan(preflight={"skip": ["ProductUUID"]}), **clones) == []
+
+
+def test_a_peer_may_be_closed_if_slipway_opens_it_or_a_worker_can_do_without_it():
+    closed = {"w1": {"unreachable": "203.0.113.12/6443"}, "cp2": {"services": "firewalld"}}
+    assert verdict(plan(), **closed) == []
+    assert len(verdict(plan(hosts={"firewalld": False}), **closed)) == 1
+    assert verdict(plan(after_a_run(joined=("cp1", "cp2", "cp3"))), w1=closed["w1"]) == []
+
+
+def test_nftables_needs_its_kernel():
+    assert verdict(plan(), w1={"kernel": "4.18.0-el8"}) == []
+    assert "nftables needs 5.13" in verdict(plan(kubeProxy={"mode": "nftables"}), w1={"kernel": "4.18.0-el8"})[0]
 
 
 def test_preflight_needs_checksums_for_the_hosts_architecture():

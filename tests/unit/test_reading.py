@@ -6,6 +6,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from components.config.models import Mirror
 from components.reading import ReadError
 from components.reading.documents import MAX_BYTES, read_documents
 from components.reading.fetch import fetch, fetched_objects
@@ -113,14 +114,14 @@ def test_a_download_is_verified_and_fetched_once(tmp_path, monkeypatch):
     text = write(tmp_path / "example.org/f.yaml", yaml.safe_dump(A))
     with serving(tmp_path) as site:
         with pytest.raises(ReadError, match=f"wrong checksum: {site}/example.org/f.yaml has sha256 {sha256(text)}"):
-            fetch("https://example.org/f.yaml", "0" * 64, site)
+            fetch("https://example.org/f.yaml", "0" * 64, Mirror(manifests=site))
         assert fetch(f"{site}/example.org/f.yaml", sha256(text), None) == text.encode()
     assert fetch(f"{site}/example.org/f.yaml", sha256(text), None) == text.encode()
 
     write(tmp_path / "cache/sha256" / sha256(text), "damaged")
     with pytest.raises(ReadError, match="cannot be fetched where Pulumi runs"):
         fetch(f"{site}/example.org/f.yaml", sha256(text), None)
-    assert fetch("https://example.org/f.yaml", sha256(text), str(tmp_path)) == text.encode()
+    assert fetch("https://example.org/f.yaml", sha256(text), Mirror(manifests=str(tmp_path))) == text.encode()
 
 
 def test_the_objects_of_a_download_are_cached_and_a_damaged_copy_is_not_believed(tmp_path, monkeypatch):

@@ -1,26 +1,36 @@
 # shellcheck shell=bash disable=SC2154
 # Downloads. Staging fetches and verifies one; only activating puts it to use.
 # $downloads holds "PROGRAM ARCHITECTURE SHA256 URL" for each.
+source "$scripts/lib/proxy.sh"
 
-# for_each_download FUNCTION: calls it, side by side, with PROGRAM FOLDER SHA256 URL.
-for_each_download() {
-  local entry program arch sha256 url pids=()
+# Prints PROGRAM FOLDER SHA256 URL for those of this host's architecture.
+own_downloads() {
+  local entry program arch sha256 url own
+  own=$(architecture)
   for entry in "${downloads[@]}"; do
     read -r program arch sha256 url <<<"$entry"
-    [[ $arch == "$(architecture)" ]] || continue
-    "$1" "$program" "$home/artifacts/$program-${sha256:0:16}" "$sha256" "$url" &
-    pids+=($!)
+    [[ $arch != "$own" ]] || echo "$program $home/artifacts/$program-${sha256:0:16} $sha256 $url"
   done
+}
+
+# for_each_download FUNCTION: calls it, side by side, with those four.
+for_each_download() {
+  local fields pids=()
+  while read -ra fields; do
+    "$1" "${fields[@]}" </dev/null &
+    pids+=($!)
+  done < <(own_downloads)
   wait_for_jobs "${pids[@]}"
 }
 
 stage() {
-  local program=$1 folder=$2 sha256=$3 url=$4 draft=$2.partial error actual
+  local program=$1 folder=$2 sha256=$3 url=$4 draft=$2.partial error actual trust=()
   [[ ! -d $folder ]] || return 0
   rm -rf "$draft"
   # In a folder named bin, so that SELinux labels the files as programs.
   mkdir -p "$draft/bin"
-  error=$(curl --disable --fail --silent --show-error --location --globoff --retry 2 --connect-timeout 10 \
+  [[ ! -e $work/trusted.pem ]] || trust=(--cacert "$work/trusted.pem")
+  error=$(with_proxy curl --disable "${trust[@]}" --fail --silent --show-error --location --globoff --retry 2 --connect-timeout 10 \
     --speed-limit 1024 --speed-time 30 --max-time "$download_seconds" --output "$draft/download" "$url" 2>&1) ||
     fail "cannot download $url (${error##*$'\n'}). Check the host's network, or set mirror.files."
   read -r actual _ < <(sha256sum "$draft/download")
@@ -51,13 +61,7 @@ activate() {
 }
 
 # staged PROGRAM: its folder.
-staged() {
-  local entry program arch sha256
-  for entry in "${downloads[@]}"; do
-    read -r program arch sha256 _ <<<"$entry"
-    [[ $program != "$1" || $arch != "$(architecture)" ]] || echo "$home/artifacts/$program-${sha256:0:16}"
-  done
-}
+staged() { own_downloads | sed -nE "s/^$1 (\S+).*/\1/p"; }
 
 activate_only() {
   local program folder

@@ -21,3 +21,9 @@ architecture() {
 
 # The value of KEY in a file of KEY=value lines, if there is such a file.
 value_in() { [[ ! -e $1 ]] || sed -n "s/^$2=//p" "$1"; }
+
+# An address as it stands before a port.
+bracketed() { if [[ $1 == *:* ]]; then echo "[$1]"; else echo "$1"; fi; }
+
+# is_at_most VERSION VERSION
+is_at_most() { printf '%s\n' "$1" "$2" | sort -VC; }

@@ -5,7 +5,7 @@ source "$scripts/lib/records.sh"
 
 kubeadm_certs() {
   printf '%s\n' 'apiVersion: kubeadm.k8s.io/v1beta4' 'kind: InitConfiguration' \
-    "localAPIEndpoint: {advertiseAddress: $(value_in "$state/member" ip)}" "nodeRegistration: {name: \"$node\"}" --- \
+    "localAPIEndpoint: {advertiseAddress: \"$(value_in "$state/member" ip)\"}" "nodeRegistration: {name: \"$node\"}" --- \
     'apiVersion: kubeadm.k8s.io/v1beta4' 'kind: ClusterConfiguration' "kubernetesVersion: $(kubeadm version -o short)" >"$work/certs.yaml"
   kubeadm certs "$@" --config "$work/certs.yaml"
 }

@@ -1,6 +1,8 @@
 # shellcheck shell=bash disable=SC2154
 # A control plane's part of a roll. $work/kubeadm.yaml has the wanted settings.
 source "$scripts/lib/etcd.sh"
+source "$scripts/lib/encryption.sh"
+source "$scripts/lib/kube-vip.sh"
 
 # From where kubeadm reads them for an upgrade. The version stays until it has succeeded.
 upload_settings() {
@@ -38,12 +40,18 @@ converge_static_pods() {
   converge_etcd
   generate control-plane all
   for name in kube-{apiserver,controller-manager,scheduler}; do converge_static_pod "$name"; done
+  place_kube_vip admin.conf
+}
+
+refuse_to_lose_keys() {
+  ! has_keys || grep -qF "$keys_file" "$work/kubeadm.yaml" ||
+    fail "its Secrets are encrypted, and the new settings lack their keys. Set security.encryptSecrets to true."
 }
 
 serves_its_names() {
   local name
   for name in "${certificate_names[@]}"; do
-    [[ $name != *:* ]] || name="[$name]"
+    name=$(bracketed "$name")
     curl --disable -gsS --max-time 3 -o /dev/null --cacert /etc/kubernetes/pki/ca.crt --connect-to ::127.0.0.1:6443 \
       "https://${name/\*/any}:6443/livez" || return
   done

@@ -5,8 +5,8 @@ source "$scripts/lib/static-pods.sh"
 # Lists "ID NAME IP IS_LEARNER" in $work/members, and the IPs of the healthy voters in $work/healthy.
 # A member that never started has - for a name.
 read_etcd() {
-  etcdctl member list | sed -E 's/^([^,]+), [^,]*, ([^,]*), https:..([^,]+):2380, [^,]*, /\1 -\2 \3 /; s/ -([^ ])/ \1/' >"$work/members" || return
-  etcdctl endpoint health --cluster --command-timeout 3s 2>&1 | sed -nE 's,^https://(.+):2379 is healthy.*,\1,p' >"$work/healthy" || true
+  etcdctl member list | tr -d '[]' | sed -E 's/^([^,]+), [^,]*, ([^,]*), https:..([^,]+):2380, [^,]*, /\1 -\2 \3 /; s/ -([^ ])/ \1/' >"$work/members" || return
+  etcdctl endpoint health --cluster --command-timeout 3s 2>&1 | tr -d '[]' | sed -nE 's,^https://(.+):2379 is healthy.*,\1,p' >"$work/healthy" || true
 }
 
 count_voters() { grep -c ' false$' "$work/members" || true; }

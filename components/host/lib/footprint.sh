@@ -5,7 +5,7 @@
 # What kubeadm makes.
 kubeadm_files() {
   existing /etc/kubernetes/{admin,super-admin,kubelet,bootstrap-kubelet,controller-manager,scheduler}.conf \
-    /etc/kubernetes/manifests/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}.yaml \
+    /etc/kubernetes/manifests/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler,kube-vip}.yaml \
     /etc/kubernetes/pki/{,etcd/}{ca,apiserver,apiserver-etcd-client,apiserver-kubelet-client}.{crt,key} \
     /etc/kubernetes/pki/{,etcd/}{front-proxy-ca,front-proxy-client,healthcheck-client,peer,server}.{crt,key} \
     /etc/kubernetes/pki/sa.{key,pub} /var/lib/etcd/member \
@@ -15,9 +15,12 @@ kubeadm_files() {
 footprint() {
   kubeadm_files
   existing /etc/systemd/system/{containerd,kubelet,slipway-balancer,slipway-balancer-sync}.service \
-    /etc/systemd/system/slipway-{backup,certificates}.{service,timer} \
+    /etc/systemd/system/slipway-{backup,certificates,kubelets}.{service,timer} \
     /var/lib/systemd/timers/stamp-slipway-{backup,certificates}.timer \
     /etc/systemd/system/slipway-balancer-sync.timer /etc/{sysctl.d/99-slipway,modules-load.d/slipway}.conf \
+    /etc/systemd/system/{containerd.service.d/zz-slipway,kubelet.service.d/slipway}.conf /etc/kubernetes/slipway \
+    /etc/firewalld/{zones/slipway,policies/slipway-{host,pods}}.xml /etc/NetworkManager/conf.d/slipway.conf \
+    /var/lib/etcd/slipway-restore /var/lib/containerd/slipway \
     /etc/containerd/config.toml /etc/crictl.yaml /usr/local/bin/{kubeadm,kubectl,crictl,ctr} \
     /etc/kubernetes/manifests/.kubelet-keep /etc/cni/net.d/* /opt/cni/bin/* /var/lib/cni/* /var/lib/kube-router \
     /var/lib/kubelet/{pods,plugins,plugins_registry,pod-resources,device-plugins,checkpoints,image_manager} \
@@ -29,7 +32,8 @@ footprint() {
 # Removed if they are left empty, children first.
 footprint_folders() {
   existing /etc/kubernetes/{pki/etcd,pki,manifests,.} /etc/containerd /etc/cni/{net.d,.} /opt/cni/{bin,.} \
-    /opt/containerd/{bin,lib,.} /etc/ssl/{certs,.} /var/lib/{etcd,kubelet,containerd,cni} \
+    /opt/containerd/{bin,lib,.} /etc/ssl/{certs,.} /var/lib/{etcd,kubelet/volumeplugins,kubelet,containerd,cni} \
+    /etc/systemd/system/{containerd,kubelet}.service.d /var/log/kubernetes/{audit,.} \
     /usr/libexec/kubernetes/{kubelet-plugins/volume/exec,kubelet-plugins/volume,kubelet-plugins,.} | sed 's|/\.$||'
 }
 

@@ -1,14 +1,35 @@
 # shellcheck shell=bash disable=SC2154
 # Kernel settings, now and after a reboot. Swap is the business of kubelet.service.
 
-configure_kernel() {
-  local setting settings=(net.ipv4.ip_forward net.bridge.bridge-nf-call-iptables)
-  printf '%s\n' overlay br_netfilter | put /etc/modules-load.d/slipway.conf
+load_modules() {
+  local name
+  printf '%s\n' overlay br_netfilter "${modules[@]}" | put /etc/modules-load.d/slipway.conf
   # A feature may be built in, and then modprobe's answer means nothing.
   grep -qw overlay /proc/filesystems || modprobe overlay
   [[ -d /proc/sys/net/bridge ]] || modprobe br_netfilter
-  printf '%s = 1\n' "${settings[@]}" | put /etc/sysctl.d/99-slipway.conf
-  for setting in "${settings[@]}"; do
-    echo 1 >"/proc/sys/${setting//.//}"
+  for name in "${modules[@]}"; do modprobe "$name" || true; done
+}
+
+# With forwarding on, these would ignore their routers, and the host would lose its IPv6 default route.
+keep_router_advertisements() {
+  local path name
+  [[ ${sysctls[*]} == *net.ipv6.conf.all.forwarding* ]] || return 0
+  for path in /sys/class/net/*/device; do
+    name=${path%/device} name=${name##*/}
+    [[ $(<"/proc/sys/net/ipv6/conf/$name/accept_ra") == 0 ]] || echo "net/ipv6/conf/$name/accept_ra = 2"
   done
+}
+
+configure_kernel() {
+  local key value program file=/etc/sysctl.d/99-slipway.conf
+  load_modules
+  { keep_router_advertisements && printf '%s\n' "${sysctls[@]}"; } >"$work/sysctls"
+  while read -r key _ value; do
+    [[ $key == */* ]] || key=${key//.//}
+    printf '%s\n' "$value" >"/proc/sys/$key" || fail "the kernel refuses ${key//\//.} = $value. Mend hosts.sysctls."
+  done <"$work/sysctls"
+  put "$file" <"$work/sysctls"
+  # At boot /etc/sysctl.conf is read later, and hardened hosts switch forwarding off there.
+  program=$(existing {/usr,}/lib/systemd/systemd-sysctl | sed -n 1p)
+  printf '%s\n' '[Service]' "ExecStartPre=-$program $file" | put /etc/systemd/system/kubelet.service.d/slipway.conf
 }

@@ -1,13 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # Running kubeadm: showing its progress, and saying why it failed.
-source "$scripts/lib/files.sh"
-
-# The node's own kubelet settings, which kubeadm merges over the cluster's.
-write_kubelet_patch() {
-  local patch=$config/patches/kubeletconfiguration+merge.json
-  mkdir -p "$config/patches"
-  if [[ $kubelet_patch ]]; then printf '%s' "$kubelet_patch" | put "$patch" 600; else rm -f "$patch"; fi
-}
+source "$scripts/lib/patches.sh"
 
 # run_kubeadm VERB ARGUMENT...
 run_kubeadm() {

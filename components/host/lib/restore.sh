@@ -1,27 +1,22 @@
 # shellcheck shell=bash disable=SC2154
 # Founding a cluster from a backup: kubeadm init finds the CAs and etcd's data, and makes the rest anew.
 source "$scripts/lib/nodes.sh"
+source "$scripts/lib/etcd-image.sh"
 
 restore_snapshot() {
-  local image peer options
-  image=$(kubeadm config images list --kubernetes-version "$(kubeadm version -o short)" | grep /etcd:)
-  peer=https://$(value_in "$state/attempt" ip):2380
   # A higher revision, so that no client takes what it remembers for newer.
-  options=(snapshot restore /restore/etcd.db --data-dir /restore/data --name "$node" --initial-cluster "$node=$peer"
-    --initial-advertise-peer-urls "$peer" --bump-revision 1000000000 --mark-compacted)
-  in_image() { ctr --namespace k8s.io run --rm --mount "type=bind,src=$unpacked,dst=/restore,options=rbind:rw" "$image" "slipway-$1-$$" "$@"; }
+  local options=(snapshot restore /scratch/etcd.db --bump-revision 1000000000 --mark-compacted)
   # Older images of 3.5 have only etcdctl.
-  in_image etcdutl "${options[@]}" || in_image etcdctl "${options[@]}" || fail "etcd could not restore the snapshot."
+  as_only_member etcdutl "${options[@]}" || as_only_member etcdctl "${options[@]}" || fail "etcd could not restore the snapshot."
   mv "$unpacked/data/member" /var/lib/etcd/
 }
 
 unpack_backup() {
-  local unpacked=/var/lib/etcd/slipway-restore actual file
+  local unpacked=$etcd_scratch actual file
   say "restoring the backup"
   read -r actual _ < <(sha256sum "$state/backup.tar.gz")
   [[ $actual == "$backup_sha256" ]] || fail "the backup was damaged on its way to this host. Run again."
-  rm -rf "$unpacked"
-  install -d -m 700 /var/lib/etcd "$unpacked"
+  new_etcd_scratch
   tar -xzf "$state/backup.tar.gz" --no-same-owner -C "$unpacked"
   for file in {ca,front-proxy-ca,etcd/ca}.crt sa.pub; do put "/etc/kubernetes/pki/$file" <"$unpacked/pki/$file"; done
   for file in {ca,front-proxy-ca,etcd/ca,sa}.key; do put "/etc/kubernetes/pki/$file" 600 <"$unpacked/pki/$file"; done

@@ -6,9 +6,12 @@ kubeadm_images() { "$(staged kubeadm)/bin/kubeadm" config images list --kubernet
 
 # containerd reads these at each pull, so they need no restart.
 configure_mirrors() {
-  local registry folder
+  local registry folder login
+  if [[ $mirror_ca ]]; then printf '%s' "$mirror_ca" | put "$config/mirror-ca.crt"; else rm -f "$config/mirror-ca.crt"; fi
   for registry in "${!registry_mirrors[@]}"; do
-    printf '%s' "${registry_mirrors[$registry]}" | put "$config/registries/$registry/hosts.toml"
+    login=$config/secrets/registry-$registry
+    { printf '%s' "${registry_mirrors[$registry]}" && { [[ ! -e $login ]] || cat "$login"; }; } |
+      put "$config/registries/$registry/hosts.toml" 600
   done
   for folder in "$config"/registries/*; do
     [[ ${registry_mirrors[${folder##*/}]:-} ]] || rm -rf "$folder"
@@ -19,7 +22,25 @@ containerd_toml() {
   local pause
   # kubeadm is the authority on the pause image: containerd's own default is another.
   pause=$(kubeadm_images | grep /pause:)
+  # The images and containers of the host's own containerd stay as they are.
+  ! was_found containerd:installed || echo 'root = "/var/lib/containerd/slipway"'
   printf '%s\n[plugins."io.containerd.cri.v1.images".pinned_images]\nsandbox = "%s"\n' "$containerd_config" "$pause"
+}
+
+# With curl, a CA of the mirror's would take the place of the system's.
+trust_the_mirror() {
+  local bundle
+  [[ $mirror_ca ]] || return 0
+  bundle=$(existing /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/ca-bundle.pem | sed -n 1p)
+  cat "${bundle:-/dev/null}" - <<<$'\n'"$mirror_ca" >"$work/trusted.pem"
+}
+
+# It comes last of all drop-ins, since those of the host's own containerd apply to Slipway's unit too.
+write_containerd_drop_in() {
+  {
+    printf '%s\n' '[Service]' "EnvironmentFile=-$config/proxy.env"
+    ! was_found containerd:installed || printf '%s\n' ExecStart= "ExecStart=$home/bin/containerd"
+  } | put /etc/systemd/system/containerd.service.d/zz-slipway.conf
 }
 
 check_containerd_config() {
@@ -50,7 +71,7 @@ pull() { crictl inspecti --quiet "$1" >/dev/null 2>&1 || with_retries "$1" crict
 # In a containerd namespace that the kubelet's garbage collection never sees.
 pull_balancer() {
   [[ $(ctr --namespace slipway images check --quiet "name==\"$1\"") ]] ||
-    with_retries "$1" ctr --namespace slipway images pull --local --hosts-dir "$config/registries" "$1"
+    with_proxy with_retries "$1" ctr --namespace slipway images pull --local --hosts-dir "$config/registries" "$1"
 }
 
 pull_images() {
@@ -58,10 +79,13 @@ pull_images() {
   listed=$(kubeadm_images)
   # CoreDNS may run anywhere.
   [[ $role == control-plane ]] || listed=$(grep -E '/(pause|kube-proxy|coredns):' <<<"$listed")
-  for image in $listed; do
+  for image in $listed "${more_images[@]}"; do
     pull "$image" &
     pids+=($!)
   done
-  pull_balancer "$balancer_image" &
-  wait_for_jobs "${pids[@]}" $!
+  if [[ $balancer_image ]]; then
+    pull_balancer "$balancer_image" &
+    pids+=($!)
+  fi
+  wait_for_jobs "${pids[@]}"
 }

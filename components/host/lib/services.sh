@@ -29,10 +29,12 @@ converge_containerd() {
   containerd_toml >"$work/containerd.toml"
   [[ $gets_programs == false ]] || programs=(containerd runc crictl cni-plugins)
   if ! is_same "$work/containerd.toml" /etc/containerd/config.toml || ! unit_is_current containerd ||
-    ! are_active "${programs[@]:0:2}" || is_unproven containerd; then
-    remember containerd /etc/containerd/config.toml "$units/containerd.service" "$home"/bin/{containerd*,ctr,runc}
+    ! are_active "${programs[@]:0:2}" || ! proxy_is_current || is_unproven containerd; then
+    [[ -e $config/proxy.env ]] || put "$config/proxy.env" 600 </dev/null
+    remember containerd /etc/containerd/config.toml "$units/containerd.service" "$config/proxy.env" "$home"/bin/{containerd*,ctr,runc}
     activate_only "${programs[@]:0:2}"
-    put /etc/containerd/config.toml <"$work/containerd.toml"
+    put /etc/containerd/config.toml 600 <"$work/containerd.toml"
+    write_proxy_variables
     install_unit containerd
     prove containerd restart_unit containerd crictl info
   fi
@@ -53,7 +55,7 @@ converge_kubelet() {
     [[ $(value_in "$config/units.env" SWAP) != "$swap" ]] || is_unproven kubelet; then
     remember_kubelet
     activate_only kubelet
-    put /var/lib/kubelet/config.yaml <"$1"
+    put /var/lib/kubelet/config.yaml 600 <"$1"
     set_unit_variable SWAP "$swap"
     install_unit kubelet
     prove kubelet restart_unit kubelet kubelet_is_healthy

@@ -14,13 +14,16 @@ container_of() {
 image_of() { sed -n 's/^ *image: //p' "$manifests/$1.yaml"; }
 
 etcdctl() {
-  local pki=/etc/kubernetes/pki/etcd id
+  local pki=/etc/kubernetes/pki/etcd id url
+  # On loopback, in the family of the node's address.
+  url=${etcd_url:-$(sed -nE 's/.*--listen-client-urls=([^,]+).*/\1/p' "$manifests/etcd.yaml")}
   id=$(container_of etcd)
   [[ $id ]] || { echo "etcd does not run on $node." >&2 && return 1; }
-  timeout 900 crictl exec "$id" etcdctl --cacert $pki/ca.crt --cert $pki/healthcheck-client.crt --key $pki/healthcheck-client.key "$@"
+  timeout 900 crictl exec "$id" etcdctl --endpoints "$url" --cacert $pki/ca.crt \
+    --cert $pki/healthcheck-client.crt --key $pki/healthcheck-client.key "$@"
 }
 
-answers_ok() { curl --disable -fsSk --max-time 3 -o /dev/null "https://$1"; }
+answers_ok() { curl --disable -gfsSk --max-time 3 -o /dev/null "https://$1"; }
 
 is_healthy() {
   case $1 in

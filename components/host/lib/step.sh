@@ -56,8 +56,10 @@ lock() {
   flock -w 1800 5 || fail "an earlier run has held /run/slipway.lock for 30 minutes. Look at $logs, and end it."
 }
 
+require_our_host() { owns_host || fail "this host is not $node of this stack. Was it wiped, or does its address lead elsewhere?"; }
+
 begin() {
-  owns_host || fail "this host is not $node of this stack. Was it wiped, or does its address lead elsewhere?"
+  require_our_host
   open_log
 }
 

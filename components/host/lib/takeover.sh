@@ -54,7 +54,7 @@ check_crd() {
   local afresh="Use what the cluster has; or back its objects up and delete its CRDs first."
   [[ -e $work/crds ]] || admin get crds >"$work/crds" -o jsonpath='{range .items[*]}{.metadata.name}|{.metadata.annotations.gateway\.networking\.k8s\.io/channel}|{.metadata.annotations.gateway\.networking\.k8s\.io/bundle-version}|{.status.storedVersions[*]}{"\n"}{end}'
   IFS='|' read -r _ live_channel live_bundle stored < <(grep -- "^$name|" "$work/crds") || return 0
-  if [[ $bundle != - && $live_bundle ]] && ! printf '%s\n' "${live_bundle%%-*}" "${bundle%%-*}" | sort -VC; then
+  if [[ $bundle != - && $live_bundle ]] && ! is_at_most "${live_bundle%%-*}" "${bundle%%-*}"; then
     fail "the cluster has Gateway API $live_bundle, and going back to $bundle drops stored fields. $afresh"
   elif [[ $live_channel/$channel == experimental/standard ]]; then
     fail "the cluster has the Gateway API's experimental channel, and standard drops stored fields. $afresh"

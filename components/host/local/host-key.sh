@@ -1,30 +1,67 @@
-# shellcheck shell=bash
-# Runs where Pulumi runs, under any bash since 3.2. Waits for a host's SSH server, and reports the key to pin.
-: "${node:?}" "${address:?}" "${port:?}" "${target:?}" "${checking:?}" "${known_hosts:?}" "${connect_seconds:?}"
+# shellcheck shell=bash disable=SC2154
+# Follows scan.sh. Waits for a host's SSH server, reports the key to pin, and tries the login once: the command
+# provider would repeat a wrong password until the account is locked.
+: "${node:?}" "${target:?}" "${checking:?}" "${known_hosts:?}" "${connect_seconds:?}" "${command?}" "${input?}"
 fail() { echo "$node: $*" >&2 && exit 1; }
-command -v ssh-keyscan >/dev/null || fail "ssh-keyscan is missing where Pulumi runs. Install the OpenSSH client."
-
-# No RSA: the command provider would ask for SHA-1 signatures, which current servers refuse.
-until offered=$(ssh-keyscan -T 5 -p "$port" -t ed25519,ecdsa "$address" 2>/dev/null | grep -v '^#' | cut -d ' ' -f 2,3 | sort -r | grep .); do
-  ((SECONDS < connect_seconds)) && sleep 1 && continue
-  cause=$(ssh -nF /dev/null -oBatchMode=yes -oConnectTimeout=5 -oHostKeyAlgorithms=ssh-ed25519 \
-    -oUserKnownHostsFile=/dev/null -oGlobalKnownHostsFile=/dev/null -p "$port" "$address" true 2>&1 | tr -d '\r')
-  fail "cannot reach SSH at $address port $port ($cause). Check the host and its address, or raise timeouts.connect."
-done
-
-name=$address
+has_time() { ((SECONDS < connect_seconds)) && sleep 1; }
+address=${login[0]} port=${login[1]} user=${login[2]} key=${login[3]} name=${login[0]}
 [[ $port == 22 ]] || name="[$address]:$port"
-entries=$(for file in "${known_hosts/#\~/$HOME}" /etc/ssh/ssh_known_hosts; do ssh-keygen -F "$name" -f "$file" 2>/dev/null; done)
-known=$(grep -v '^[#@]' <<<"$entries" | tr -s ' \t' ' ' | cut -d ' ' -f 2,3)
-if grep '^@revoked' <<<"$entries" | grep -qF "$offered"; then
-  fail "known_hosts lists the host key of $name as revoked."
-elif [[ $known ]] && ! grep -qv '^ssh-rsa' <<<"$known"; then
-  fail "known_hosts has only an RSA key for $name, which cannot be pinned. Add its Ed25519 or ECDSA key."
-elif [[ $known ]]; then
-  offered=$(grep -xF "$known" <<<"$offered") ||
-    fail "the host key of $name is not the one in known_hosts. If the host was rebuilt, run: ssh-keygen -R '$name'"
-elif [[ $checking == strict ]]; then
-  fail "$name is not in $known_hosts, and ssh.hostKeyChecking is strict. Add its Ed25519 or ECDSA key."
-fi
-echo "target=$target"
-echo "key=${offered%%$'\n'*}"
+
+check_this_machine() {
+  command -v ssh-keyscan >/dev/null || fail "ssh-keyscan is missing where Pulumi runs. Install the OpenSSH client."
+  if [[ $SSH_AUTH_SOCK ]]; then
+    ssh-add -l &>/dev/null
+    (($? != 2)) || fail "no SSH agent answers at SSH_AUTH_SOCK, which fails every login. Unset it, or start the agent."
+  fi
+  [[ -z ${login[5]} ]] || ssh-keygen -y -f node.key &>/dev/null </dev/null || fail "the private key's passphrase is wrong."
+}
+
+choose_key() {
+  local entries known file
+  entries=$(cd "$OLDPWD" && for file in "${known_hosts/#\~/$HOME}" /etc/ssh/ssh_known_hosts; do ssh-keygen -F "$name" -f "$file" 2>/dev/null; done)
+  known=$(grep -v '^[#@]' <<<"$entries" | tr -s ' \t' ' ' | cut -d ' ' -f 2,3)
+  if grep '^@revoked' <<<"$entries" | grep -qF "$offered"; then
+    fail "known_hosts lists the host key of $name as revoked."
+  elif [[ $known ]] && ! grep -qv '^ssh-rsa' <<<"$known"; then
+    fail "known_hosts has only an RSA key for $name, which cannot be pinned. Add its Ed25519 or ECDSA key."
+  elif [[ $known ]]; then
+    offered=$(grep -xF "$known" <<<"$offered") ||
+      fail "the host key of $name is not the one in known_hosts. If the host was rebuilt, run: ssh-keygen -R '$name'"
+  elif [[ $checking == strict ]]; then
+    fail "$name is not in $known_hosts, and ssh.hostKeyChecking is strict. Add its Ed25519 or ECDSA key."
+  fi
+  key=${offered%%$'\n'*}
+}
+
+# A bastion need not run commands, so it is only asked for a subsystem.
+log_in() { if [[ $command ]]; then printf %s "$input" | remote "$command"; else remote slipway -ns; fi; }
+
+# Succeeds if it is worth another try. What is not named here is left to the command provider.
+explain() {
+  case $1 in
+    *"Load key"*) return 1 ;;
+    *"System is booting"*) has_time ;;
+    *"Permission denied ("* | *"Too many authentication"*)
+      [[ -z ${login[6]} ]] || fail "the SSH password of $user is wrong, or the host takes none. Mend the secret."
+      # A new machine may get its keys some time after sshd starts.
+      has_time || fail "no key lets $user log in. Check the user, and the key or the agent." ;;
+    *"must have a tty"*) fail "sudo wants a terminal (requiretty). Add to sudoers: Defaults:$user !requiretty" ;;
+    *"password is required"* | *"authentication is required"*)
+      fail "sudo wants a password of $user. Set it with: pulumi config set --secret sudoPassword" ;;
+    *"try again"* | *"incorrect password"*) fail "sudo refuses the password of $user. Mend the secret sudoPassword." ;;
+    *"not in the sudoers"* | *"not allowed to"*) fail "$user may not run bash with sudo. Allow it, or use another user." ;;
+    *) return 1 ;;
+  esac
+}
+
+check_this_machine
+until offered=$(offered_keys); do
+  has_time && continue
+  knock ssh-ed25519 >/dev/null
+  fail "cannot reach SSH at $address port $port ($(head -n 1 said)). Check the host and its address, or raise timeouts.connect."
+done
+[[ $key ]] || choose_key
+grep -qxF "$key" <<<"$offered" || fail "host key mismatch: $name does not have the key that is pinned or given as hostKey."
+echo "node $key" >node.known
+until said=$(log_in 2>&1); do explain "$said" || break; done
+printf '%s\n' "target=$target" "key=$key"

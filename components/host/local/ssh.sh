@@ -1,25 +1,35 @@
 # shellcheck shell=bash
-# Runs where Pulumi runs. `remote COMMAND` logs in as the command provider does, and trusts only the pinned key.
-: "${address:?}" "${port:?}" "${user:?}" "${host_key:?}" "${private_key?}" "${password?}"
+# Runs where Pulumi runs, under any bash since 3.2. `remote` logs in as the command provider does, and trusts only
+# the pinned keys. A login is: ADDRESS PORT USER HOST_KEY PRIVATE_KEY PASSPHRASE PASSWORD.
+declare -a login bastion
 umask 077
 secrets=$(mktemp -d) || exit
 trap 'rm -rf "$secrets"' EXIT
-echo "node $host_key" >"$secrets/known_hosts"
-options=(-F /dev/null -p "$port" -l "$user" -oConnectTimeout=10 -oServerAliveInterval=15 -oLogLevel=error
-  -oHostKeyAlias=node -oStrictHostKeyChecking=yes "-oUserKnownHostsFile=\"$secrets/known_hosts\"" -oGlobalKnownHostsFile=/dev/null)
-if [[ $private_key ]]; then
-  printf '%s\n' "$private_key" | tr -d '\r' >"$secrets/key"
-  options+=(-i "$secrets/key")
-fi
-if [[ $password ]]; then
-  printf '%s\n' "$password" >"$secrets/password"
+cd "$secrets" || exit
+
+add_hop() {
+  local key=none methods=publickey
+  [[ -z $6 ]] || key=$1.key
+  [[ -z $8 ]] || methods+=,password,keyboard-interactive
+  echo "$1 $5" >"$1.known"
+  printf '%s\n' "$6" | tr -d '\r' >"$1.key"
+  printf '%s\n' "$7" >"$1.passphrase"
+  printf '%s\n' "$8" >"$1.password"
+  printf '%s\n' "Host $1" "HostName $2" "Port $3" "HostKeyAlias $1" "UserKnownHostsFile $1.known" "IdentityFile $key" \
+    "PreferredAuthentications $methods" "GlobalKnownHostsFile /dev/null" "StrictHostKeyChecking yes" "LogLevel error" \
+    "NumberOfPasswordPrompts 1" "ConnectTimeout 10" "ServerAliveInterval 15" >>config
+}
+
+# shellcheck disable=SC2016
+printf '%s\n' '#!/bin/sh' 'case $1 in *passphrase*) cat "$HOP.passphrase" ;; *) cat "$HOP.password" ;; esac' >ask
+chmod 700 ask
+export SSH_ASKPASS=./ask SSH_ASKPASS_REQUIRE=force SHELL=/bin/sh HOP=node BASTION_USER=${bastion[2]}
+add_hop node "${login[@]}"
+if [[ ${bastion[0]} ]]; then
   # shellcheck disable=SC2016
-  printf '#!/bin/sh\ncat "${0%%/*}/password"\n' >"$secrets/ask"
-  chmod 700 "$secrets/ask"
-  export SSH_ASKPASS=$secrets/ask SSH_ASKPASS_REQUIRE=force
-  options+=(-oNumberOfPasswordPrompts=1)
-else
-  options+=(-oBatchMode=yes)
+  echo 'ProxyCommand env HOP=bastion ssh -F config -l "$BASTION_USER" -W "[%h]:%p" bastion' >>config
+  add_hop bastion "${bastion[@]}"
 fi
 
-remote() { ssh "${options[@]}" -- "$address" "$1"; }
+# remote COMMAND [OPTION]...
+remote() { ssh "${@:2}" -F config -l "${login[2]}" node "$1"; }

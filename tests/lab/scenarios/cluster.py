@@ -1,5 +1,6 @@
 """A stack on lab hosts, and what tests ask of its cluster."""
 
+import base64
 import json
 import subprocess
 
@@ -54,6 +55,7 @@ class Cluster(Stack):
     def processes(self):
         """By node, what changes when a service or a static pod restarts."""
         script = """
+            PATH=$PATH:/opt/slipway/bin
             for unit in containerd kubelet slipway-balancer; do
                 echo "$unit $(systemctl show -p InvocationID $unit)"
             done
@@ -136,14 +138,22 @@ class Cluster(Stack):
     def ready_nodes(self, via=None):
         return {node["metadata"]["name"] for node in self.get("nodes", via=via) if is_ready(node)}
 
-    def etcd_voters(self):
-        via = self.values.get("firstControlPlane", "cp1")
+    def etcdctl(self, arguments, via=None):
         pki = "/etc/kubernetes/pki/etcd"
-        etcdctl = f"etcdctl --cacert {pki}/ca.crt --cert {pki}/peer.crt --key {pki}/peer.key"
-        etcd = f'crictl exec "$(crictl ps -q --name "^etcd$")" {etcdctl}'
-        members = json.loads(self.on(via, f"{etcd} endpoint health --cluster >&2; {etcd} member list -w json"))[
-            "members"
-        ]
+        own = r"$(sed -nE 's/.*--listen-client-urls=([^,]+).*/\1/p' /etc/kubernetes/manifests/etcd.yaml)"
+        options = f'--endpoints "{own}" --cacert {pki}/ca.crt --cert {pki}/peer.crt --key {pki}/peer.key'
+        script = f'crictl exec "$(crictl ps -q --name "^etcd$")" etcdctl {options} {arguments}'
+        return self.on(via or self.values.get("firstControlPlane", "cp1"), f"PATH=$PATH:/opt/slipway/bin; {script}")
+
+    def in_etcd(self, secret):
+        """What etcd holds for a Secret of the namespace default."""
+        return base64.b64decode(
+            json.loads(self.etcdctl(f"get /registry/secrets/default/{secret} -w json"))["kvs"][0]["value"]
+        )
+
+    def etcd_voters(self):
+        self.etcdctl("endpoint health --cluster")
+        members = json.loads(self.etcdctl("member list -w json"))["members"]
         assert not [member for member in members if member.get("isLearner")]
         return {member["name"] for member in members}
 

@@ -106,6 +106,7 @@ def test_no_secret_can_be_read(cluster):
         "client certificate": user["client-certificate-data"][100:160],
     }
     assert all(secret in revealed for secret in secrets.values())
+    [secrets["encryption key"]] = re.findall('secret: "(.+)"', cluster.on("cp3", "cat /etc/kubernetes/slipway/enc*"))
     secrets["decoded client key"] = base64.b64decode(user["client-key-data"]).decode().splitlines()[2]
     places = {
         "output": cluster.transcript,
@@ -212,12 +213,14 @@ def test_destroy_leaves_each_host_as_it_was_found(cluster):
     left = {
         name: set(cluster.on(name, SNAPSHOT).splitlines()) ^ set(cluster.blank[name].splitlines()) for name in NODES
     }
+    audit_log = {"/var/log/kubernetes", "/var/log/kubernetes/audit", "/var/log/kubernetes/audit/audit.log"}
     assert left.pop("cp1") == {
         *("/etc/kubernetes", "/etc/kubernetes/tmp", "/etc/kubernetes/tmp/backup"),
         *("/var/lib/etcd", "/var/lib/etcd/snapshot.db"),
         *("/var/log/pods", "/var/log/pods/mounted", "/var/log/pods/mounted/file"),
+        *audit_log,
     }
-    assert left == {name: set() for name in left}
+    assert left == {"cp2": audit_log, "cp3": audit_log, "w1": set(), "w2": set()}
     assert cluster.on("w1", "cat /etc/crictl.yaml /opt/cni/bin/{bridge,mine}") == "timeout: 7\nmine\nmine\n"
     # The hosts have no ipset, so this machine looks.
     netns = f"--net={cluster.lab.host('w1').netns.path}"

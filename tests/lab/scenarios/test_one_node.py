@@ -1,5 +1,6 @@
 """A cluster of one host, with the settings that the other scenarios do not use. The tests build on each other."""
 
+import base64
 import subprocess
 
 import pytest
@@ -47,6 +48,17 @@ def test_it_runs_pods_on_its_control_plane(cluster):
 def test_swap_is_switched_off_whenever_the_kubelet_starts(cluster):
     assert "zram" not in cluster.on("cp1", "cat /proc/swaps")
     assert "zram" not in cluster.on("cp1", f"{PRETEND_TO_SWAP}\nsystemctl restart kubelet; cat /proc/swaps")
+
+
+def test_a_secret_cannot_be_read_in_etcd_before_or_after_a_rotation(cluster):
+    cluster.kubectl("create", "secret", "generic", "db", "--from-literal=password=correct-horse")
+    before = cluster.in_etcd("db")
+    cluster.edit(security={"encryptionKey": 1})
+    assert "To encrypt every Secret with a new key" in cluster.up().output
+    after = cluster.in_etcd("db")
+    assert all(each.startswith(b"k8s:enc:secretbox:") and b"correct-horse" not in each for each in (before, after))
+    assert before.split(b":")[4].decode() not in cluster.on("cp1", "cat /etc/kubernetes/slipway/encryption.yaml")
+    assert base64.b64decode(cluster.get("secret/db")["data"]["password"]) == b"correct-horse"
 
 
 def test_protect_stops_destroy_before_anything_is_removed(cluster):

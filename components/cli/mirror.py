@@ -1,0 +1,40 @@
+"""slipway mirror."""
+
+import argparse
+import dataclasses
+import json
+import sys
+from pathlib import Path
+
+from ..config.stack_file import config_in, values_in
+from ..mirror import MirrorError, images
+from ..mirror.files import save
+from ..mirror.needs import needs_of
+from .stack import CommandError, stack_keys
+from .table import print_table
+
+
+def run(arguments: argparse.Namespace) -> int:
+    config = config_in(values_in(stack_keys(arguments.stack)[0]))
+    folder: Path | None = arguments.output
+    try:
+        needs = needs_of(config, arguments.arch or [], arguments.platform)
+        if folder is None and arguments.json:
+            print(json.dumps([dataclasses.asdict(need) for need in needs], indent=2))
+        elif folder is None:
+            print_table([(need.kind, need.source, need.sha256 or "") for need in needs])
+        else:
+            if not arguments.no_images:
+                images.require_skopeo()
+            for need in (need for need in needs if need.kind != "image" or not arguments.no_images):
+                print(need.source, file=sys.stderr)
+                if need.kind == "image":
+                    images.save(need.source, folder / "registry")
+                else:
+                    save(need, folder / "files")
+            print(f"The mirror is in {folder}. docs/air-gap.md says how to serve it.", file=sys.stderr)
+    except MirrorError as error:
+        raise CommandError(str(error)) from None
+    except OSError as error:
+        raise CommandError(f"{error.filename or folder} cannot be written ({error.strerror}).") from None
+    return 0

@@ -1,0 +1,71 @@
+"""The keys under `security`. docs/security.md says what each does."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from . import values as v
+from .section import Section
+
+#: On by default, but for a cluster that was founded before they were.
+SWITCHES = ("encrypt_secrets", "audit", "disable_profiling", "kubelet_certificates")
+_Level = Literal["privileged", "baseline", "restricted"]
+_Count = Annotated[v.WholeNumber, Field(ge=1)]
+
+
+class AuditLog(Section):
+    rules: list[v.RawSettings] = []
+    """The rules of an audit Policy, in place of Slipway's."""
+    max_age: _Count = 30
+    """Days to keep old files."""
+    max_backups: _Count = 10
+    """How many old files to keep."""
+    max_size: _Count = 100
+    """Megabytes in each file."""
+
+
+class Oidc(Section):
+    issuer_url: v.HttpsUrl
+    """Exactly as in the tokens' `iss`."""
+    client_id: v.Line
+    """The audience that tokens must have."""
+    username_claim: v.Line | None = None
+    """Default: `sub`."""
+    username_prefix: v.Line | None = None
+    """Default: the issuer and `#`, unless the claim is `email`. `-` for none."""
+    groups_claim: v.Line | None = None
+    """Without it, users have no groups."""
+    groups_prefix: v.Line | None = None
+    """Put before each group's name."""
+    ca: v.Certificates | None = None
+    """The issuer's CA, as PEM text, if it is a private one."""
+
+
+class PodSecurity(Section):
+    enforce: _Level = "privileged"
+    """Pods beyond this level are refused."""
+    audit: _Level | None = None
+    """Pods beyond it are noted in the audit log. Default: `enforce`."""
+    warn: _Level | None = None
+    """Pods beyond it get a warning. Default: `enforce`."""
+    exempt_namespaces: list[v.DnsLabel] = []
+    """Beside `kube-system` and `local-path-storage`."""
+
+
+class Security(Section):
+    encrypt_secrets: bool = True
+    """Whether Secrets are encrypted in etcd. Your own `encryption-provider-config` takes its place."""
+    encryption_key: v.Counter = 0
+    """Raise it to rotate the key."""
+    audit: bool = True
+    """Whether each API server writes an audit log. Your own `audit-policy-file` takes its place."""
+    audit_log: AuditLog = AuditLog()
+    """What is logged, and for how long."""
+    disable_profiling: bool = True
+    """Whether the profiling endpoints of the control plane and the kubelets are off."""
+    kubelet_certificates: bool = True
+    """Whether the cluster's CA signs the kubelets' serving certificates. Not with `cloudProvider`."""
+    oidc: Oidc | None = None
+    """Lets users log in with tokens of an OpenID Connect provider."""
+    pod_security: PodSecurity | None = None
+    """Pod Security levels for namespaces that have no labels of their own."""

@@ -1,0 +1,15 @@
+# shellcheck shell=bash
+# Whether other hosts can be reached, before anything listens there.
+
+# A refusal is an answer too. A firewall drops the packet, or says that there is no route.
+is_reachable() {
+  local said
+  # shellcheck disable=SC2016
+  said=$(timeout 5 bash -c ': <"/dev/tcp/$1/$2"' - "$1" "$2" 2>&1) || [[ $said == *refused* ]]
+}
+
+# unreachable IP/PORT...: prints those that are, trying all at once.
+unreachable() {
+  local each
+  for each in "$@"; do { is_reachable "${each%/*}" "${each#*/}" || echo "$each"; } & done | sort
+}

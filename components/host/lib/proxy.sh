@@ -1,0 +1,23 @@
+# shellcheck shell=bash disable=SC2154
+# The HTTP proxy. Only downloads and containerd get it: nothing that talks to the cluster ever does.
+
+# As NAME=value lines, which systemd and bash both take as they are.
+proxy_variables() {
+  local line login=
+  [[ ! -e $config/secrets/proxy ]] || login=$(<"$config/secrets/proxy")@
+  for line in "${proxy[@]}"; do echo "${line/:\/\//://$login}"; done
+}
+
+# In a subshell, and never on a command line.
+with_proxy() (
+  while read -r line; do export "${line?}"; done < <(proxy_variables)
+  "$@"
+)
+
+proxy_is_current() { [[ $(proxy_variables) == "$(cat "$config/proxy.env" 2>/dev/null)" ]]; }
+
+differs_only_in_its_login() {
+  ! proxy_is_current && [[ -e $config/proxy.env && $(sed 's,//[^/]*@,//,' "$config/proxy.env") == "$(printf '%s\n' "${proxy[@]}")" ]]
+}
+
+write_proxy_variables() { proxy_variables | put "$config/proxy.env" 600; }

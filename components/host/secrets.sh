@@ -1,0 +1,16 @@
+# shellcheck shell=bash
+# Stores the passwords of the proxy and the registries, so that the inputs of `prepare` can stay readable.
+: "${scripts:?}" "${found_owner?}"
+declare -A files
+source "$scripts/lib/step.sh"
+source "$scripts/lib/claim.sh"
+
+lock
+claim_host
+begin
+mkdir -p "$config"
+install -d -m 700 "$config/secrets"
+for name in "${!files[@]}"; do printf '%s' "${files[$name]}" | put "$config/secrets/$name" 600; done
+for path in "$config"/secrets/*; do [[ ${files[${path##*/}]:-} ]] || rm "$path"; done
+# New each time, so that `prepare` follows.
+report "stored=$(date +%s%N)"

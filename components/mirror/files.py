@@ -1,0 +1,65 @@
+"""Saves a download as HOST/PATH. A file gets its name only once it is whole and has the right checksum."""
+
+import hashlib
+import http.client
+import shutil
+import urllib.request
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from ..reading import ReadError, helm
+from ..reading.fetch import read_url
+from . import MirrorError, Need
+
+
+def save(need: Need, folder: Path) -> Path:
+    parts = urlsplit(need.source)
+    target = folder / parts.netloc / unquote(parts.path).lstrip("/")
+    if ".." in target.relative_to(folder).parts:
+        raise MirrorError(f"{need.source} has .. in its path. Write the URL without it.")
+    draft = target.with_name(f".{target.name}.partial")
+    try:
+        published = _published(need)
+        if target.is_file() and published and _checksums(target) & published:
+            return target
+        target.parent.mkdir(parents=True, exist_ok=True)
+        _download(need, draft)
+        if published and not _checksums(draft) & published:
+            raise MirrorError(f"wrong checksum: {need.source} is not the file that is expected. Nothing was saved.")
+        return draft.replace(target)
+    except ReadError as error:
+        raise MirrorError(str(error)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _published(need: Need) -> set[str]:
+    """Empty only for a chart that the stack gives no checksum."""
+    if need.kind != "plugin":
+        return {need.sha256} if need.sha256 else set()
+    lines, name = (
+        read_url(need.detail[0], None)[0].decode(errors="replace").splitlines(),
+        need.source.rpartition("/")[2],
+    )
+    if listed := {line.split()[0] for line in lines if line.endswith(name)}:
+        return listed
+    raise MirrorError(f"{need.detail[0]} does not list {name}. Check --platform.")
+
+
+def _checksums(path: Path) -> set[str]:
+    """Pulumi publishes SHA-1 for some of its plugins."""
+    with path.open("rb") as one, path.open("rb") as other:
+        return {hashlib.file_digest(one, "sha256").hexdigest(), hashlib.file_digest(other, "sha1").hexdigest()}
+
+
+def _download(need: Need, draft: Path) -> None:
+    if need.kind == "chart":
+        name, version = need.detail
+        shutil.copyfile(helm.pull(need.source.rpartition("/")[0], name, version, need.sha256, None), draft)
+        return
+    with draft.open("wb") as file:
+        try:
+            with urllib.request.urlopen(need.source, timeout=60) as response:
+                shutil.copyfileobj(response, file)
+        except (OSError, http.client.HTTPException) as error:
+            raise MirrorError(f"{need.source} cannot be fetched ({getattr(error, 'reason', error)}).") from None

@@ -1,0 +1,39 @@
+"""What the step that signs kubelets' serving certificates is sent."""
+
+import itertools
+from ipaddress import ip_address
+
+from ..config import ClusterConfig
+from ..config.values import as_ip
+from .documents import to_yaml
+from .history import digest
+from .steps import Plan
+
+
+def stdin(plan: Plan, rolls: str) -> str:
+    config = plan.config
+    names = [
+        name for name in plan.membership.present if config.kubelet_setting(name, "serverTLSBootstrap") is not False
+    ]
+    metadata = {"name": "slipway-kubelets", "namespace": "kube-system"}
+    data = {name: allowed_extensions(config, name) for name in names}
+    return plan.on_first(
+        "kubelet-certificates",
+        config_map=to_yaml({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}),
+        ips={name: config.nodes[name].cluster_ip for name in names if not config.nodes[name].offline},
+        kubeadm_seconds=config.timeouts.kubeadm,
+        after=digest([plan.last_joins, rolls]),
+    )
+
+
+def allowed_extensions(config: ClusterConfig, name: str) -> str:
+    """The subjectAltName that its kubelet asks for, as DER in hex, with its addresses in each order."""
+    ips = {*config.nodes[name].cluster_ips, *([name] if as_ip(name) else [])}
+    dns = b"" if as_ip(name) else _der(0x82, name.encode())
+    orders = itertools.permutations(_der(0x87, ip_address(ip).packed) for ip in sorted(ips))
+    return ",".join(_der(0x04, _der(0x30, dns + b"".join(order))).hex() for order in orders)
+
+
+def _der(tag: int, content: bytes) -> bytes:
+    """A name has at most 63 characters, so each length fits one byte."""
+    return bytes([tag, len(content)]) + content

@@ -1,0 +1,108 @@
+"""What the keys under `security` mean for the API server: its flags, and the files that those name."""
+
+from typing import Any
+
+from ..config import ClusterConfig
+from ..config.models import API_FILES, ENCRYPTION_FILE
+from ..config.security import SWITCHES, PodSecurity
+from .documents import to_yaml
+from .history import History, digest
+
+_AUDIT_FOLDER = "/var/log/kubernetes/audit"
+_READS = ["get", "list", "watch"]
+#: The first rule that matches decides. Only RBAC's bodies are logged: any other object may hold a secret.
+_AUDIT_RULES: list[dict[str, Any]] = [
+    {"level": "None", "nonResourceURLs": ["/healthz*", "/livez*", "/readyz*", "/version", "/metrics"]},
+    {"level": "Metadata", "resources": [{"group": "", "resources": ["secrets", "serviceaccounts/token"]}]},
+    {
+        "level": "None",
+        "resources": [
+            {"group": "coordination.k8s.io", "resources": ["leases"]},
+            {"group": "events.k8s.io"},
+            {"group": "", "resources": ["events"]},
+        ],
+    },
+    {"level": "None", "verbs": _READS, "userGroups": ["system:nodes", "system:serviceaccounts:kube-system"]},
+    {
+        "level": "None",
+        "verbs": _READS,
+        "users": ["system:apiserver", "system:kube-controller-manager", "system:kube-scheduler"],
+    },
+    {"level": "Request", "resources": [{"group": "rbac.authorization.k8s.io"}]},
+    {"level": "Metadata"},
+]
+
+
+def predates_the_defaults(history: History) -> bool:
+    return any(each["role"] == "control-plane" and not each.get("defaults") for each in history.members.values())
+
+
+def as_founded(config: ClusterConfig, history: History) -> ClusterConfig:
+    """Updating Slipway restarts nothing, and never encrypts a cluster whose operator's backups would lack the key."""
+    if not predates_the_defaults(history):
+        return config
+    off = {switch: False for switch in SWITCHES if switch not in config.security.model_fields_set}
+    if "audit_log" in config.security.model_fields_set:
+        off.pop("audit", None)
+    return config.model_copy(update={"security": config.security.model_copy(update=off)})
+
+
+def api_files(config: ClusterConfig) -> dict[str, str]:
+    """By file name."""
+    return {_name(flag, text): text for flag, text in _files_by_flag(config).items()}
+
+
+def api_flags(config: ClusterConfig) -> dict[str, list[str]]:
+    flags: dict[str, object] = {
+        flag: f"{API_FILES}/{_name(flag, text)}" for flag, text in _files_by_flag(config).items()
+    }
+    if config.encrypts:
+        flags["encryption-provider-config"] = ENCRYPTION_FILE
+    if config.audits:
+        log = config.security.audit_log
+        limits = {"maxage": log.max_age, "maxbackup": log.max_backups, "maxsize": log.max_size}
+        flags |= {f"audit-log-{key}": value for key, value in {"path": f"{_AUDIT_FOLDER}/audit.log", **limits}.items()}
+    if oidc := config.security.oidc:
+        given = oidc.model_dump(exclude={"ca"}, exclude_none=True)
+        flags |= {f"oidc-{key.replace('_', '-')}": value for key, value in given.items()}
+    return {flag: [str(value)] for flag, value in flags.items()}
+
+
+def api_volumes(config: ClusterConfig) -> list[dict[str, Any]]:
+    wanted = {
+        "slipway-files": (config.encrypts or _files_by_flag(config), API_FILES, True),
+        "slipway-audit": (config.audits, _AUDIT_FOLDER, False),
+    }
+    taken = {volume.mount_path or volume.host_path for volume in config.api_server.extra_volumes.values()}
+    return [
+        {"name": name, "hostPath": path, "mountPath": path, "readOnly": read_only, "pathType": "DirectoryOrCreate"}
+        for name, (is_needed, path, read_only) in wanted.items()
+        if is_needed and path not in taken
+    ]
+
+
+def _name(flag: str, text: str) -> str:
+    return f"{flag.removesuffix('-file')}-{digest([text])}"
+
+
+def _files_by_flag(config: ClusterConfig) -> dict[str, str]:
+    security, files = config.security, {}
+    if config.audits:
+        policy = {"omitStages": ["RequestReceived"], "rules": security.audit_log.rules or _AUDIT_RULES}
+        files["audit-policy-file"] = to_yaml({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", **policy})
+    if security.pod_security:
+        files["admission-control-config-file"] = _admission(security.pod_security)
+    if security.oidc and security.oidc.ca:
+        files["oidc-ca-file"] = security.oidc.ca
+    return files
+
+
+def _admission(levels: PodSecurity) -> str:
+    configuration = {
+        "apiVersion": "pod-security.admission.config.k8s.io/v1",
+        "kind": "PodSecurityConfiguration",
+        "defaults": {mode: getattr(levels, mode) or levels.enforce for mode in ("enforce", "audit", "warn")},
+        "exemptions": {"namespaces": sorted({"kube-system", "local-path-storage", *levels.exempt_namespaces})},
+    }
+    plugins = [{"name": "PodSecurity", "configuration": configuration}]
+    return to_yaml({"apiVersion": "apiserver.config.k8s.io/v1", "kind": "AdmissionConfiguration", "plugins": plugins})

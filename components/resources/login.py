@@ -1,0 +1,45 @@
+"""First contact with a host, and the connection that follows from it."""
+
+from typing import Any
+
+import pulumi
+from pulumi_command import remote
+
+from ..plan import ssh
+from ..plan.history import parse_report
+from ..plan.steps import Plan
+from .commands import After, Commands, Login
+
+
+def pin_host_key(
+    plan: Plan, name: str, commands: Commands, bastion_key: pulumi.Output[str] | None, after: After = ()
+) -> pulumi.Output[str]:
+    on_the_way = bastion_key if bastion_key is not None and ssh.route_to(plan, name)[1:] else ""
+    stdin = pulumi.Output.secret(on_the_way).apply(lambda key: ssh.first_contact(plan, name, {ssh.BASTION: key}))
+    step = ssh.host_key_step(name).rpartition("/")[2]
+    contact = commands.here(step, stdin, after=after, settled=ssh.has_made_contact(plan, name))
+    return contact.stdout.apply(lambda stdout: parse_report(stdout)["key"])
+
+
+def log_in(plan: Plan, name: str, host_key: pulumi.Output[str], bastion_key: pulumi.Output[str] | None) -> Login:
+    hop, keys, proxy = ssh.hop_to(plan, name), {name: host_key}, None
+    if bastion_key is not None and plan.config.uses_bastion(name):
+        keys[ssh.BASTION] = bastion_key
+        # More tries, since all nodes are dialled through it at once, and its sshd turns away what it cannot take.
+        proxy = remote.ProxyConnectionArgs(**_arguments(ssh.hop_to(plan, ssh.BASTION), bastion_key, retries=6))
+    # Enough for a busy sshd, and a dead host fails within a minute.
+    connection = remote.ConnectionArgs(**_arguments(hop, host_key, retries=3), proxy=proxy)
+    return Login(hop.user, hop.credentials.sudo_password, connection, pulumi.Output.secret(pulumi.Output.all(**keys)))
+
+
+def _arguments(hop: ssh.Hop, host_key: pulumi.Output[str], retries: int) -> dict[str, Any]:
+    secrets = {key: getattr(hop.credentials, key) for key in ("private_key", "private_key_password", "password")}
+    return {
+        "host": hop.address,
+        "port": hop.port,
+        "user": hop.user,
+        "host_key": host_key,
+        "dial_error_limit": retries,
+        "per_dial_timeout": 10,
+        **{key: pulumi.Output.secret(text) for key, text in secrets.items() if text},
+    }

@@ -1,0 +1,1 @@
+"""Connections that this process itself holds."""

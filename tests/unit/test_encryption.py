@@ -1,0 +1,55 @@
+import pytest
+
+from components.plan import kubeadm
+from components.plan.encryption import PHASES, Rotation
+from components.plan.history import SavedStep
+from components.plan.roll import Roll
+from tests.samples import control_plane, five_nodes, plan, worker
+from tests.states import after_a_run, of_the_first_release, with_steps, without
+
+OWN_KEYS = {"extraArgs": {"encryption-provider-config": "/etc/keys"}}
+
+
+def rotation(history, **changes):
+    made = plan(history, **changes)
+    return Rotation(made, Roll(made.membership))
+
+
+def test_a_cluster_from_before_the_defaults_gets_each_only_by_naming_it():
+    unasked = rotation(of_the_first_release())
+    assert not unasked.is_due and unasked.roll.due == []
+    assert "slipway-" not in kubeadm.init_configuration(unasked.plan.config, "cp1")
+    asked = rotation(of_the_first_release(), security={"encryptSecrets": True})
+    assert asked.is_due and asked.roll.changes("cp1") == ["security.encryptSecrets"]
+    assert asked.before_the_roll == ("add",), "no key may write before every API server reads the file"
+
+
+def test_secrets_are_decrypted_before_the_roll_takes_the_keys_away():
+    off = rotation(after_a_run(), security={"encryptSecrets": False})
+    assert off.is_due and off.before_the_roll == PHASES
+
+
+def test_a_rotation_is_owed_until_it_has_ended():
+    begun = with_steps(after_a_run(), {"encryption-attempt": SavedStep("a")})
+    ended = with_steps(begun, {"encrypted": SavedStep("encryptionKey=1\nnonce=a")})
+    assert [rotation(each).is_due for each in (after_a_run(), begun, ended)] == [False, True, True]
+    assert not rotation(ended, security={"encryptionKey": 1}).is_due
+
+
+@pytest.mark.parametrize(
+    ("nodes", "missed_by"),
+    [
+        (five_nodes(cp4=control_plane(14)), "cp4"),
+        (five_nodes(cp2=control_plane(12, offline=True)), "cp2"),
+        (without("cp3"), "cp3"),
+        (five_nodes(cp2=control_plane(12, lost=True), w1=worker(101, offline=True)), None),
+    ],
+)
+def test_no_api_server_may_miss_a_rotation(nodes, missed_by):
+    lines = list(map(str, rotation(after_a_run(), nodes=nodes, security={"encryptionKey": 1}).refusals()))
+    assert [f"which {missed_by} would miss" in line for line in lines] == ([True] if missed_by else [])
+
+
+def test_the_users_own_keys_do_not_replace_slipways_in_one_step():
+    [problem] = rotation(after_a_run(), apiServer=OWN_KEYS).refusals()
+    assert "by way of plain text" in problem.text

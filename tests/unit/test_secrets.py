@@ -1,0 +1,53 @@
+import subprocess
+
+import pytest
+
+from components.config import ConfigError
+from components.config.secrets import Credentials
+from components.config.stack_file import read_values
+from tests.samples import five_nodes, values, worker
+
+REGISTRY = {"mirror": {"registries": {"docker.io": {"url": "https://mirror.example.org", "username": "a"}}}}
+
+
+def key(folder, *options):
+    subprocess.run(["ssh-keygen", "-q", *options, "-f", folder / "key"], check=True)
+    return (folder / "key").read_text()
+
+
+@pytest.mark.parametrize(
+    ("changes", "says"),
+    [
+        ({"nodeSecrets": {"w9": {"sshPassword": "hunter2"}}}, "nodeSecrets.w9: names no node"),
+        ({"nodeSecrets": {"w1": {"password": "hunter2"}}}, "nodeSecrets.w1.password: is not a secret of a node"),
+        ({"nodeSecrets": "hunter2"}, "nodeSecrets: is not a mapping"),
+        ({"sudoPassword": "hunter2\nls"}, "sudoPassword: has a line break"),
+        ({"bastionPassword": "hunter2"}, "bastionPassword: would do nothing"),
+        ({"proxyPassword": "hunter2"}, "proxyPassword: would do nothing"),
+        ({"sshPrivateKey": "hunter2"}, "sshPrivateKey: is not a private key"),
+        (REGISTRY, """--secret --path 'registryPasswords["docker.io"]'"""),
+    ],
+)
+def test_a_secret_that_does_not_fit_is_refused_and_not_shown(changes, says):
+    with pytest.raises(ConfigError) as refusal:
+        read_values(values(**changes))
+    [line] = str(refusal.value).splitlines()
+    assert says in line and "hunter2" not in line
+
+
+@pytest.mark.parametrize("options", [("-t", "ed25519"), ("-t", "ecdsa", "-m", "PEM")])
+def test_an_encrypted_key_needs_its_passphrase(tmp_path, options):
+    text = key(tmp_path, *options, "-N", "secret")
+    with pytest.raises(ConfigError, match=r"^slipway:sshPrivateKeyPassword: is required[^\n]*$"):
+        read_values(values(sshPrivateKey=text))
+    stack = read_values(values(sshPrivateKey=text, sshPrivateKeyPassword="secret"))
+    assert stack.secrets.of("w1") == Credentials(text, "secret")
+
+
+def test_a_nodes_own_login_wins_and_gets_only_the_secrets_that_it_can_use(tmp_path):
+    text = key(tmp_path, "-t", "ed25519", "-N", "")
+    nodes = five_nodes(w1=worker(101, ssh={"user": "ops", "privateKeyFile": str(tmp_path / "key")}))
+    given = {"sshPrivateKeyPassword": "a", "sshPassword": "b", "sudoPassword": "c"}
+    secrets = read_values(values(nodes=nodes, nodeSecrets={"w1": {"sshPassword": "d"}}, **given)).secrets
+    assert secrets.of("w1") == Credentials(text, "", "d", "c")
+    assert secrets.of("w2") == Credentials(password="b")
