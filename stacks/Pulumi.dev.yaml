@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../components/stack.schema.json
 # One machine that is both the control plane and the worker. Put in your own address and login.
 config:
   slipway:kubernetesVersion: 1.36.4

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../components/stack.schema.json
 # The cluster that `./dev up` builds. Everything that the lab needs is an ordinary setting.
 config:
   slipway:kubernetesVersion: 1.33.4

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../components/stack.schema.json
 # Three control planes and three workers. Put in your own addresses and login; docs/configuration.md has every key.
 config:
   slipway:kubernetesVersion: 1.36.4

@@ -2,41 +2,58 @@
 
 import argparse
 import importlib.metadata
+import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from .. import catalog
 from ..config import ConfigError
-from . import backup, mirror, status, tunnel, versions
+from . import backup, importer, mirror, schema, status, tunnel, versions
 from .stack import CommandError
+
+_EXITS = "exit status: 0 done; 1 done, and something needs your attention; 2 not done; 130 interrupted"
+_JSON = "print JSON in place of a table"
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="slipway", description="Clusters are made and changed with `pulumi up`.")
+    description = "Clusters are made and changed with `pulumi up`. This does what Pulumi has no verb for."
+    parser = argparse.ArgumentParser(prog="slipway", description=description, epilog=_EXITS)
     parser.add_argument("--version", action="version", version=importlib.metadata.version("pulumi-slipway"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    made = {}
-    for module, text in (
-        (status, "show each node's health and drift; exits with 1 on a problem, and 2 if it cannot look"),
-        (backup, "take a backup and bring it to this machine"),
-        (mirror, "list all that the stack downloads, or download it for a site with no internet"),
-        (tunnel, "lead the stack's kubeconfig to an API that only SSH reaches"),
-        (versions, "list the supported versions"),
-    ):
-        made[module] = commands.add_parser(module.__name__.rpartition(".")[2], help=text, description=text)
-        made[module].set_defaults(run=module.run)
-    for module in (status, backup, mirror, tunnel):
-        made[module].add_argument("-s", "--stack", help="default: the one that Pulumi has selected")
-    for module in (status, mirror):
-        made[module].add_argument("--json", action="store_true", help="print JSON in place of a table")
-    add = made[mirror].add_argument
+
+    def command(
+        name: str, run: Callable[[argparse.Namespace], int], text: str, *, reads_stack: bool = True
+    ) -> Callable[..., object]:
+        made = commands.add_parser(name, help=text, description=text, epilog=_EXITS)
+        made.set_defaults(run=run)
+        if reads_stack:
+            made.add_argument("-s", "--stack", help="default: the one that Pulumi has selected")
+        return made.add_argument
+
+    add = command("import", importer.run, "make a stack file from a Kubespray inventory", reads_stack=False)
+    add("inventory", type=Path, metavar="INVENTORY", help="its file, or its folder; group_vars are read too")
+    add("-s", "--stack", metavar="NAME", help="write it as this stack's, unless that exists; default: print it")
+    add("--kubernetes-version", metavar="X.Y.Z", help="in place of kube_version")
+
+    add = command("status", status.run, "show each node's health and drift; exits with 1 on a problem")
+    add("--json", action="store_true", help=_JSON)
+
+    add = command("backup", backup.run, "take a backup and bring it to this machine")
+    add("-o", "--output", type=Path, metavar="FILE", help="default: STACK-TIME.tar.gz")
+    add("--node", help="the control plane to take it on; default: any that is healthy")
+
+    add = command("mirror", mirror.run, "list all that the stack downloads, or download it for an air gap")
+    add("--json", action="store_true", help=_JSON)
     add("-o", "--output", type=Path, metavar="FOLDER", help="download into this folder; without it, only list")
     add("--arch", action="append", choices=catalog.ARCHITECTURES, help="of the nodes; may be repeated; default: amd64")
     platforms = [f"{system}-{arch}" for system in ("linux", "darwin") for arch in catalog.ARCHITECTURES]
     add("--platform", choices=platforms, help="where Pulumi will run; default: as here")
     add("--no-images", action="store_true", help="download no images, and so need no skopeo")
-    made[backup].add_argument("-o", "--output", type=Path, metavar="FILE", help="default: STACK-TIME.tar.gz")
-    made[backup].add_argument("--node", help="the control plane to take it on; default: any that is healthy")
+
+    command("tunnel", tunnel.run, "lead the stack's kubeconfig to an API that only SSH reaches")
+    command("versions", versions.run, "list the supported versions", reads_stack=False)
+    command("schema", schema.run, "print the JSON Schema of the stack file", reads_stack=False)
     return parser
 
 
@@ -49,3 +66,7 @@ def main() -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:
+        # Or Python would fail again as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 2

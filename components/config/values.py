@@ -21,6 +21,7 @@ _LABEL_KEY = rf"({_DNS_NAME}/)?{_LABEL_WORD}"
 _VERSION = r"(0|[1-9][0-9]{0,3})\.(0|[1-9][0-9]{0,3})\.(0|[1-9][0-9]{0,3})"
 #: The fields that say what a raw document is.
 KIND = (("apiVersion",), ("kind",))
+_Flag = str | int | bool
 _TAINT_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 
@@ -339,7 +340,7 @@ ImagePrefix = Annotated[
 ]
 DnsName = Annotated[str, _matching(_DNS_NAME, "a DNS domain", "Write it in lower case, like cluster.local.")]
 FlagName = Annotated[str, _matching(r"[a-z0-9][-a-z0-9_.]*", "a flag's name", "Write it without -- and without =.")]
-Flags = dict[FlagName, Annotated[list[str], BeforeValidator(_flag_values)]]
+Flags = dict[FlagName, Annotated[list[str], BeforeValidator(_flag_values, json_schema_input_type=_Flag | list[_Flag])]]
 VariableName = Annotated[str, _matching(r"[A-Za-z_][A-Za-z0-9_]*", "a variable's name", "Write it like GOMAXPROCS.")]
 SysctlName = Annotated[
     str,
@@ -351,7 +352,7 @@ SysctlValue = Annotated[
     _matching(r"[!-\[\]-~]([ -\[\]-~]*[!-\[\]-~])?", "a kernel setting's value", "Give ASCII text with no backslash."),
 ]
 GateName = Annotated[str, _matching(r"[A-Za-z][A-Za-z0-9]*", "a feature gate", "Write its name alone.")]
-CountOrPercentage = Annotated[str, BeforeValidator(_count_or_percentage)]
+CountOrPercentage = Annotated[str, BeforeValidator(_count_or_percentage, json_schema_input_type=int | str)]
 Counter = Annotated[WholeNumber, Field(ge=0)]
 CheckName = Annotated[str, _matching(r"[A-Za-z][-\w.]*", "the name of a check", "Write it as the failure shows it.")]
 Registry = Annotated[str, _matching(rf"{_DNS_NAME}(:[0-9]+)?", "a registry", "Write it like docker.io.")]

@@ -25,6 +25,23 @@ def to_yaml(*documents: Mapping[str, Any]) -> str:
     return yaml.dump_all(documents, Dumper=_Dumper, width=1 << 20)
 
 
+class _DumperForPeople(_Dumper):
+    pass
+
+
+def _represent_for_people(dumper: _DumperForPeople, text: str) -> yaml.ScalarNode:
+    is_clear = re.fullmatch(r"slipway:\w+|[0-9]+(\.[0-9]+){2,3}(/[0-9]+)?", text)
+    return dumper.represent_str(text) if is_clear else _represent_text(dumper, text)
+
+
+_DumperForPeople.add_representer(str, _represent_for_people)
+
+
+def for_people(document: Mapping[str, Any]) -> str:
+    """In its own order, with each innermost list or mapping on one line."""
+    return yaml.dump(document, Dumper=_DumperForPeople, width=120, sort_keys=False, default_flow_style=None)
+
+
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """With sorted keys, so that their order in the stack file means nothing."""
     result = {}

@@ -9,9 +9,10 @@ MAY_IMPORT = {
     "reading": set(),
     "addons": {"catalog", "config", "plan", "reading"},
     "transport": set(),
+    "importer": {"catalog", "config", "plan"},
     "mirror": {"catalog", "config", "plan", "reading", "addons"},
-    "cli": {"catalog", "config", "plan", "addons", "transport", "mirror"},
-    "resources": {"catalog", "config", "plan", "addons", "transport", "pulumi"},
+    "cli": {"catalog", "config", "plan", "addons", "transport", "mirror", "importer"},
+    "resources": {"catalog", "config", "plan", "addons", "transport", "args", "pulumi"},
 }
 
 

@@ -1,0 +1,37 @@
+"""components/stack.schema.json, made from the models. It helps an editor; the models have the last word."""
+
+import json
+from typing import Any
+
+from .models import SECRETS, ClusterConfig
+
+
+def of_the_models() -> dict[str, Any]:
+    return dict(_tidy(ClusterConfig.model_json_schema()))
+
+
+def stack_file_schema() -> str:
+    models = of_the_models()
+    keys = models["properties"] | {key: {"type": "object", "description": text} for key, text in SECRETS.items()}
+    config = {
+        "type": "object",
+        "properties": {f"slipway:{key}": value for key, value in keys.items()},
+        "required": [f"slipway:{key}" for key in models["required"]],
+        # Those of Pulumi and its providers.
+        "patternProperties": {"^(?!slipway:).+:": {}},
+        "additionalProperties": False,
+    }
+    top = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "A Slipway stack file", "type": "object"}
+    return json.dumps(top | {"properties": {"config": config}, "$defs": models["$defs"]}, indent=1) + "\n"
+
+
+def _tidy(schema: Any) -> Any:
+    """Without titles, which only repeat the keys, and without whole sections as defaults."""
+    if isinstance(schema, list):
+        return list(map(_tidy, schema))
+    if not isinstance(schema, dict):
+        return schema
+    if "properties" in schema and isinstance(schema.get("title"), str):
+        schema = {key: value for key, value in schema.items() if key != "description"}
+    needless = {"title"} | ({"default"} if isinstance(schema.get("default"), dict | list | None) else set())
+    return {key: _tidy(value) for key, value in schema.items() if key not in needless}

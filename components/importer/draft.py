@@ -1,0 +1,139 @@
+"""A stack in the making: it hands out the inventory's variables, and remembers what became of each."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..config.problems import KeyPath, dotted
+from .ansible import Inventory
+
+_REFERENCE = re.compile(r"\{\{\s*([A-Za-z_]\w*)\s*\}\}")
+#: Kubespray's defaults, of the variables that inventories refer to without setting them.
+_DEFAULTS = {"cluster_name": "cluster.local", "kube_apiserver_port": 6443}
+_SECRET = re.compile(r"(?i)pass(word|wd|phrase)?($|_)|_pwd|secret|token|vault")
+_FLAGS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+
+class UnusableError(Exception):
+    """Its text continues a sentence that begins with the variable's name."""
+
+
+def flag(value: Any) -> bool:
+    """As Ansible's `bool` filter: an INI file gives `yes` as text."""
+    if (text := str(value).lower()) not in _FLAGS:
+        raise UnusableError("is neither true nor false")
+    return _FLAGS[text]
+
+
+@dataclass
+class Draft:
+    inventory: Inventory
+    #: The hosts that become nodes, the first control plane first.
+    hosts: list[str]
+    values: dict[str, Any] = field(default_factory=dict)
+    #: Where each key came from.
+    origins: dict[KeyPath, str] = field(default_factory=dict)
+    not_needed: dict[str, list[str]] = field(default_factory=dict)
+    decisions: list[str] = field(default_factory=list)
+    #: Arguments of `pulumi config set --secret`.
+    secrets: list[str] = field(default_factory=list)
+    seen: set[str] = field(default_factory=set)
+
+    def has(self, name: str) -> bool:
+        return any(self.inventory.variables[host].get(name) is not None for host in self.hosts)
+
+    def of_host(self, host: str, name: str, convert: Callable[[Any], Any] = lambda value: value) -> Any:
+        """None if it is unset, or cannot be used; the report then says why."""
+        self.seen.add(name)
+        try:
+            value = self._resolve(host, self.inventory.variables[host].get(name), (name,))
+            return None if value is None else convert(value)
+        except UnusableError as error:
+            self.decide(f"{name}: {error}, so it was left out.")
+        except (TypeError, ValueError, AttributeError, LookupError):
+            self.decide(f"{name}: does not have the form that Kubespray documents, so it was left out.")
+        return None
+
+    def get(self, name: str, convert: Callable[[Any], Any] = lambda value: value) -> Any:
+        """For the whole cluster: the value of the first host that has one."""
+        found = [value for host in self.hosts if (value := self.of_host(host, name, convert)) is not None]
+        if found and found != [found[0]] * len(self.hosts):
+            self.decide(f"{name}: is not the same on all nodes, and Slipway has one value. The first was taken.")
+        return found[0] if found else None
+
+    def put(self, key: str | KeyPath, value: Any, origin: str) -> None:
+        path, target = tuple(key.split(".")) if isinstance(key, str) else key, self.values
+        for part in path[:-1]:
+            target = target.setdefault(str(part), {})
+        target[str(path[-1])] = value
+        self.origins[path] = origin
+
+    def take_back(self, path: KeyPath) -> None:
+        """With the mappings that it leaves empty."""
+        del self.origins[path]
+        chain = [self.values]
+        for part in path[:-1]:
+            chain.append(chain[-1][str(part)])
+        for holder, part in zip(reversed(chain), reversed(path), strict=True):
+            holder.pop(str(part), None)
+            if holder:
+                return
+
+    def copy(self, name: str, key: str | KeyPath, convert: Callable[[Any], Any] = lambda value: value) -> bool:
+        """Whether it had a value to put there."""
+        value = self.get(name, convert)
+        if value in ("", [], {}):
+            self.skip(name, "empty")
+        elif value is not None:
+            self.put(key, value, name)
+            return True
+        return False
+
+    def is_on(self, name: str, default: bool = False) -> bool:
+        value = self.get(name, flag)
+        if value is False:
+            self.skip(name, "switched off")
+        return default if value is None else bool(value)
+
+    def skip(self, name: str, reason: str) -> None:
+        self.seen.add(name)
+        if name not in self.not_needed.setdefault(reason, []):
+            self.not_needed[reason].append(name)
+
+    def decide(self, text: str) -> None:
+        if text not in self.decisions:
+            self.decisions.append(text)
+
+    def mapped(self) -> list[str]:
+        """A line for each origin. Keys of nodes stand once for all."""
+        keys: dict[str, dict[str, None]] = {}
+        for path, origin in self.origins.items():
+            keys.setdefault(origin, {})[dotted(("nodes", "*", *path[2:]) if path[0] == "nodes" else path)] = None
+        return [f"{origin} -> {', '.join(each)}" for origin, each in keys.items()]
+
+    def _resolve(self, host: str, value: Any, chain: tuple[str, ...]) -> Any:
+        if isinstance(value, list):
+            return [self._resolve(host, item, chain) for item in value]
+        if isinstance(value, dict):
+            if "__ansible_vault" in value:
+                raise UnusableError("is encrypted with Ansible Vault")
+            if "__ansible_unsafe" in value:
+                return value["__ansible_unsafe"]
+            # Only that there is one matters.
+            return {key: "" if key == "password" else self._resolve(host, item, chain) for key, item in value.items()}
+        if not isinstance(value, str):
+            return value
+        if re.search(r"\{[{%#]", _REFERENCE.sub("", value)):
+            raise UnusableError("has a template that is no plain reference, and none is evaluated")
+        if whole := _REFERENCE.fullmatch(value):
+            return self._follow(host, whole[1], chain)
+        return _REFERENCE.sub(lambda found: str(self._follow(host, found[1], chain)), value)
+
+    def _follow(self, host: str, name: str, chain: tuple[str, ...]) -> Any:
+        known = _DEFAULTS | {"inventory_hostname": host} | self.inventory.variables[host]
+        if name not in known or name in chain:
+            raise UnusableError(f"refers to {name}, to which the inventory gives no value")
+        if _SECRET.search(name) and not chain[0].endswith("_proxy"):
+            raise UnusableError(f"refers to {name}, which looks like a secret")
+        return self._resolve(host, known[name], (*chain, name))
