@@ -46,12 +46,14 @@ class Run:
 
 
 class Stack:
-    def __init__(self, folder, values=None, name="test"):
-        self.folder, self.name, self.file = folder, name, folder / "stacks" / f"Pulumi.{name}.yaml"
-        self.file.parent.mkdir(parents=True)
+    def __init__(self, folder, values=None, name="test", program=CHECKOUT):
+        """Any other `program` gets no virtualenv."""
+        self.folder, self.name = folder, name
+        self.file = folder / ("stacks" if program == CHECKOUT else "") / f"Pulumi.{name}.yaml"
+        self.file.parent.mkdir(parents=True, exist_ok=True)
         for file in ("Pulumi.yaml", "__main__.py"):
-            shutil.copy(CHECKOUT / file, folder)
-        for shared in ("components", ".venv"):
+            shutil.copy(program / file, folder)
+        for shared in ("components", ".venv") if program == CHECKOUT else ():
             (folder / shared).symlink_to(CHECKOUT / shared)
         # The provider leaves a copy of the kubeconfig in its temporary folder.
         (folder / "tmp").mkdir()

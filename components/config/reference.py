@@ -17,6 +17,7 @@ _INTRODUCTION = """\
 
 These keys go under `config:` in `stacks/Pulumi.STACK.yaml`, each top-level one with the prefix `slipway:`.
 `NAME` stands for a key of your own. [Operations](operations.md) says which may change once the cluster exists.
+The first line of each example stack gives your editor their JSON Schema, which `slipway schema` prints too.
 """
 _HEAD = "| Key | Type | Default | Meaning |\n|---|---|---|---|"
 _TYPES = {str: "text", int: "number", bool: "true or false", list: "list", dict: "mapping"}

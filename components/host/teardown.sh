@@ -22,8 +22,8 @@ stop_units() {
 
 remove_pods() {
   local id
-  crictl --timeout 30s rmp --all --force && return
-  # The pod network could not clean up after one. The containers must end all the same.
+  crictl --timeout 30s rmp --all --force || true
+  # Those that the pod network could not clean up after, and any that a killed step left.
   for id in $(ctr --namespace k8s.io tasks list --quiet); do
     ctr --namespace k8s.io tasks delete --force "$id" || true
   done

@@ -61,6 +61,8 @@ class History:
     objects: Sequence[SavedObject] = ()
     #: The name of the Cluster resource.
     cluster_name: str = "cluster"
+    #: The types of that resource's parents, as its URN has them; none if it is not in the state.
+    parent_type: str | None = None
 
     def __getitem__(self, name: str) -> SavedStep:
         return self.steps.get(name) or SavedStep()

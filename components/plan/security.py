@@ -10,7 +10,8 @@ from .history import History, digest
 
 _AUDIT_FOLDER = "/var/log/kubernetes/audit"
 _READS = ["get", "list", "watch"]
-#: The first rule that matches decides. Only RBAC's bodies are logged: any other object may hold a secret.
+#: The first rule that matches decides. No bodies: any may hold a secret, and the API server drops the whole event
+#: for one that was applied as YAML.
 _AUDIT_RULES: list[dict[str, Any]] = [
     {"level": "None", "nonResourceURLs": ["/healthz*", "/livez*", "/readyz*", "/version", "/metrics"]},
     {"level": "Metadata", "resources": [{"group": "", "resources": ["secrets", "serviceaccounts/token"]}]},
@@ -28,7 +29,6 @@ _AUDIT_RULES: list[dict[str, Any]] = [
         "verbs": _READS,
         "users": ["system:apiserver", "system:kube-controller-manager", "system:kube-scheduler"],
     },
-    {"level": "Request", "resources": [{"group": "rbac.authorization.k8s.io"}]},
     {"level": "Metadata"},
 ]
 

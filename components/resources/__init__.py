@@ -1,6 +1,5 @@
-"""The Pulumi resources. No other package imports Pulumi."""
+"""The Pulumi resources. No other subpackage imports Pulumi."""
 
-from .cluster import Cluster
 from .stack import deploy_stack
 
-__all__ = ["Cluster", "deploy_stack"]
+__all__ = ["deploy_stack"]

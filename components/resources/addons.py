@@ -18,6 +18,7 @@ from ..plan.steps import Plan
 from .bootstrap import Bootstrap
 from .commands import After, Commands
 from .node import Node
+from .outputs import veiled
 
 
 class Addons(pulumi.ComponentResource):
@@ -63,7 +64,7 @@ class Addons(pulumi.ComponentResource):
             network += [made] if each.source and each.source.is_network else []
         return network
 
-    def apply_the_rest(self, after: After) -> pulumi.Resource:
+    def apply_the_rest(self, after: After) -> pulumi.CustomResource:
         """Returns a resource that comes after every object."""
         for each in (each for each in self._placements if not each.is_early):
             self._apply(each, after)
@@ -115,7 +116,8 @@ class Addons(pulumi.ComponentResource):
             # So that the patch is applied again after kubeadm has written over it.
             mark = digest([self._plan.config.kubernetes_version, *settings.of_proxy(self._plan.config).values()])
             inputs = merge(inputs, {"metadata": {"annotations": {"slipway/after": mark}}})
-        return inputs
+        # Only Slipway's own objects can hold a node's address.
+        return dict(veiled(inputs)) if placement.identity.namespace == "kube-system" else inputs
 
     def _say_what_stays(self) -> None:
         staying = [str(each) for each in self._ownership.leaving if self._ownership.is_retained(each)]

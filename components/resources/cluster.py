@@ -2,6 +2,7 @@
 
 import datetime
 import secrets
+from collections.abc import Mapping
 
 import pulumi
 
@@ -12,7 +13,7 @@ from ..config import ClusterConfig, ConfigError, rules
 from ..config.stack_file import StackFile
 from ..plan import endpoint, eviction, guards, preflight, restore, security, settings, ssh
 from ..plan.encryption import Rotation
-from ..plan.history import digest, parse_report
+from ..plan.history import History, digest, parse_report
 from ..plan.roll import Roll
 from ..plan.roll_steps import RollSteps
 from ..plan.steps import Plan
@@ -22,19 +23,27 @@ from .bootstrap import Bootstrap
 from .commands import After, Commands
 from .encryption import Encryption
 from .login import pin_host_key
-from .node import AbsentNode, Node
+from .node import AbsentNode, Machine, Node
+from .outputs import veiled
 from .roll import Rollout
-from .state import read_history
 
 
 class Cluster(pulumi.ComponentResource):
     kubeconfig: pulumi.Output[str]
-    api_endpoint: str
+    api_endpoint: pulumi.Output[str]
     kubernetes_version: pulumi.Output[str]
-    nodes: dict[str, dict[str, str]]
+    #: By name: `role`, `address` and `ip`.
+    nodes: dict[str, dict[str, pulumi.Input[str]]]
 
-    def __init__(self, name: str, stack: StackFile, opts: pulumi.ResourceOptions | None = None) -> None:
-        history, now = read_history(name), datetime.datetime.now(datetime.UTC)
+    def __init__(
+        self,
+        name: str,
+        stack: StackFile,
+        history: History,
+        machines: Mapping[str, Machine],
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        now = datetime.datetime.now(datetime.UTC)
         config, nonce = security.as_founded(stack.config, history), secrets.token_hex(8)
         backup = restore.backup_to_restore(config, history)
         plan = Plan(config, history, pulumi.get_project(), pulumi.get_stack(), name, nonce, backup, stack.secrets)
@@ -51,15 +60,14 @@ class Cluster(pulumi.ComponentResource):
             pulumi.log.info(line)
         super().__init__("slipway:index:Cluster", name, None, opts)
         self._commands = Commands(self, name)
-        self._lifecycle(config, ownership)
+        self._lifecycle(config, machines, ownership)
 
-    def _lifecycle(self, config: ClusterConfig, ownership: Ownership) -> None:
+    def _lifecycle(self, config: ClusterConfig, machines: Mapping[str, Machine], ownership: Ownership) -> None:
         plan = self._plan
         identity = self._commands.record("identity", plan.state_id)
 
         # Look at every host before any is changed.
-        bastion_key = pin_host_key(plan, ssh.BASTION, self._commands, None) if config.ssh.bastion else None
-        nodes = {name: Node(plan, name, bastion_key, self) for name in config.online}
+        nodes = self._make_contact(machines)
         absent = [AbsentNode(plan, name, self) for name in sorted(config.nodes.keys() - nodes.keys())]
         checked = self._judge_preflights(nodes)
         for node in nodes.values():
@@ -92,11 +100,17 @@ class Cluster(pulumi.ComponentResource):
             usable = [bootstrap.await_ready(list(workloads), changes, after=usable)]
 
         # Those that leave are drained once those that replace them are Ready.
-        everything = addons.apply_the_rest(after=bootstrap.evict_leaving(after=[*usable, *signed]))
+        self._end = addons.apply_the_rest(after=bootstrap.evict_leaving(after=[*usable, *signed]))
         if config.protect:
-            guarded = [everything, bootstrap, rollout, *nodes.values(), *absent]
+            guarded = [self._end, bootstrap, rollout, *nodes.values(), *absent]
             self._commands.record("protection", "Set slipway:protect to false to destroy this.", guarded, protect=True)
         self._export(bootstrap, rollout)
+
+    def _make_contact(self, machines: Mapping[str, Machine]) -> dict[str, Node]:
+        plan, of = self._plan, {name: machines.get(name, Machine()) for name in self._plan.config.online}
+        after = of[plan.config.first].after
+        bastion_key = pin_host_key(plan, ssh.BASTION, self._commands, None, after) if plan.config.ssh.bastion else None
+        return {name: Node(plan, name, machine, bastion_key, self) for name, machine in of.items()}
 
     def _judge_preflights(self, nodes: dict[str, Node]) -> pulumi.Resource:
         def verdict(stdouts: list[str]) -> str:
@@ -144,12 +158,12 @@ class Cluster(pulumi.ComponentResource):
     def _export(self, bootstrap: Bootstrap, rollout: Rollout) -> None:
         config, first = self._plan.config, self._plan.config.first
         self.kubeconfig = bootstrap.kubeconfig
-        self.api_endpoint = endpoint.url(config)
+        self.api_endpoint = pulumi.Output.from_input(veiled(endpoint.url(config)))
         is_member = first in self._plan.membership.members
         unchanged = pulumi.Output.from_input(self._roll.applied(first)) if is_member else bootstrap.founding_report
         self.kubernetes_version = rollout.reports.get(first, unchanged)[settings.VERSION]
         self.nodes = {
-            name: {"role": node.role, "address": node.address, "ip": node.cluster_ip}
+            name: veiled({"role": node.role, "address": node.address, "ip": node.cluster_ip})
             for name, node in sorted(config.nodes.items())
             if name not in config.lost
         }

@@ -8,6 +8,7 @@ from pulumi_command import local, remote
 
 from ..plan.history import History
 from ..plan.shell import RUN_STDIN, launcher, with_sudo_password
+from .outputs import veiled
 
 After = Sequence[pulumi.Resource]
 #: A step that has done its one job keeps the inputs that it did it with, so nothing can make it run again.
@@ -56,23 +57,26 @@ class Commands:
             self._name(step),
             connection=host.connection,
             create=host.command(step),
-            stdin=host.stdin(stdin),
+            stdin=veiled(host.stdin(stdin)),
             # Progress is on stderr, and the report on stdout.
             logging=remote.Logging.STDERR,
             add_previous_output_in_env=False,
             opts=self._options(after, settled, secret=["stdout"] if reports_secret else []),
         )
 
-    def on_delete(self, step: str, host: Login, stdin: str, after: After, *, is_lost: bool) -> remote.Command:
+    def on_delete(
+        self, step: str, host: Login, stdin: str, after: After, *, is_lost: bool, unless_deleted: pulumi.Resource | None
+    ) -> remote.Command:
         """With no `create`, making or changing it opens no connection."""
+        options = pulumi.ResourceOptions(delete_before_replace=True, deleted_with=unless_deleted)
         return remote.Command(
             self._name(step),
             connection=host.connection,
             delete=None if is_lost else host.command(step),
-            stdin=host.stdin(stdin),
+            stdin=veiled(host.stdin(stdin)),
             logging=remote.Logging.STDERR,
             add_previous_output_in_env=False,
-            opts=self._options(after).merge(pulumi.ResourceOptions(delete_before_replace=True)),
+            opts=self._options(after).merge(options),
         )
 
     def disarm(self, step: str) -> remote.Command:
@@ -105,7 +109,7 @@ class Commands:
             self._name(step),
             interpreter=["bash", "-c"],
             create=run,
-            stdin=stdin,
+            stdin=veiled(stdin),
             logging=local.Logging.NONE,
             add_previous_output_in_env=False,
             opts=self._options(after, settled),

@@ -1,6 +1,7 @@
 """One host. Its steps are added in stages, since those of all nodes meet at barriers."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import pulumi
 from pulumi_command import remote
@@ -13,6 +14,15 @@ from .commands import After, Commands
 from .login import log_in, pin_host_key
 
 _TYPE = "slipway:index:Node"
+
+
+@dataclass(frozen=True)
+class Machine:
+    """What the program around a cluster knows of a host."""
+
+    after: After = ()
+    #: The resource that is the host. When that is deleted too, there is nothing to reset.
+    resource: pulumi.Resource | None = None
 
 
 class AbsentNode(pulumi.ComponentResource):
@@ -35,11 +45,13 @@ class Node(pulumi.ComponentResource):
     #: The init or the join. It has one name, so that a node's resources do not depend on its place in the cluster.
     kubeadm: remote.Command
 
-    def __init__(self, plan: Plan, name: str, bastion_key: pulumi.Output[str] | None, parent: pulumi.Resource) -> None:
+    def __init__(
+        self, plan: Plan, name: str, machine: Machine, bastion_key: pulumi.Output[str] | None, parent: pulumi.Resource
+    ) -> None:
         super().__init__(_TYPE, f"{plan.cluster}/{name}", None, pulumi.ResourceOptions(parent=parent))
         self.name, self._plan, self._commands = name, plan, Commands(self, f"{plan.cluster}/{name}")
-        self._is_member = name not in plan.pending
-        self.host_key = pin_host_key(plan, name, self._commands, bastion_key)
+        self._is_member, self._machine = name not in plan.pending, machine
+        self.host_key = pin_host_key(plan, name, self._commands, bastion_key, machine.after)
         self.login = log_in(plan, name, self.host_key, bastion_key)
 
     def look(self, nodes: Mapping[str, "Node"]) -> None:
@@ -54,7 +66,12 @@ class Node(pulumi.ComponentResource):
         plan, name = self._plan, self.name
         # Registered first, so that `destroy` also cleans up after a preparation that failed.
         self.teardown = self._commands.on_delete(
-            "teardown", self.login, plan.teardown(name), after, is_lost=plan.config.nodes[name].lost
+            "teardown",
+            self.login,
+            plan.teardown(name),
+            after,
+            is_lost=plan.config.nodes[name].lost,
+            unless_deleted=self._machine.resource,
         )
         known = [self.teardown.id, self.preflight.stdout.apply(lambda stdout: parse_report(stdout)["owner"])]
         # Once made it stays, and removes from the host what the stack no longer has.

@@ -8,6 +8,7 @@ import pulumi
 from ..config import ConfigError, Problem
 from ..config.stack_file import StackFile, read_stack_file
 from .cluster import Cluster
+from .state import read_history
 
 #: The exit status after which Pulumi adds no "unhandled error" of its own.
 _ALREADY_EXPLAINED = 32
@@ -15,7 +16,7 @@ _ALREADY_EXPLAINED = 32
 
 def deploy_stack() -> None:
     try:
-        cluster = Cluster("cluster", _read_stack())
+        cluster = Cluster("cluster", _read_stack(), read_history("cluster"), {})
     except ConfigError as error:
         pulumi.log.error(f"the stack file needs changes; no host was contacted.\n{error}")
         raise SystemExit(_ALREADY_EXPLAINED) from None

@@ -13,6 +13,7 @@ from .tools.images import registry_storage
 from .tools.manifests import manifest_mirror
 from .tools.sources import UnavailableError
 from .tools.toolchain import toolchain
+from .tools.wheels import wheelhouse
 
 _SHELL_FILES = ("dev", ".ci/run", "components/**/*.sh", "tests/**/*.sh")
 
@@ -28,6 +29,7 @@ def check(quick: bool, slow: bool, pytest_arguments: list[str]) -> None:
     if not quick:
         build_lab()
         used_host_root()
+        wheelhouse()
         install_packages("openssh-server", "skopeo")
     if slow:
         other_runtime_mirror()

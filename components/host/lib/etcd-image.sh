@@ -11,7 +11,15 @@ in_etcd_image() {
   ctr --namespace k8s.io run "${options[@]}" "$image" "slipway-$2-$$" "${@:2}"
 }
 
-new_etcd_scratch() { rm -rf "$etcd_scratch" && install -d -m 700 /var/lib/etcd "$etcd_scratch"; }
+# A step that was killed may have left its etcd running.
+new_etcd_scratch() {
+  local id
+  for id in $(ctr --namespace k8s.io tasks list --quiet | grep ^slipway-etcd || true); do
+    ctr --namespace k8s.io tasks delete --force "$id" || true
+  done
+  rm -rf "$etcd_scratch"
+  install -d -m 700 /var/lib/etcd "$etcd_scratch"
+}
 
 peer_url() { echo "https://$(bracketed "$ip"):2380"; }
 

@@ -17,11 +17,13 @@ def lab_node(name, **more):
 
 
 class Cluster(Stack):
-    def __init__(self, lab, folder, names, changes, name="test"):
+    def __init__(self, lab, folder, names, changes, name="test", **options):
         settings = lab_settings()
         settings["ssh"]["privateKeyFile"] = str(lab.private_key)
         nodes = {name: lab_node(name) for name in names}
-        super().__init__(folder, settings | {"artifacts": artifact_settings(), "nodes": nodes} | changes, name)
+        super().__init__(
+            folder, settings | {"artifacts": artifact_settings(), "nodes": nodes} | changes, name, **options
+        )
         self.lab = lab
         self._kubeconfig = folder / "kubeconfig"
 

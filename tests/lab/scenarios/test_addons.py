@@ -74,6 +74,7 @@ def test_kubectl_top_works_and_stops_with_its_addon(cluster):
     wait_for(
         "metrics", lambda: len(cluster.kubectl("top", "nodes", "--no-headers", check=False).split("%")) == 5, 60, 2
     )
+    assert "insecure" not in cluster.kubectl("get", "-n", "kube-system", "deployment/metrics-server", "-oyaml")
     cluster.edit_addons(metricsServer={"enabled": False})
     cluster.up()
     assert "metrics-server" not in cluster.kubectl("get", "deployments,pods,apiservices", "-A")
@@ -172,6 +173,7 @@ def test_the_server_accepts_every_addon_and_disabling_keeps_what_holds_data(clus
         },
         "peers": {"hub": {"address": "10.213.0.1", "asn": 4200000000, "localAsn": 64512}},
     }
+    addons["nodeLocalDns"] = {"wait": False}
     addons["metricsServer"] = {"version": recipes.metrics_server().version}
     cluster.edit_addons(**addons)
     assert set(cluster.up().changes.values()) == {"create", "update"}

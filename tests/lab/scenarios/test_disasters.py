@@ -191,3 +191,17 @@ def test_a_backup_is_restored_once_onto_blank_hosts_and_never_over_a_live_cluste
     restored.unset("restoreFrom")
     restored.up("--expect-no-changes")
     assert len(restored.command("stack", "export")) < 3_000_000
+
+
+def test_slipways_own_key_comes_back_on_every_control_plane(new_cluster, tmp_path):
+    old = new_cluster("cp1")
+    old.up()
+    old.kubectl("create", "secret", "generic", "db", "--from-literal=password=correct-horse")
+    old.slipway("backup", "-o", tmp_path / "backup")
+    restored = new_cluster("cp1", "cp2", restoreFrom=str(tmp_path / "backup"))
+    restored.on("cp1", "chpasswd <<<ops:right; echo 'ops ALL=(ALL) ALL' >/etc/sudoers.d/ops")
+    restored.set_secret("sudoPassword", "right")
+    restored.up()
+    for name in ("cp1", "cp2"):
+        assert base64.b64decode(restored.get("secret/db", via=name)["data"]["password"]) == b"correct-horse"
+    assert restored.in_etcd("db").startswith(b"k8s:enc:secretbox:")

@@ -1,4 +1,4 @@
-"""A cluster that the first release built, carried on by this one."""
+"""A cluster that an earlier release built, carried on by this one."""
 
 import subprocess
 
@@ -9,13 +9,13 @@ from tests.lab.scenarios.tenant import assert_nothing_is_lost, move_in
 from tests.lab.tools.recipes import KUBERNETES_VERSIONS
 
 pytestmark = pytest.mark.slow
-FIRST_RELEASE = "8dacc7eb3ebfe6d605b8a64898c866e03a7fb5f6"
+RELEASES = {"first": "8dacc7eb3ebfe6d605b8a64898c866e03a7fb5f6", "second": "351db0aa9d84eb64bdca5aea7478c8ff4b7b196e"}
 
 
-@pytest.fixture(scope="module")
-def cluster(new_cluster, tmp_path_factory):
+@pytest.fixture(scope="module", params=RELEASES)
+def cluster(new_cluster, tmp_path_factory, request):
     cluster, old = new_cluster("cp1", "w1", reconcile=3), tmp_path_factory.mktemp("release")
-    packed = subprocess.check_output(["git", "archive", FIRST_RELEASE, "components"], cwd=CHECKOUT)
+    packed = subprocess.check_output(["git", "archive", RELEASES[request.param], "components"], cwd=CHECKOUT)
     subprocess.run(["tar", "-xC", old], input=packed, check=True)
     link = cluster.folder / "components"
     link.unlink()
@@ -46,7 +46,11 @@ def test_its_cluster_is_upgraded_and_reconfigured_in_one_edit_and_destroyed_but_
     cluster.kubectl("delete", "-n", "shop", "pdb/keep-one")
     cluster.add("w2")
     cluster.edit(kubernetesVersion=KUBERNETES_VERSIONS[1], featureGates={"InPlacePodVerticalScaling": False})
+    cluster.kubectl("create", "secret", "generic", "db", "--from-literal=password=correct-horse")
+    assert b"correct-horse" in cluster.in_etcd("db")
+    cluster.edit(security=dict.fromkeys(("encryptSecrets", "disableProfiling", "kubeletCertificates"), True))
     cluster.up()
+    assert b"correct-horse" not in cluster.in_etcd("db")
     versions = {node["status"]["nodeInfo"]["kubeletVersion"] for node in cluster.get("nodes")}
     assert versions == {f"v{KUBERNETES_VERSIONS[1]}"}
     assert 'name="InPlacePodVerticalScaling",stage="BETA"} 0' in cluster.kubectl("get", "--raw=/metrics")

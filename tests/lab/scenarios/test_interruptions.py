@@ -26,7 +26,7 @@ def kill_up_when(cluster, name, condition, and_on_the_host=""):
 
 
 def test_up_killed_during_init_finishes_when_run_again(cluster):
-    kill_up_when(cluster, "cp1", "test -d /var/lib/etcd/member", KILL_THE_STEP)
+    kill_up_when(cluster, "cp1", "test -e /etc/kubernetes/manifests/kube-scheduler.yaml", KILL_THE_STEP)
     # A first run that failed has frozen nothing.
     cluster.edit(network=cluster.values["network"] | {"serviceSubnet": "10.112.0.0/16"})
     assert "cp1: setting an unfinished attempt aside" in cluster.up().output
@@ -61,6 +61,22 @@ def test_up_killed_while_etcd_counts_on_the_joining_control_plane_finishes_when_
     kill_up_when(cluster, "cp2", promoted, KILL_THE_STEP)
     assert "cp2: resuming an unfinished join" in cluster.up().output
     cluster.assert_works()
+
+
+@pytest.mark.slow
+def test_a_control_plane_whose_etcd_is_never_reached_is_taken_out_again(cluster):
+    cluster.add("cp3")
+    # A refusal passes for an answer before anything listens, so only etcd itself finds out.
+    cluster.on("cp3", "iptables -A INPUT -p tcp --dport 2380 -j REJECT --reject-with tcp-reset")
+    cluster.edit(timeouts={"kubeadm": 20})
+    assert "cp3: join failed: kubeadm join" in cluster.up(ok=False).output
+    assert cluster.etcd_voters() == {"cp1", "cp2"}
+    cluster.on("cp3", "iptables -D INPUT -p tcp --dport 2380 -j REJECT --reject-with tcp-reset")
+    cluster.edit(timeouts={})
+    cluster.up()
+    cluster.assert_works()
+    cluster.remove("cp3")
+    cluster.up()
 
 
 @pytest.mark.slow

@@ -163,6 +163,7 @@ def test_the_command_line_logs_in_the_same_ways(cluster, tmp_path):
     assert "secretbox" in subprocess.getoutput(f"tar -xzOf {tmp_path}/*.tar.gz encryption.yaml")
 
 
+@pytest.mark.slow
 def test_hosts_come_back_from_a_reboot_and_objects_are_deleted_through_the_tunnel(cluster):
     cluster.proxy.login = "web:new"
     cluster.set_secret("proxyPassword", "new")

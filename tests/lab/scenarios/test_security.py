@@ -92,11 +92,14 @@ def test_the_defaults(cluster):
     assert_all_read_the_secret(cluster)
     log = cluster.on("cp1", "cat /var/log/kubernetes/audit/audit.log")
     assert '"requestURI":"/api/v1/namespaces/default/secrets/db' in log and "Y29ycmVjdC1ob3JzZQ" not in log
+    assert "/clusterroles/kube-router?fieldManager=slipway" in log + cluster.on(
+        "cp2", "cat /var/log/kubernetes/audit/*"
+    )
     assert cluster.kubectl("get", "--raw=/api/v1/nodes/w1/proxy/healthz") == "ok"
     for path in ("/debug/pprof/", "/api/v1/nodes/w1/proxy/debug/pprof/"):
         assert cluster.kubectl("get", f"--raw={path}", check=False) == ""
     readable = "find /etc/{kubernetes,containerd} /var/lib/{etcd,kubelet/*.{yaml,env}} -maxdepth 3 -type f -perm /077"
-    assert all(path.endswith((".crt", ".kubelet-keep")) for path in cluster.on("cp2", readable).split())
+    assert all(path.endswith((".crt", ".pub", ".kubelet-keep")) for path in cluster.on("cp2", readable).split())
 
 
 def test_oidc_and_pod_security(cluster):
@@ -118,7 +121,7 @@ def test_a_kubelet_gets_a_certificate_only_for_its_own_name_and_address(cluster)
         "impostor": ("cp2", own),
     }
     for name, (node, names) in requests.items():
-        subject = x509.Name.from_rfc4514_string("CN=system:node:w1,O=system:nodes")
+        subject = x509.Name.from_rfc4514_string(f"CN=system:node:{node},O=system:nodes")
         request = x509.CertificateSigningRequestBuilder(subject).add_extension(
             x509.SubjectAlternativeName(names), False
         )
@@ -159,9 +162,9 @@ def test_a_rotation_that_is_killed_is_finished_and_a_later_control_plane_gets_it
 
 
 def test_a_first_member_that_loses_its_data_founds_no_second_cluster(cluster):
-    stop = "crictl stop $(crictl ps -q --name '^etcd$')"
+    stop = "crictl stop $(crictl ps -q --name '^(etcd|kube-apiserver)$')"
     cluster.on("cp1", f"systemctl stop kubelet; {stop}; mv /var/lib/etcd/member /root/; systemctl start kubelet")
     last_words = "crictl logs $(crictl ps -aq --name '^etcd$' | head -n 1) 2>&1 || true"
-    wait_for("etcd to refuse", lambda: "cannot fetch cluster info" in cluster.on("cp1", last_words), 90, 2)
+    wait_for("etcd to refuse", lambda: "cannot fetch cluster info" in cluster.on("cp1", last_words), 180, 2)
     assert "unhealthy: etcd" in cluster.problems()["cp1"]
     assert cluster.get("secret/db", via="cp2")

@@ -1,0 +1,807 @@
+"""The arguments of Cluster. Made from the models: UPDATE_GOLDEN=1 ./dev test --quick"""
+
+# fmt: off
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Required, TypedDict
+
+from pulumi import Input
+
+
+class NodeSecretsArgs(TypedDict, total=False):
+    ssh_private_key: Input[str]
+    ssh_private_key_password: Input[str]
+    ssh_password: Input[str]
+    sudo_password: Input[str]
+
+
+class NodeSshArgs(TypedDict, total=False):
+    user: str | None
+    """Default: `ssh.user`."""
+    private_key_file: str | None
+    """In place of the cluster's key."""
+    host_key: Input[str] | None
+    """Its public key, in place of known_hosts and of the key that was pinned."""
+    use_bastion: bool
+    """Off, this node is dialled directly."""
+
+
+class KubeletArgs(TypedDict, total=False):
+    config: Mapping[str, Any]
+    """Fields of KubeletConfiguration, passed as they are. Swap is switched off unless `failSwapOn` is false."""
+
+
+class NodeArgs(TypedDict, total=False):
+    role: Required[Literal["control-plane", "worker"]]
+    """A control plane also runs an etcd member."""
+    address: Required[Input[str]]
+    """Where SSH goes: a host name or an IP address."""
+    port: Input[int] | None
+    """The SSH port. Default: `ssh.port`."""
+    ssh: NodeSshArgs
+    """How this node's login differs from `ssh`."""
+    ip: Input[str] | Sequence[Input[str]] | None
+    """The node's address in the cluster; for dual stack, a list of two. Default: `address`, if that is an IP."""
+    labels: Mapping[str, str]
+    """Labels of the Node object. One that is removed here is removed there."""
+    taints: Sequence[str]
+    """Taints, as `key=value:Effect` or `key:Effect`. One that is removed here is removed there."""
+    schedulable: bool | None
+    """Whether a control plane runs ordinary pods. Default: only if the stack has no worker."""
+    instance_id: Input[str] | None
+    """Any text. A new value says that the machine was rebuilt: it is forgotten, and joins afresh."""
+    kubelet: KubeletArgs
+    """Merged over the cluster's `kubelet`, for this node."""
+    offline: bool
+    """Down for now: it is neither dialled nor evicted, and catches up once this is off. Upgrades are refused."""
+    lost: bool
+    """Dead for good: it is evicted, and never dialled. Run one `up` with this before you delete its entry."""
+
+
+class BastionArgs(TypedDict, total=False):
+    address: Required[Input[str]]
+    """A host name or an IP address."""
+    port: int
+    """Its SSH port."""
+    user: str | None
+    """Default: `ssh.user`. It needs no sudo and no shell, only TCP forwarding."""
+    private_key_file: str | None
+    """Without it: the bastion's secrets, else the key of `ssh`, else the agent."""
+    host_key: Input[str] | None
+    """Its public key. Default: as for any host."""
+
+
+class SshArgs(TypedDict, total=False):
+    user: str
+    """The login. Any other than root needs sudo."""
+    port: int
+    """The port, for nodes that name none."""
+    private_key_file: str | None
+    """A key, relative to the project. Without it: the secrets below, or the SSH agent."""
+    host_key_checking: Literal["accept-new", "strict"]
+    """A host that known_hosts does not list is pinned on first contact (`accept-new`) or refused (`strict`)."""
+    known_hosts_file: str
+    """Read at first contact, with `/etc/ssh/ssh_known_hosts`. Never written."""
+    bastion: BastionArgs | None
+    """A jump host through which the nodes are reached."""
+
+
+class HostsArgs(TypedDict, total=False):
+    firewalld: bool
+    """Whether the cluster's ports are opened on a host that runs firewalld when it joins."""
+    sysctls: Mapping[str, str | int]
+    """More kernel settings. One that is removed here keeps its value until a reboot."""
+
+
+class NetworkArgs(TypedDict, total=False):
+    cni: Literal["calico", "cilium", "flannel", "kube-router", "none"]
+    """The pod network; its settings are under `addons`. With `none`, `up` does not wait for Ready nodes."""
+    pod_subnet: str | Sequence[str]
+    """The addresses of pods: IPv4, IPv6, or for dual stack a list of one of each, the primary family first."""
+    service_subnet: str | Sequence[str]
+    """The addresses of Services, in the same families: a /12 to a /28, or in IPv6 a /108 to a /124."""
+    node_prefix: int
+    """The size of each node's part of `podSubnet`."""
+    node_prefix_v6: int
+    """The same for IPv6."""
+    dns_domain: str
+    """The domain of Services' names."""
+    upstream_dns: Sequence[str]
+    """The servers that CoreDNS asks for all other names. Default: each host's own, without any that would loop."""
+
+
+class ApiEndpointArgs(TypedDict, total=False):
+    mode: Literal["local", "external", "kube-vip"]
+    """How nodes reach the API: through a load balancer on each node, through yours, or at a floating address."""
+    address: Input[str] | None
+    """Of your load balancer; or, for `kube-vip`, a free IP address in the control planes' subnet."""
+    port: int
+    """Of your load balancer."""
+    extra_sans: Sequence[Input[str]]
+    """More names and addresses for the API server's certificate."""
+    tunnel: bool | None
+    """Whether Pulumi reaches the API through SSH to the first control plane. Default: if that needs the bastion."""
+    tunnel_port: int | None
+    """The tunnel's port on 127.0.0.1. Default: one from 20000 to 29999 that follows from the stack's name."""
+
+
+class ProxyArgs(TypedDict, total=False):
+    http: str | None
+    """For http:// URLs."""
+    https: str | None
+    """For https:// URLs. Default: `http`."""
+    username: str | None
+    """With the secret `proxyPassword`."""
+    no_proxy: Sequence[str]
+    """Names, `.domains`, addresses and subnets to reach directly, beside the cluster's own."""
+
+
+class AuditLogArgs(TypedDict, total=False):
+    rules: Sequence[Mapping[str, Any]]
+    """The rules of an audit Policy, in place of Slipway's."""
+    max_age: int
+    """Days to keep old files."""
+    max_backups: int
+    """How many old files to keep."""
+    max_size: int
+    """Megabytes in each file."""
+
+
+class OidcArgs(TypedDict, total=False):
+    issuer_url: Required[str]
+    """Exactly as in the tokens' `iss`."""
+    client_id: Required[str]
+    """The audience that tokens must have."""
+    username_claim: str | None
+    """Default: `sub`."""
+    username_prefix: str | None
+    """Default: the issuer and `#`, unless the claim is `email`. `-` for none."""
+    groups_claim: str | None
+    """Without it, users have no groups."""
+    groups_prefix: str | None
+    """Put before each group's name."""
+    ca: str | None
+    """The issuer's CA, as PEM text, if it is a private one."""
+
+
+class PodSecurityArgs(TypedDict, total=False):
+    enforce: Literal["privileged", "baseline", "restricted"]
+    """Pods beyond this level are refused."""
+    audit: Literal["privileged", "baseline", "restricted"] | None
+    """Pods beyond it are noted in the audit log. Default: `enforce`."""
+    warn: Literal["privileged", "baseline", "restricted"] | None
+    """Pods beyond it get a warning. Default: `enforce`."""
+    exempt_namespaces: Sequence[str]
+    """Beside `kube-system` and `local-path-storage`."""
+
+
+class SecurityArgs(TypedDict, total=False):
+    encrypt_secrets: bool
+    """Whether Secrets are encrypted in etcd. Your own `encryption-provider-config` takes its place."""
+    encryption_key: int
+    """Raise it to rotate the key."""
+    audit: bool
+    """Whether each API server writes an audit log. Your own `audit-policy-file` takes its place."""
+    audit_log: AuditLogArgs
+    """What is logged, and for how long."""
+    disable_profiling: bool
+    """Whether the profiling endpoints of the control plane and the kubelets are off."""
+    kubelet_certificates: bool
+    """Whether the cluster's CA signs the kubelets' serving certificates. Not with `cloudProvider`."""
+    oidc: OidcArgs | None
+    """Lets users log in with tokens of an OpenID Connect provider."""
+    pod_security: PodSecurityArgs | None
+    """Pod Security levels for namespaces that have no labels of their own."""
+
+
+class PatchArgs(TypedDict, total=False):
+    kind: Required[str]
+    """The kind of the objects to change. A patch that matches nothing is refused."""
+    name: str | None
+    """Only the object of this name."""
+    merge: Mapping[str, Any] | None
+    """Merged into the object. `null` removes a field; lists of named items merge by name, and others are replaced."""
+    json_patch: Sequence[Mapping[str, Any]] | None
+    """RFC 6902 operations, in place of `merge`."""
+
+
+class GatewayApiArgs(TypedDict, total=False):
+    enabled: bool
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool
+    """Whether `up` waits for its workloads to be ready."""
+    patches: Sequence[PatchArgs]
+    """Changes to its objects, made in order."""
+    image_registry: str | None
+    """Replaces the registry of each image."""
+    version: str | None
+    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    sha256: str | None
+    """Of its manifest or chart. Required for a version outside the catalog."""
+    channel: Literal["standard", "experimental"]
+    """A cluster can go from standard to experimental, and not back."""
+    safe_upgrades: bool
+    """Whether to install the admission policy of 1.5 and later that guards these CRDs."""
+
+
+class CalicoArgs(TypedDict, total=False):
+    enabled: bool
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool
+    """Whether `up` waits for its workloads to be ready."""
+    patches: Sequence[PatchArgs]
+    """Changes to its objects, made in order."""
+    image_registry: str | None
+    """Replaces the registry of each image."""
+    version: str | None
+    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    sha256: str | None
+    """Of its manifest or chart. Required for a version outside the catalog."""
+    encapsulation: Literal["vxlan", "ipip", "bgp"]
+    """`bgp` routes with no tunnel, so the nodes must share a subnet or peer with your routers."""
+    mtu: int | None
+    """Of pods' interfaces. Default: Calico detects it."""
+
+
+class CiliumArgs(TypedDict, total=False):
+    enabled: bool
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool
+    """Whether `up` waits for its workloads to be ready."""
+    patches: Sequence[PatchArgs]
+    """Changes to its objects, made in order."""
+    image_registry: str | None
+    """Replaces the registry of each image."""
+    version: str | None
+    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    sha256: str | None
+    """Of its manifest or chart. Required for a version outside the catalog."""
+    kube_proxy_replacement: bool
+    """Cilium serves Services, and kube-proxy is not installed."""
+    gateway_api: bool
+    """Cilium serves Gateways. Needs `kubeProxyReplacement` and `addons.gatewayApi`."""
+    values: Mapping[str, Any]
+    """Values of its Helm chart."""
+
+
+class FlannelArgs(TypedDict, total=False):
+    enabled: bool
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool
+    """Whether `up` waits for its workloads to be ready."""
+    patches: Sequence[PatchArgs]
+    """Changes to its objects, made in order."""
+    image_registry: str | None
+    """Replaces the registry of each image."""
+    version: str | None
+    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    sha256: str | None
+    """Of its manifest or chart. Required for a version outside the catalog."""
+
+
+class KubeRouterArgs(TypedDict, total=False):
+    enabled: bool
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool
+    """Whether `up` waits for its workloads to be ready."""
+    patches: Sequence[PatchArgs]
+    """Changes to its objects, made in order."""
+    image_registry: str | None
+    """Replaces the registry of each image."""
+    version: str | None
+    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    sha256: str | None
+    """Of its manifest or chart. Required for a version outside the catalog."""
+
+
+class MetricsServerArgs(TypedDict, total=False):
+    enabled: bool
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool
+    """Whether `up` waits for its workloads to be ready."""
+    patches: Sequence[PatchArgs]
+    """Changes to its objects, made in order."""
+    image_registry: str | None
+    """Replaces the registry of each image."""
+    version: str | None
+    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    sha256: str | None
+    """Of its manifest or chart. Required for a version outside the catalog."""
+    verify_kubelets: bool | None
+    """Default: if the cluster's CA signs the kubelets' certificates."""
+
+
+class NodeLocalDnsArgs(TypedDict, total=False):
+    enabled: bool
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool
+    """Whether `up` waits for its workloads to be ready."""
+    patches: Sequence[PatchArgs]
+    """Changes to its objects, made in order."""
+    image_registry: str | None
+    """Replaces the registry of each image."""
+    version: str | None
+    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    sha256: str | None
+    """Of its manifest or chart. Required for a version outside the catalog."""
+
+
+class PoolArgs(TypedDict, total=False):
+    addresses: Required[Sequence[str]]
+    """Subnets, or ranges as `FIRST-LAST`."""
+    protocol: Literal["l2", "bgp"]
+    """How they are announced."""
+    auto_assign: bool
+    """Off, a Service gets one only by asking for it."""
+
+
+class PeerArgs(TypedDict, total=False):
+    address: Required[str]
+    """The router's."""
+    asn: Required[int]
+    """The router's AS number."""
+    local_asn: Required[int]
+    """The cluster's AS number."""
+
+
+class MetallbArgs(TypedDict, total=False):
+    enabled: bool
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool
+    """Whether `up` waits for its workloads to be ready."""
+    patches: Sequence[PatchArgs]
+    """Changes to its objects, made in order."""
+    image_registry: str | None
+    """Replaces the registry of each image."""
+    version: str | None
+    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    sha256: str | None
+    """Of its manifest or chart. Required for a version outside the catalog."""
+    pools: Mapping[str, PoolArgs]
+    """Addresses for Services of type LoadBalancer."""
+    peers: Mapping[str, PeerArgs]
+    """BGP routers."""
+
+
+class LocalPathArgs(TypedDict, total=False):
+    enabled: bool
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool
+    """Whether `up` waits for its workloads to be ready."""
+    patches: Sequence[PatchArgs]
+    """Changes to its objects, made in order."""
+    image_registry: str | None
+    """Replaces the registry of each image."""
+    version: str | None
+    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    sha256: str | None
+    """Of its manifest or chart. Required for a version outside the catalog."""
+    path: str
+    """The folder on each node that holds the volumes. `destroy` keeps it."""
+    default_class: bool
+    """Whether `local-path` is the default StorageClass."""
+
+
+class CertManagerArgs(TypedDict, total=False):
+    enabled: bool
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool
+    """Whether `up` waits for its workloads to be ready."""
+    patches: Sequence[PatchArgs]
+    """Changes to its objects, made in order."""
+    image_registry: str | None
+    """Replaces the registry of each image."""
+    version: str | None
+    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    sha256: str | None
+    """Of its manifest or chart. Required for a version outside the catalog."""
+
+
+class EnvoyGatewayArgs(TypedDict, total=False):
+    enabled: bool
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool
+    """Whether `up` waits for its workloads to be ready."""
+    patches: Sequence[PatchArgs]
+    """Changes to its objects, made in order."""
+    image_registry: str | None
+    """Replaces the registry of each image."""
+    version: str | None
+    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    sha256: str | None
+    """Of its manifest or chart. Required for a version outside the catalog."""
+
+
+class ArgoCdArgs(TypedDict, total=False):
+    enabled: bool
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool
+    """Whether `up` waits for its workloads to be ready."""
+    patches: Sequence[PatchArgs]
+    """Changes to its objects, made in order."""
+    image_registry: str | None
+    """Replaces the registry of each image."""
+    version: str | None
+    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    sha256: str | None
+    """Of its manifest or chart. Required for a version outside the catalog."""
+
+
+class PrometheusCrdsArgs(TypedDict, total=False):
+    enabled: bool
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool
+    """Whether `up` waits for its workloads to be ready."""
+    patches: Sequence[PatchArgs]
+    """Changes to its objects, made in order."""
+    image_registry: str | None
+    """Replaces the registry of each image."""
+    version: str | None
+    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    sha256: str | None
+    """Of its manifest or chart. Required for a version outside the catalog."""
+
+
+class CsiSnapshotsArgs(TypedDict, total=False):
+    enabled: bool
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool
+    """Whether `up` waits for its workloads to be ready."""
+    patches: Sequence[PatchArgs]
+    """Changes to its objects, made in order."""
+    image_registry: str | None
+    """Replaces the registry of each image."""
+    version: str | None
+    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    sha256: Mapping[str, str]
+    """By file name, since it has several."""
+
+
+class AddonsArgs(TypedDict, total=False):
+    gateway_api: GatewayApiArgs | None
+    """The Gateway API's CRDs, installed before all else."""
+    calico: CalicoArgs
+    """Settings for `network.cni: calico`."""
+    cilium: CiliumArgs
+    """Settings for `network.cni: cilium`. Needs `helm` where Pulumi runs."""
+    flannel: FlannelArgs
+    """Settings for `network.cni: flannel`."""
+    kube_router: KubeRouterArgs
+    """Settings for `network.cni: kube-router`. It has no manifest, so no version needs a checksum."""
+    metrics_server: MetricsServerArgs | None
+    """For `kubectl top` and autoscaling."""
+    node_local_dns: NodeLocalDnsArgs | None
+    """A DNS cache on each node. It has no manifest, so no version needs a checksum."""
+    metallb: MetallbArgs | None
+    """Services of type LoadBalancer, on your own network."""
+    local_path: LocalPathArgs | None
+    """Volumes in a folder of each node."""
+    cert_manager: CertManagerArgs | None
+    """Certificates for workloads."""
+    envoy_gateway: EnvoyGatewayArgs | None
+    """A Gateway controller. Its CRDs of the Gateway API come from `gatewayApi`, which it needs."""
+    argo_cd: ArgoCdArgs | None
+    """GitOps, in the namespace `argocd`."""
+    prometheus_crds: PrometheusCrdsArgs | None
+    """The Prometheus operator's CRDs alone."""
+    csi_snapshots: CsiSnapshotsArgs | None
+    """Volume snapshots: the CRDs and their controller."""
+
+
+class ManifestsArgs(TypedDict, total=False):
+    enabled: bool
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool
+    """Whether `up` waits for its workloads to be ready."""
+    patches: Sequence[PatchArgs]
+    """Changes to its objects, made in order."""
+    image_registry: str | None
+    """Replaces the registry of each image."""
+    path: str | None
+    """A file, or a folder of .yaml, .yml and .json files, relative to the project."""
+    url: str | None
+    """A file, fetched where Pulumi runs."""
+    node_path: str | None
+    """A file on the first control plane. Preview cannot see into it, and it takes no patches, registry or namespace."""
+    sha256: str | None
+    """Required with `url` and `nodePath`."""
+    namespace: str | None
+    """For objects that name none. It is made if no source defines it."""
+    early: bool
+    """Applied beside the pod network, before the nodes are Ready: for a cloud controller."""
+
+
+class ChartArgs(TypedDict, total=False):
+    enabled: bool
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool
+    """Whether `up` waits for its workloads to be ready."""
+    patches: Sequence[PatchArgs]
+    """Changes to its objects, made in order."""
+    image_registry: str | None
+    """Replaces the registry of each image."""
+    path: str | None
+    """A chart's folder or .tgz, relative to the project."""
+    repository: str | None
+    """An https:// or oci:// repository."""
+    chart: str | None
+    """Its name in the repository."""
+    version: str | None
+    """Its exact version in the repository."""
+    sha256: str | None
+    """Of the .tgz, if you want it checked."""
+    release_name: str | None
+    """What the templates see as the release's name. Default: the chart's name."""
+    namespace: str
+    """It is made if no source defines it."""
+    values_files: Sequence[str]
+    """Files of values, relative to the project. Later ones win."""
+    values: Mapping[str, Any]
+    """Values, which win over the files. They are not secret."""
+    api_versions: Sequence[str]
+    """APIs that it may assume, as `group/version`, beside those of `addons` and `manifests`."""
+    early: bool
+    """As for a manifest."""
+    release: bool
+    """Install it with Helm, for a chart with hooks or generated passwords. It then takes no patches or registry."""
+
+
+class VolumeArgs(TypedDict, total=False):
+    host_path: Required[str]
+    """A file or folder that you have put on every control plane."""
+    mount_path: str | None
+    """Default: `hostPath`."""
+    read_only: bool
+    """Off for a folder of logs."""
+    path_type: Literal["File", "Directory", "DirectoryOrCreate", "FileOrCreate", "Socket"] | None
+    """What the kubelet checks the path to be."""
+
+
+class ApiServerArgs(TypedDict, total=False):
+    extra_args: Mapping[str, str | int | bool | Sequence[str | int | bool]]
+    """Flags by name, without `--`. A list gives the flag once for each value."""
+    extra_env: Mapping[str, str]
+    """Environment variables. They are not secret."""
+    extra_volumes: Mapping[str, VolumeArgs]
+    """Paths of the host that its flags need."""
+
+
+class ControllerManagerArgs(TypedDict, total=False):
+    extra_args: Mapping[str, str | int | bool | Sequence[str | int | bool]]
+    """As for `apiServer`."""
+    extra_env: Mapping[str, str]
+    """Environment variables. They are not secret."""
+    extra_volumes: Mapping[str, VolumeArgs]
+    """Paths of the host that its flags need."""
+
+
+class SchedulerArgs(TypedDict, total=False):
+    extra_args: Mapping[str, str | int | bool | Sequence[str | int | bool]]
+    """As for `apiServer`."""
+    extra_env: Mapping[str, str]
+    """Environment variables. They are not secret."""
+    extra_volumes: Mapping[str, VolumeArgs]
+    """Paths of the host that its flags need."""
+
+
+class EtcdArgs(TypedDict, total=False):
+    extra_args: Mapping[str, str | int | bool | Sequence[str | int | bool]]
+    """As for `apiServer`."""
+    extra_env: Mapping[str, str]
+    """As for `apiServer`."""
+
+
+class KubeProxyArgs(TypedDict, total=False):
+    mode: Literal["iptables", "nftables", "ipvs", "none"]
+    """nftables needs Linux 5.13 or later. ipvs is deprecated from Kubernetes 1.35. `none` cannot change later."""
+    config: Mapping[str, Any]
+    """Fields of KubeProxyConfiguration, passed as they are."""
+
+
+class ContainerdArgs(TypedDict, total=False):
+    config: Mapping[str, Any]
+    """Merged into containerd's config.toml, which is of version 3."""
+
+
+class ChecksumsArgs(TypedDict, total=False):
+    sha256: Mapping[str, str]
+    """By architecture. Required for a version outside the catalog."""
+
+
+class ArtifactArgs(TypedDict, total=False):
+    sha256: Mapping[str, str]
+    """By architecture. Required for a version outside the catalog."""
+    version: str | None
+    """Default: the one that the catalog pairs with the Kubernetes minor."""
+
+
+class ArtifactsArgs(TypedDict, total=False):
+    kubernetes: Mapping[str, Mapping[str, ChecksumsArgs]]
+    """By version and program: for your own builds, or a patch release newer than the catalog."""
+    containerd: ArtifactArgs
+    """2.0 or later."""
+    runc: ArtifactArgs
+    """The OCI runtime."""
+    cni_plugins: ArtifactArgs
+    """The reference CNI plugins."""
+    crictl: ArtifactArgs
+    """The CRI client."""
+
+
+class ImagesArgs(TypedDict, total=False):
+    haproxy: str
+    """Each node's API load balancer."""
+    kube_vip: str
+    """For `apiEndpoint.mode: kube-vip`; 0.9 or later."""
+
+
+class RegistryMirrorArgs(TypedDict, total=False):
+    url: Required[str]
+    """Tried before the registry itself. One whose path starts with `/v2/` is used as it is."""
+    username: str | None
+    """With its secret in `registryPasswords`. They are sent as HTTP Basic."""
+
+
+class MirrorArgs(TypedDict, total=False):
+    files: str | None
+    """Nodes fetch `https://HOST/PATH` from this URL's `/HOST/PATH`. Checksums still apply."""
+    manifests: str | None
+    """A folder or URL with the same layout, from which manifests and charts are read where Pulumi runs."""
+    registries: Mapping[str, RegistryMirrorArgs]
+    """Mirrors of image registries, such as `registry.k8s.io` and `docker.io`."""
+    ca: str | None
+    """Private CAs to trust for all of these, as PEM text."""
+
+
+class PreflightArgs(TypedDict, total=False):
+    skip: Sequence[str]
+    """[Checks](hosts.md#preflight) to overrule, by the names that their messages give, and kubeadm's own."""
+
+
+class BackupArgs(TypedDict, total=False):
+    enabled: bool
+    """Whether each control plane takes backups from a timer."""
+    schedule: Literal["hourly", "daily", "weekly"]
+    """How often."""
+    keep: int
+    """How many stay on each control plane. As many of those taken before upgrades stay beside them."""
+    folder: str
+    """Where they stay. `destroy` keeps it."""
+    copy_command: str | None
+    """A bash command that copies each scheduled one off the host. It runs there as root, with the file in `$1`."""
+
+
+class CertificatesArgs(TypedDict, total=False):
+    auto_renew: bool
+    """Whether each control plane renews kubeadm's certificates from a timer, about four months before they expire."""
+
+
+class TimeoutsArgs(TypedDict, total=False):
+    connect: int
+    """For a host's SSH server to answer at first contact."""
+    download: int
+    """For each file and each image."""
+    kubeadm: int
+    """For each thing that an init, a join or a roll waits on."""
+    drain: int
+    """For the pods of one node to leave it."""
+    reboot: int
+    """For a host to come back from a reboot."""
+    ready: int
+    """For the nodes to be Ready and DNS to answer, and for each workload of an addon."""
+
+
+class ClusterArgs(TypedDict, total=False):
+    kubernetes_version: Required[str]
+    """As x.y.z; a leading `v` is accepted. It never moves by itself."""
+    first_control_plane: str | None
+    """The node that founds the cluster and through which it is managed. Required when there are several."""
+    nodes: Required[Mapping[str, NodeArgs]]
+    """The hosts, by node name. Their order means nothing."""
+    ssh: SshArgs
+    """How to log in."""
+    hosts: HostsArgs
+    """Settings of the [hosts](hosts.md) themselves."""
+    network: NetworkArgs
+    """The cluster's networks."""
+    api_endpoint: ApiEndpointArgs
+    """The API server's address."""
+    proxy: ProxyArgs
+    """An HTTP proxy for the hosts' downloads and image pulls."""
+    cloud_provider: Literal["external"] | None
+    """Nodes wait for a cloud controller, which you bring under `manifests` or `charts` with `early: true`."""
+    security: SecurityArgs
+    """[Security](security.md). A cluster founded before these were on by default gets each only by naming it."""
+    addons: AddonsArgs
+    """The built-in addons. One that is named is installed."""
+    manifests: Mapping[str, ManifestsArgs]
+    """Your own objects, from exactly one of `path`, `url` and `nodePath`. A name is only a label."""
+    charts: Mapping[str, ChartArgs]
+    """Helm charts, from `path` or from `repository`. A name is only a label."""
+    api_server: ApiServerArgs
+    """Settings of the API server."""
+    controller_manager: ControllerManagerArgs
+    """Settings of the controller manager."""
+    scheduler: SchedulerArgs
+    """Settings of the scheduler."""
+    etcd: EtcdArgs
+    """Settings of etcd."""
+    feature_gates: Mapping[str, bool]
+    """For every component of Kubernetes, unless that has a value of its own."""
+    kubelet: KubeletArgs
+    """Settings of every kubelet."""
+    kube_proxy: KubeProxyArgs
+    """Settings of kube-proxy."""
+    containerd: ContainerdArgs
+    """Settings of containerd."""
+    artifacts: ArtifactsArgs
+    """Downloads that depart from the catalog."""
+    images: ImagesArgs
+    """Images that depart from the catalog."""
+    mirror: MirrorArgs
+    """Where to fetch from, in place of the internet."""
+    preflight: PreflightArgs
+    """The checks made before a host is changed."""
+    backup: BackupArgs
+    """[Backups](backup.md) of etcd, the PKI and the encryption key."""
+    certificates: CertificatesArgs
+    """The control planes' certificates."""
+    timeouts: TimeoutsArgs
+    """Limits on waiting, in seconds."""
+    crd_descriptions: bool
+    """Off, CRDs are applied without their descriptions: runs are faster, and `kubectl explain` has no text for them."""
+    protect: bool
+    """Makes `pulumi destroy` fail before anything is removed."""
+    reconcile: int
+    """Raise it to mend drift on every node. Only what differs is restarted."""
+    reboot: int
+    """Raise it to drain and reboot every node, in the order of an upgrade."""
+    max_unavailable: int | str
+    """How many workers are changed at once: a number, or a percentage, which is rounded down to no less than one."""
+    force_drain: Sequence[str]
+    """Nodes whose unmanaged pods a drain may delete, and that may be removed with local volumes or while down."""
+    recover_from: str | None
+    """The one control plane that is left when the others are `lost`. etcd starts anew from its data."""
+    restore_from: str | None
+    """A backup, relative to the project, that a new stack founds its cluster from."""
+    ssh_private_key: Input[str]
+    ssh_private_key_password: Input[str]
+    ssh_password: Input[str]
+    sudo_password: Input[str]
+    node_secrets: Mapping[str, NodeSecretsArgs]
+    bastion_private_key: Input[str]
+    bastion_private_key_password: Input[str]
+    bastion_password: Input[str]
+    proxy_password: Input[str]
+    registry_passwords: Mapping[str, Input[str]]

@@ -1,0 +1,94 @@
+"""The library's arguments: the stack file's keys in snake case. components/args.py is made by `typed_arguments`."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, get_args, get_origin
+
+from .json_schema import of_the_models
+from .models import SECRETS, ClusterConfig
+from .schema import bare, fields
+
+#: By model, the keys that a preview can do without.
+MAY_BE_UNKNOWN = {
+    "NodeConfig": ("address", "ip", "port", "instanceId"),
+    "NodeSsh": ("hostKey",),
+    "Bastion": ("address", "hostKey"),
+    "ApiEndpoint": ("address", "extraSans"),
+}
+_TYPES = {"string": "str", "integer": "int", "boolean": "bool", "null": "None"}
+_HEAD = '''"""The arguments of Cluster. Made from the models: UPDATE_GOLDEN=1 ./dev test --quick"""
+
+# fmt: off
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Required, TypedDict
+
+from pulumi import Input
+
+
+class NodeSecretsArgs(TypedDict, total=False):
+    ssh_private_key: Input[str]
+    ssh_private_key_password: Input[str]
+    ssh_password: Input[str]
+    sudo_password: Input[str]
+'''
+
+
+def snake_case(key: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])([A-Z])", r"_\1", key).lower()
+
+
+def as_stack_values(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Keys that are the user's own, such as labels and raw settings, stay as they are. So do those in camel case."""
+    secret_keys = {snake_case(key): key for key in SECRETS}
+    values: dict[str, Any] = {secret_keys.get(k, k): v for k, v in _renamed(arguments, ClusterConfig).items()}
+    if isinstance(of_nodes := values.get("nodeSecrets"), dict):
+        values["nodeSecrets"] = {
+            name: {secret_keys.get(k, k): v for k, v in own.items()} if isinstance(own, dict) else own
+            for name, own in of_nodes.items()
+        }
+    return values
+
+
+def _renamed(value: Any, annotation: Any) -> Any:
+    inner = get_args(bare(annotation))[-1] if get_origin(bare(annotation)) in (dict, list) else None
+    if isinstance(value, list | tuple):
+        return [_renamed(item, inner) for item in value]
+    if not isinstance(value, Mapping):
+        return value
+    if not (known := fields(annotation)):
+        return {key: _renamed(item, inner) for key, item in value.items()}
+    aliases = {snake_case(key): key for key in known}
+    named = {aliases.get(key, key): item for key, item in value.items() if item is not None}
+    return {key: _renamed(item, known[key].annotation if key in known else None) for key, item in named.items()}
+
+
+def typed_arguments() -> str:
+    schema, classes = of_the_models(), dict[str, str]()
+
+    def type_of(part: dict[str, Any], may_be_unknown: bool = False) -> str:
+        if "anyOf" in part:
+            return " | ".join(type_of(each, may_be_unknown) for each in part["anyOf"])
+        if name := part.get("$ref", "").rpartition("/")[2]:
+            return define(name, schema["$defs"][name]) if "properties" in schema["$defs"][name] else "Any"
+        if choices := part.get("enum", [part["const"]] if "const" in part else None):
+            return "Literal[{}]".format(", ".join(f'"{choice}"' for choice in choices))
+        if part.get("type") == "array":
+            return f"Sequence[{type_of(part['items'], may_be_unknown)}]"
+        if part.get("type") == "object":
+            return f"Mapping[str, {type_of(part['additionalProperties'])}]"
+        return f"Input[{_TYPES[part['type']]}]" if may_be_unknown and part["type"] != "null" else _TYPES[part["type"]]
+
+    def define(name: str, model: dict[str, Any]) -> str:
+        title = f"{name.removesuffix('Config')}Args"
+        lines = [f"\n\nclass {title}(TypedDict, total=False):"]
+        for key, part in model["properties"].items():
+            text = type_of(part, key in MAY_BE_UNKNOWN.get(name, ()))
+            text = f"Required[{text}]" if key in model.get("required", ()) else text
+            lines += [f"    {snake_case(key)}: {text}", f'    """{part["description"]}"""']
+        classes[title] = "\n".join(lines) + "\n"
+        return title
+
+    define("ClusterConfig", schema)
+    kinds = {"nodeSecrets": "Mapping[str, NodeSecretsArgs]", "registryPasswords": "Mapping[str, Input[str]]"}
+    secrets = "".join(f"    {snake_case(key)}: {kinds.get(key, 'Input[str]')}\n" for key in SECRETS)
+    return _HEAD + "".join(classes.values()) + secrets

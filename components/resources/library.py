@@ -1,0 +1,96 @@
+"""The Cluster of other Pulumi programs: arguments in place of a stack file, and machines that are resources."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, Unpack
+
+import pulumi
+from pulumi_kubernetes import Provider
+
+from ..args import ClusterArgs
+from ..config import ConfigError, Problem
+from ..config.arguments import as_stack_values, snake_case
+from ..config.models import SECRETS
+from ..config.problems import dotted
+from ..config.stack_file import read_values
+from ..plan.history import History
+from ..plan.placeholders import fill_in
+from . import cluster
+from .node import Machine
+from .outputs import Resolved, wait_for
+from .state import read_history
+
+#: A machine that has just been made needs longer than one that runs.
+_BOOT_SECONDS = 300
+
+
+class Cluster(cluster.Cluster):
+    """A kubeadm cluster. The arguments are the keys of the stack file in snake case: see docs/library.md."""
+
+    #: For the caller's own Kubernetes resources. It waits for the whole cluster.
+    provider: Provider
+    _names: ClassVar[set[str]] = set()
+
+    def __init__(self, name: str, opts: pulumi.ResourceOptions | None = None, **arguments: Unpack[ClusterArgs]) -> None:
+        opts, resolved = opts or pulumi.ResourceOptions(), Resolved()
+        if not re.fullmatch(r"[A-Za-z0-9][-A-Za-z0-9_.]*", name) or name in self._names:
+            raise pulumi.RunError(f"Cluster {name!r} needs a name of its own, of letters, digits, '-', '_' and '.'.")
+        self._names.add(name)
+        history = read_history(name)
+        _refuse_a_move(name, history, opts)
+        try:
+            values = as_stack_values(wait_for(resolved.plain(as_stack_values(arguments))))
+            if problems := list(_refusals(resolved)):
+                raise ConfigError(problems)
+            fill_in(values, resolved.unknown, history)
+            if isinstance(timeouts := values.setdefault("timeouts", {}), dict):
+                timeouts.setdefault("connect", _BOOT_SECONDS)
+            stack = read_values(values)
+            super().__init__(name, stack, history, _machines(stack.config.nodes, resolved, opts), opts)
+        except ConfigError as error:
+            lines = "".join(f"\n{_as_argument(problem)}" for problem in error.problems)
+            raise pulumi.RunError(
+                f"the arguments of Cluster {name} need changes; no host was contacted.{lines}"
+            ) from None
+        self.kubeconfig = pulumi.Output.all(self.kubeconfig, self._end.id)[0]
+        self.provider = Provider(
+            f"{name}/provider",
+            kubeconfig=self.kubeconfig,
+            cluster_identifier=self._plan.cluster_id,
+            enable_server_side_apply=True,
+            opts=pulumi.ResourceOptions(parent=self),
+        )
+
+
+def _refusals(resolved: Resolved) -> Iterator[Problem]:
+    for path in (path for path in resolved.secret if path[0] not in SECRETS):
+        yield Problem(path, "is a secret, and would be saved as plain text. Pass it through pulumi.Output.unsecret.")
+    for path in () if pulumi.runtime.is_dry_run() else resolved.unknown:
+        yield Problem(path, "is unknown, as its resource has failed or was not targeted. Mend that, and run again.")
+
+
+def _refuse_a_move(name: str, history: History, opts: pulumi.ResourceOptions) -> None:
+    """Under another parent all of its resources would be new, and deleting the old ones would reset the hosts."""
+    parent = (wait_for(opts.parent.urn.future()) or "").split("::")[2] if opts.parent else "pulumi:pulumi:Stack"
+    has_aliases = opts.aliases or (opts.parent and vars(opts.parent).get("_aliases"))
+    if history.parent_type not in (None, parent.removeprefix("pulumi:pulumi:Stack")) and not has_aliases:
+        remedy = "Put it back, or give it aliases=[pulumi.Alias(parent=OLD_PARENT)]."
+        raise pulumi.RunError(f"Cluster {name} has a new parent, which would reset its hosts. {remedy}")
+
+
+def _machines(nodes: Mapping[str, Any], resolved: Resolved, opts: pulumi.ResourceOptions) -> dict[str, Machine]:
+    """A component's own `depends_on` does not reach its children, so it is given to each node's first step."""
+    asked = wait_for(Resolved().plain(opts.depends_on or []))
+    common = asked if isinstance(asked, list) else [asked]
+    own: dict[object, list[pulumi.Resource]] = {name: [] for name in nodes}
+    for path, resources in resolved.sources.items():
+        own.get(path[1] if path[0] == "nodes" and path[1:] else None, common).extend(resources)
+    identified = {name: list(resolved.sources.get(("nodes", name, "instanceId"), ())) for name in nodes}
+    return {
+        name: Machine([*common, *own[name]], each[0] if len(each) == 1 else None) for name, each in identified.items()
+    }
+
+
+def _as_argument(problem: Problem) -> str:
+    path = tuple(snake_case(part) if isinstance(part, str) and part.isalnum() else part for part in problem.path)
+    return f"{dotted(path)}: {problem.text}"
