@@ -6,9 +6,9 @@ from pydantic.alias_generators import to_camel
 
 from .. import catalog
 from .addons import CNI_KEYS, Applied
+from .addresses import address_range
 from .models import ClusterConfig
 from .problems import Intact, KeyPath, Problem
-from .values import address_range
 
 #: Values of Cilium's chart that other keys decide.
 _CILIUM_OWNED = {"kubeProxyReplacement": "addons.cilium.kubeProxyReplacement", "k8sServiceHost": "apiEndpoint"}

@@ -9,6 +9,7 @@ from .. import catalog
 from . import values as v
 from .access import NodeSsh, Ssh
 from .addons import Addons, Chart, Manifests
+from .addresses import is_node_ip
 from .control_plane import ApiServer, ControllerManager, Etcd, Scheduler
 from .network import ApiEndpoint, KubeProxy, Network, Proxy
 from .section import Section
@@ -328,7 +329,7 @@ class ClusterConfig(Section):
         """What each is, and the IP address."""
         found = [(f"the ip of {name}", ip) for name, node in sorted(self.nodes.items()) for ip in node.cluster_ips]
         found.append(("apiEndpoint.address", self.api_endpoint.address or ""))
-        return [(what, ip) for what, ip in found if v.is_node_ip(ip)]
+        return [(what, ip) for what, ip in found if is_node_ip(ip)]
 
     @property
     def batch_size(self) -> int:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from ipaddress import ip_address
 
+from .addresses import as_ip, is_node_ip
 from .models import MAX_NODES, ClusterConfig
 from .network import API_PORT
 from .problems import Intact, Problem
-from .values import as_ip, is_node_ip
 
 _SERVICE_PREFIXES = {4: (12, 28), 6: (108, 124)}
 

@@ -1,6 +1,5 @@
 """The kinds of value in a stack file. Each refusal says what the value should look like."""
 
-import ipaddress
 import posixpath
 import re
 import ssl
@@ -11,6 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
 from .. import catalog
+from . import addresses
 from .problems import show
 
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
@@ -56,16 +56,9 @@ def _version(text: str) -> str:
     return text.removeprefix("v")
 
 
-def as_ip(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        return None if "%" in text else ipaddress.ip_address(text)
-    except ValueError:
-        return None
-
-
 def _name_or_ip(wildcard: bool) -> Callable[[str], str]:
     def check(text: str) -> str:
-        if address := as_ip(text):
+        if address := addresses.as_ip(text):
             return str(address)
         name = text.lower().removeprefix("*." if wildcard else "")
         if not re.fullmatch(_DNS_NAME, name) or re.fullmatch(r"[0-9.]+", name):
@@ -73,52 +66,6 @@ def _name_or_ip(wildcard: bool) -> Callable[[str], str]:
         return text.lower()
 
     return check
-
-
-def is_node_ip(text: str) -> bool:
-    ip = as_ip(text)
-    return not (ip is None or ip.is_loopback or ip.is_multicast or ip.is_unspecified or ip.is_link_local)
-
-
-def _node_ip(text: str) -> str:
-    if not is_node_ip(text):
-        raise ValueError(f"{show(text)} cannot be a node's address. Give the IP address that the other nodes reach.")
-    return str(as_ip(text))
-
-
-def _dns_server(text: str) -> str:
-    """Clouds have theirs at link-local addresses."""
-    ip = as_ip(text)
-    if not is_node_ip(text) and not (ip and ip.version == 4 and ip.is_link_local):
-        raise ValueError(f"{show(text)} cannot be asked from a pod. Give an IP address that is not a loopback one.")
-    return str(ip)
-
-
-def _subnet(text: str) -> str:
-    try:
-        network = ipaddress.ip_network(text, strict=False)
-    except ValueError:
-        network = None
-    if network is None or not re.fullmatch(r"[^%]+/[0-9]+", text):
-        raise ValueError(f"{show(text)} is not a subnet. Write it like 10.244.0.0/16 or fd00:10:244::/56.")
-    if network[0] != as_ip(text.partition("/")[0]):
-        raise ValueError(f"{show(text)} is not the start of a subnet. Write {network}.")
-    return str(network)
-
-
-def _one_for_each_family(check: Callable[[str], str]) -> BeforeValidator:
-    """Takes a list, or kubeadm's form with a comma, and keeps the latter."""
-
-    def joined(value: object) -> object:
-        items = value.split(",") if isinstance(value, str) else value
-        if not isinstance(items, list) or not items or not all(isinstance(item, str) for item in items):
-            return value
-        texts = [check(item.strip(" ")) for item in items]
-        if len({":" in text for text in texts}) < len(texts):
-            raise ValueError("has two of one IP family. Give one, or one IPv4 and one IPv6.")
-        return ",".join(texts)
-
-    return BeforeValidator(joined, json_schema_input_type=str | list[str])
 
 
 def _certificates(text: str) -> str:
@@ -167,21 +114,6 @@ def _repository(text: str) -> str:
     if text.startswith("oci://"):
         return "oci" + _base_url("https" + text.removeprefix("oci")).removeprefix("https")
     return _base_url(text)
-
-
-def address_range(text: str) -> tuple[tuple[int, int], tuple[int, int]]:
-    """Its ends, each as its IP version and its number, so that any two can be compared."""
-    try:
-        if "-" in text:
-            first, last = (ipaddress.ip_address(end.strip()) for end in text.split("-", 1))
-        else:
-            network = ipaddress.ip_network(text if "/" in text else "")
-            first, last = network[0], network[-1]
-        if first.version == last.version and int(first) <= int(last) and "%" not in text:
-            return (first.version, int(first)), (last.version, int(last))
-    except ValueError:
-        pass
-    raise ValueError(f"{show(text)} is not a range. Write it like 10.0.0.240/28, or like 10.0.0.240-10.0.0.250.")
 
 
 def _checked_by(check: Callable[[str], object]) -> AfterValidator:
@@ -291,10 +223,10 @@ KubernetesVersion = Annotated[str, BeforeValidator(_kubernetes_version)]
 Version = Annotated[str, AfterValidator(_version)]
 Address = Annotated[str, AfterValidator(_name_or_ip(wildcard=False))]
 CertificateName = Annotated[str, AfterValidator(_name_or_ip(wildcard=True))]
-NodeIp = Annotated[str, AfterValidator(_node_ip)]
-NodeIps = Annotated[str, _one_for_each_family(_node_ip)]
-NodeIpOrLinkLocal = Annotated[str, AfterValidator(_dns_server)]
-Subnets = Annotated[str, _one_for_each_family(_subnet)]
+NodeIp = Annotated[str, AfterValidator(addresses.node_ip)]
+NodeIps = Annotated[str, addresses.one_for_each_family(addresses.node_ip)]
+NodeIpOrLinkLocal = Annotated[str, AfterValidator(addresses.dns_server)]
+Subnets = Annotated[str, addresses.one_for_each_family(addresses.subnet)]
 Certificates = Annotated[str, AfterValidator(_certificates)]
 HostKey = Annotated[str, AfterValidator(_host_key)]
 Url = Annotated[str, AfterValidator(_url)]
@@ -306,7 +238,7 @@ ProxyUrl = Annotated[
 ]
 NoProxy = Annotated[str, _matching(r"[-A-Za-z0-9_.:/*]+", "a name, an address or a subnet", "Give one in each item.")]
 Repository = Annotated[str, AfterValidator(_repository)]
-AddressRange = Annotated[str, _checked_by(address_range)]
+AddressRange = Annotated[str, _checked_by(addresses.address_range)]
 Taints = Annotated[list[Annotated[str, _checked_by(Taint.parse)]], AfterValidator(_taints)]
 WholeNumber = Annotated[int, BeforeValidator(_not_a_flag)]
 Port = Annotated[WholeNumber, Field(ge=1, le=65535)]

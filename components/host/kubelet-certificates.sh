@@ -23,6 +23,9 @@ all_are_signed() {
 begin
 wait_for_api "$kubeadm_seconds"
 eventually 60 save
+# A cluster that is being taken back may be from before its kubelets asked.
+eventually 60 admin -n kube-system get configmap kubelet-config -o 'jsonpath={.data.kubelet}'
+grep -qx 'serverTLSBootstrap: true' "$work/try" || exit 0
 say "signing the kubelets' certificates"
 eventually "$kubeadm_seconds" all_are_signed ||
   fail "these kubelets have no signed certificate: ${!ips[*]}. See kubectl get csr, or set security.kubeletCertificates to false."

@@ -119,7 +119,7 @@ def _map_endpoint(draft: Draft) -> None:
 
 def _map_proxy(draft: Draft) -> None:
     for key in ("http", "https"):
-        if (url := draft.get(f"{key}_proxy", urlsplit)) and url.netloc:
+        if (url := draft.get(f"{key}_proxy", urlsplit)) and url.netloc and "@" not in "".join(url[2:]):
             draft.put(("proxy", key), f"{url.scheme}://{url.netloc.rpartition('@')[2]}", f"{key}_proxy")
             if url.username:
                 draft.put("proxy.username", unquote(url.username), f"{key}_proxy")

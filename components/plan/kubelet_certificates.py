@@ -4,7 +4,7 @@ import itertools
 from ipaddress import ip_address
 
 from ..config import ClusterConfig
-from ..config.values import as_ip
+from ..config.addresses import as_ip
 from .documents import to_yaml
 from .history import digest
 from .steps import Plan

@@ -7,8 +7,8 @@ from ipaddress import ip_address
 
 from .. import catalog
 from ..config import ClusterConfig
+from ..config.addresses import is_node_ip
 from ..config.downloads import downloads
-from ..config.values import is_node_ip
 from .history import Report
 
 _NODE_PORTS = {10248: "the kubelet", 10250: "the kubelet", 10256: "kube-proxy"}

@@ -10,14 +10,15 @@ load_modules() {
   for name in "${modules[@]}"; do modprobe "$name" || true; done
 }
 
-# With forwarding on, these would ignore their routers, and the host would lose its IPv6 default route.
+# With forwarding on, a link ignores its routers, and the host would lose its IPv6 default route.
 keep_router_advertisements() {
-  local path name
+  local route name
   [[ ${sysctls[*]} == *net.ipv6.conf.all.forwarding* ]] || return 0
-  for path in /sys/class/net/*/device; do
-    name=${path%/device} name=${name##*/}
+  while read -r route; do
+    name=${route##* }
+    [[ $route =~ ^0{32}\ 00 && $name != lo ]] || continue
     [[ $(<"/proc/sys/net/ipv6/conf/$name/accept_ra") == 0 ]] || echo "net/ipv6/conf/$name/accept_ra = 2"
-  done
+  done </proc/net/ipv6_route
 }
 
 configure_kernel() {

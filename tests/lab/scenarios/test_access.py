@@ -30,7 +30,7 @@ def test_a_stale_agent(cluster):
 def test_sudo(cluster):
     cluster.on("cp1", "echo 'ops ALL=(ALL) ALL\nDefaults logfile=/var/log/sudo' >/etc/sudoers.d/ops")
     assert "cp1: sudo wants a password of ops" in refusal(cluster)
-    cluster.set_secret("sudoPassword", "wrong")
+    cluster.set_secret("sudoPassword", "a guess")
     assert "cp1: sudo refuses the password of ops" in refusal(cluster)
     assert cluster.on("cp1", "grep -o '[0-9]* incorrect' /var/log/sudo") == "1 incorrect\n"
     cluster.on("cp1", "echo 'ops ALL=(ALL) NOPASSWD: ALL\nDefaults requiretty' >/etc/sudoers.d/ops")
@@ -41,7 +41,7 @@ def test_sudo(cluster):
 def test_a_wrong_ssh_password(cluster):
     good = cluster.values
     cluster.edit(ssh={"user": "ops", "knownHostsFile": "/dev/null"})
-    cluster.set_secret("sshPassword", "wrong")
+    cluster.set_secret("sshPassword", "a guess")
     output = refusal(cluster)
     cluster.write(good)
     cluster.unset_secret("sshPassword")
