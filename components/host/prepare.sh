@@ -12,16 +12,6 @@ source "$scripts/lib/system.sh"
 source "$scripts/lib/runtime.sh"
 source "$scripts/lib/records.sh"
 
-install_scripts() {
-  local folder=$home/scripts/$scripts_id
-  [[ ! -d $folder ]] || return 0
-  mkdir -p "$home/scripts" "$home/bin"
-  rm -rf "$folder.partial"
-  cp -r "$scripts" "$folder.partial"
-  sync "$folder.partial"/*.sh "$folder.partial"/*/*
-  mv "$folder.partial" "$folder"
-}
-
 install_units() {
   local unit
   ln -sfn "$home/scripts/$scripts_id" "$home/current"

@@ -20,7 +20,7 @@ _CONTENTS = {
     "preflight": ("preflight.sh",),
     "teardown": ("teardown.sh",),
     "secrets": ("secrets.sh",),
-    "worker": _NODE,
+    "worker": (*_NODE, "scripts.sh", "secrets.sh", "teardown.sh"),
     "control-plane": (
         *_NODE,
         *(f"{step}.sh" for step in (*_FIRST, *_DAY_TWO, *_SECURITY)),
@@ -52,10 +52,11 @@ class Bundle:
     def folder(self) -> str:
         return f"/opt/slipway/scripts/{self.id}"
 
-    def packed_as_in(self, saved_stdin: str) -> str:
-        """Builds of zlib differ in what they make of the same files, which must not show as a change."""
+    def unpacking(self, saved_stdin: str = "") -> str:
+        """The end of a stdin that brings its scripts along."""
+        # Builds of zlib differ in what they make of the same files, which must not show as a change.
         saved = re.search(rf"(?m)^scripts_id={self.id}\nbundle=(\S+)$", saved_stdin)
-        return saved[1] if saved else self.packed
+        return f"scripts_id={self.id}\nbundle={saved[1] if saved else self.packed}\n{script('unpack.sh')}"
 
 
 @functools.cache

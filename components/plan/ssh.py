@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..config.secrets import Credentials
-from .bundles import script
-from .history import Report
+from .bundles import bundle, script
+from .history import Report, digest
 from .shell import Value, as_root, assignments, launcher, with_sudo_password
 from .steps import Plan
 
@@ -27,6 +27,16 @@ class Hop:
     credentials: Credentials
     #: The one that the stack file gives.
     host_key: str | None
+
+
+@dataclass(frozen=True)
+class SharedScript:
+    """One that runs for every node. Its code is the same for all, and so need not be in the state."""
+
+    variables: str
+    code: str
+    #: Changes with what the code does.
+    id: str
 
 
 def hop_to(plan: Plan, name: str) -> Hop:
@@ -51,7 +61,7 @@ def saved_keys(plan: Plan, name: str) -> Keys:
     return {each: plan.history[host_key_step(each)].report.get("key", "") for each in route_to(plan, name)}
 
 
-def first_contact(plan: Plan, name: str, keys: Keys) -> str:
+def first_contact(plan: Plan, name: str, keys: Keys) -> SharedScript:
     hop, ssh, saved = hop_to(plan, name), plan.config.ssh, plan.history[host_key_step(name)].report
     pinned = saved["key"] if saved.get("target") == _target(plan, name) else ""
     variables: dict[str, Value] = {
@@ -62,14 +72,23 @@ def first_contact(plan: Plan, name: str, keys: Keys) -> str:
         "connect_seconds": plan.config.timeouts.connect,
         **({"command": "", "input": ""} if name == BASTION else _as_step(hop, "login", "true")),
     }
-    session = _session(plan, name, {**keys, name: hop.host_key or pinned}, variables)
-    return _tried(hop) + session + script("local/scan.sh") + script("local/host-key.sh")
+    logins = _logins(plan, name, {**keys, name: hop.host_key or pinned})
+    code = script("local/ssh.sh") + script("local/scan.sh") + script("local/host-key.sh")
+    return SharedScript(_tried(hop) + assignments(logins | variables), code, digest([code]))
 
 
 def has_made_contact(plan: Plan, name: str) -> bool:
     """With these passwords too: a new one is tried once before any step gets it."""
     saved = plan.history[host_key_step(name)]
     return saved.report.get("target") == _target(plan, name) and _tried(hop_to(plan, name)) in saved.stdin
+
+
+def deliver_scripts(plan: Plan, name: str, keys: Keys, teardown_id: str, found_owner: str) -> SharedScript:
+    heading = plan.heading(name, "scripts", found_owner=found_owner, again=plan.afresh(name, teardown_id))
+    variables = _logins(plan, name, keys) | _as_step(hop_to(plan, name), "scripts", heading)
+    scripts, code = bundle("worker"), script("local/ssh.sh") + script("local/deliver.sh")
+    packed = assignments({"packed": scripts.unpacking()})
+    return SharedScript(assignments(variables), packed + code, digest([scripts.id, script("unpack.sh"), code]))
 
 
 def await_reboot(plan: Plan, name: str, keys: Keys, reboot: Report) -> str:
@@ -121,9 +140,13 @@ def _as_step(hop: Hop, step: str, stdin: str) -> dict[str, Value]:
 
 
 def _session(plan: Plan, name: str, keys: Keys, variables: dict[str, Value]) -> str:
+    return assignments(_logins(plan, name, keys) | variables) + script("local/ssh.sh")
+
+
+def _logins(plan: Plan, name: str, keys: Keys) -> dict[str, Value]:
     logins: dict[str, Value] = {"bastion": []}
     for variable, each in zip(("login", "bastion"), route_to(plan, name), strict=False):
         hop = hop_to(plan, each)
         secrets = (hop.credentials.private_key, hop.credentials.private_key_password, hop.credentials.password)
         logins[variable] = [hop.address, str(hop.port), hop.user, keys[each], *secrets]
-    return assignments(logins | variables) + script("local/ssh.sh")
+    return logins

@@ -12,7 +12,7 @@ from ..config.secrets import Secrets
 from . import containerd, endpoint, hosts, kubeadm, security, settings
 from .bundles import bundle, script
 from .documents import to_yaml
-from .history import History, Report, digest
+from .history import History, Report, digest, parse_report
 from .membership import Membership
 from .shell import Value, assignments
 
@@ -91,26 +91,36 @@ class Plan:
 
     def teardown(self, name: str) -> str:
         network = self.config.network
-        return self.with_scripts(
-            name,
-            "teardown",
-            "teardown",
-            cni=network.cni,
-            pod_subnets=network.pod_subnet.split(","),
-            floating_address=endpoint.floating_address(self.config, name),
+        variables: dict[str, Value] = {
+            "cni": network.cni,
+            "pod_subnets": network.pod_subnet.split(","),
+            "floating_address": endpoint.floating_address(self.config, name),
+        }
+        # One that has had its scripts with it goes on so: an earlier release left no copy on its host.
+        if self.config.nodes[name].is_control_plane or "\nbundle=" in self.history[f"{name}/teardown"].stdin:
+            return self.with_scripts(name, "teardown", "teardown", **variables)
+        return self.heading(name, "teardown", **variables) + script("kept-teardown.sh")
+
+    def afresh(self, name: str, teardown_id: str) -> list[str]:
+        """Changes when the host may lack what it has been sent."""
+        return [teardown_id, self.arrival(name), str(self.config.reconcile)]
+
+    def store_secrets(self, name: str, teardown_id: str, found_owner: str, delivery: str = "") -> str:
+        files, again = hosts.secret_files(self.config, self.secrets), self.afresh(name, teardown_id)
+        kind = "secrets" if self.config.nodes[name].is_control_plane else "worker"
+        return self._unless_delivered(
+            name, "secrets", kind, delivery, files=files, found_owner=found_owner, again=again
         )
 
-    def store_secrets(self, name: str, teardown_id: str, found_owner: str) -> str:
-        files = hosts.secret_files(self.config, self.secrets)
-        again = [teardown_id, self.arrival(name), str(self.config.reconcile)]
-        return self.with_scripts(name, "secrets", "secrets", files=files, found_owner=found_owner, again=again)
-
-    def prepare(self, name: str, teardown_id: str, found_owner: str, secrets_report: str = "") -> str:
+    def prepare(
+        self, name: str, teardown_id: str, found_owner: str, delivery: str = "", secrets_report: str = ""
+    ) -> str:
         config, node = self.config, self.config.nodes[name]
-        return self.with_scripts(
+        return self._unless_delivered(
             name,
             "prepare",
             node.role,
+            delivery,
             **self.software(name),
             download_seconds=config.timeouts.download,
             registry_mirrors=containerd.hosts_tomls(config),
@@ -293,13 +303,18 @@ class Plan:
         return self.installed(self.config.first, step, **variables)
 
     def installed(self, name: str, step: str, **variables: Value) -> str:
-        """For a script that the node's preparation has put on the host."""
+        """For a script that is on the host."""
         folder = bundle(self.config.nodes[name].role).folder
-        common = {"node": name, "step": step, "owner": self.owner(name), "scripts": folder}
-        return assignments(common | variables) + 'source "$scripts/$step.sh"\n'
+        return self.heading(name, step, scripts=folder, **variables) + 'source "$scripts/$step.sh"\n'
 
     def with_scripts(self, name: str, step: str, kind: str, **variables: Value) -> str:
-        scripts = bundle(kind)
-        common = {"node": name, "step": step, "owner": self.owner(name)}
-        packed = {"scripts_id": scripts.id, "bundle": scripts.packed_as_in(self.history[f"{name}/{step}"].stdin)}
-        return assignments(common | variables | packed) + script("unpack.sh")
+        return self.heading(name, step, **variables) + bundle(kind).unpacking(self.history[f"{name}/{step}"].stdin)
+
+    def heading(self, name: str, step: str, **variables: Value) -> str:
+        return assignments({"node": name, "step": step, "owner": self.owner(name)} | variables)
+
+    def _unless_delivered(self, name: str, step: str, kind: str, delivery: str, **variables: Value) -> str:
+        """`delivery` is what the step `scripts` printed, if the node has one."""
+        if installed := parse_report(delivery).get("installed"):
+            return self.installed(name, step, scripts_id=installed, **variables)
+        return self.with_scripts(name, step, kind, **variables)

@@ -26,6 +26,7 @@ from .login import pin_host_key
 from .node import AbsentNode, Machine, Node
 from .outputs import veiled
 from .roll import Rollout
+from .sdk import without_stack_traces
 
 
 class Cluster(pulumi.ComponentResource):
@@ -60,7 +61,8 @@ class Cluster(pulumi.ComponentResource):
             pulumi.log.info(line)
         super().__init__("slipway:index:Cluster", name, None, opts)
         self._commands = Commands(self, name)
-        self._lifecycle(config, machines, ownership)
+        with without_stack_traces():
+            self._lifecycle(config, machines, ownership)
 
     def _lifecycle(self, config: ClusterConfig, machines: Mapping[str, Machine], ownership: Ownership) -> None:
         plan = self._plan

@@ -9,6 +9,7 @@ from pulumi_command import local, remote
 from ..plan.history import History
 from ..plan.shell import RUN_STDIN, launcher, with_sudo_password
 from .outputs import veiled
+from .sdk import LocalCommand, RemoteCommand
 
 After = Sequence[pulumi.Resource]
 #: A step that has done its one job keeps the inputs that it did it with, so nothing can make it run again.
@@ -53,7 +54,7 @@ class Commands:
         reports_secret: bool = False,
     ) -> remote.Command:
         """A converging step: it has no `delete` and no `triggers`, and any change runs it again in place."""
-        return remote.Command(
+        return RemoteCommand(
             self._name(step),
             connection=host.connection,
             create=host.command(step),
@@ -69,7 +70,7 @@ class Commands:
     ) -> remote.Command:
         """With no `create`, making or changing it opens no connection."""
         options = pulumi.ResourceOptions(delete_before_replace=True, deleted_with=unless_deleted)
-        return remote.Command(
+        return RemoteCommand(
             self._name(step),
             connection=host.connection,
             delete=None if is_lost else host.command(step),
@@ -82,7 +83,7 @@ class Commands:
     def disarm(self, step: str) -> remote.Command:
         """Takes the `delete` off a saved command. It depends on nothing, so that it lands whatever else fails."""
         options = self._options(settled=True).merge(pulumi.ResourceOptions(delete_before_replace=True))
-        return remote.Command(
+        return RemoteCommand(
             self._name(step),
             connection=_NOWHERE,
             logging=remote.Logging.STDERR,
@@ -97,15 +98,15 @@ class Commands:
             if saved and step not in self._made:
                 options = pulumi.ResourceOptions(parent=self.parent, ignore_changes=["*"])
                 if saved.is_remote:
-                    remote.Command(self._name(step), connection=_NOWHERE, opts=options)
+                    RemoteCommand(self._name(step), connection=_NOWHERE, opts=options)
                 else:
-                    local.Command(self._name(step), opts=options)
+                    LocalCommand(self._name(step), opts=options)
 
     def here(
         self, step: str, stdin: pulumi.Input[str], run: str = RUN_STDIN, after: After = (), *, settled: bool = False
     ) -> local.Command:
         """A step on the machine where Pulumi runs."""
-        return local.Command(
+        return LocalCommand(
             self._name(step),
             interpreter=["bash", "-c"],
             create=run,
@@ -118,7 +119,7 @@ class Commands:
     def record(self, step: str, text: str, after: After = (), *, protect: bool | None = None) -> local.Command:
         """Runs nothing. It only keeps its text, and its place in the graph, in the state."""
         options = self._options(after).merge(pulumi.ResourceOptions(protect=protect))
-        return local.Command(self._name(step), stdin=text, add_previous_output_in_env=False, opts=options)
+        return LocalCommand(self._name(step), stdin=text, add_previous_output_in_env=False, opts=options)
 
     def _name(self, step: str) -> str:
         self._made.add(step)

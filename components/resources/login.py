@@ -8,6 +8,7 @@ from pulumi_command import remote
 from ..plan import ssh
 from ..plan.history import parse_report
 from ..plan.steps import Plan
+from . import shelf
 from .commands import After, Commands, Login
 
 
@@ -15,7 +16,9 @@ def pin_host_key(
     plan: Plan, name: str, commands: Commands, bastion_key: pulumi.Output[str] | None, after: After = ()
 ) -> pulumi.Output[str]:
     on_the_way = bastion_key if bastion_key is not None and ssh.route_to(plan, name)[1:] else ""
-    stdin = pulumi.Output.secret(on_the_way).apply(lambda key: ssh.first_contact(plan, name, {ssh.BASTION: key}))
+    stdin = pulumi.Output.secret(on_the_way).apply(
+        lambda key: shelf.for_this_run(ssh.first_contact(plan, name, {ssh.BASTION: key}))
+    )
     step = ssh.host_key_step(name).rpartition("/")[2]
     contact = commands.here(step, stdin, after=after, settled=ssh.has_made_contact(plan, name))
     return contact.stdout.apply(lambda stdout: parse_report(stdout)["key"])
@@ -26,9 +29,10 @@ def log_in(plan: Plan, name: str, host_key: pulumi.Output[str], bastion_key: pul
     if bastion_key is not None and plan.config.uses_bastion(name):
         keys[ssh.BASTION] = bastion_key
         # More tries, since all nodes are dialled through it at once, and its sshd turns away what it cannot take.
-        proxy = remote.ProxyConnectionArgs(**_arguments(ssh.hop_to(plan, ssh.BASTION), bastion_key, retries=6))
-    # Enough for a busy sshd, and a dead host fails within a minute.
-    connection = remote.ConnectionArgs(**_arguments(hop, host_key, retries=3), proxy=proxy)
+        proxy = remote.ProxyConnectionArgs(**_arguments(ssh.hop_to(plan, ssh.BASTION), bastion_key, retries=12))
+    # Enough for a batch of drains on one busy sshd, and a dead host fails within a minute. Beyond a bastion the
+    # provider sets no limit on a try.
+    connection = remote.ConnectionArgs(**_arguments(hop, host_key, retries=1 if proxy else 7), proxy=proxy)
     return Login(hop.user, hop.credentials.sudo_password, connection, pulumi.Output.secret(pulumi.Output.all(**keys)))
 
 
@@ -40,6 +44,6 @@ def _arguments(hop: ssh.Hop, host_key: pulumi.Output[str], retries: int) -> dict
         "user": hop.user,
         "host_key": host_key,
         "dial_error_limit": retries,
-        "per_dial_timeout": 10,
+        "per_dial_timeout": 5,
         **{key: pulumi.Output.secret(text) for key, text in secrets.items() if text},
     }

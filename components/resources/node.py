@@ -10,10 +10,12 @@ from ..plan import hosts, settings, ssh
 from ..plan.history import parse_report
 from ..plan.steps import Plan
 from ..plan.upkeep import Upkeep
+from . import shelf
 from .commands import After, Commands
 from .login import log_in, pin_host_key
 
 _TYPE = "slipway:index:Node"
+_STEPS = ("host-key", "preflight", "teardown", "scripts", "secrets", "prepare", "kubeadm", "upkeep")
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class AbsentNode(pulumi.ComponentResource):
         super().__init__(_TYPE, f"{plan.cluster}/{name}", None, pulumi.ResourceOptions(parent=parent))
         commands = Commands(self, f"{plan.cluster}/{name}")
         if plan.config.nodes[name].offline:
-            commands.keep(plan.history, "host-key", "preflight", "teardown", "secrets", "prepare", "kubeadm", "upkeep")
+            commands.keep(plan.history, *_STEPS)
         elif f"{name}/teardown" in plan.history.steps:
             commands.disarm("teardown")
         self.register_outputs({})
@@ -74,6 +76,7 @@ class Node(pulumi.ComponentResource):
             unless_deleted=self._machine.resource,
         )
         known = [self.teardown.id, self.preflight.stdout.apply(lambda stdout: parse_report(stdout)["owner"])]
+        known.append(self._deliver_scripts(*known))
         # Once made it stays, and removes from the host what the stack no longer has.
         if hosts.secret_files(plan.config, plan.secrets) or f"{name}/secrets" in plan.history.steps:
             stdin = pulumi.Output.all(*known).apply(lambda values: plan.store_secrets(name, *values))
@@ -103,6 +106,15 @@ class Node(pulumi.ComponentResource):
         return self._commands.on_host(
             "upkeep", self.login, upkeep.stdin(self.name), [self.preparation, self.kubeadm, *after]
         )
+
+    def _deliver_scripts(self, teardown_id: pulumi.Output[str], found_owner: pulumi.Output[str]) -> pulumi.Output[str]:
+        """Only to workers, which may be many. A control plane's come with `prepare`, one login sooner."""
+        if self._plan.config.nodes[self.name].is_control_plane:
+            return pulumi.Output.from_input("")
+        stdin = pulumi.Output.all(self.login.keys, teardown_id, found_owner).apply(
+            lambda known: shelf.if_shelved(ssh.deliver_scripts(self._plan, self.name, *known))
+        )
+        return self._commands.here("scripts", stdin).stdout
 
     def _run_kubeadm(self, stdin: pulumi.Input[str], after: After) -> None:
         after = [self.preparation, *after]

@@ -18,6 +18,7 @@ from .tools.toolchain import toolchain
 LAB = Lab("dev")
 #: How the lab's stack file finds the lab's SSH key.
 LAB_LINK = SCRATCH / "lab"
+BENCHMARKS = ["lifecycle", "scale", "addons"]
 HOW_TO_USE = """
 The cluster is up. To use it:
 
@@ -93,8 +94,8 @@ def test(arguments: argparse.Namespace) -> None:
     check(arguments.quick, arguments.all, arguments.pytest)
 
 
-def bench(_: argparse.Namespace) -> None:
-    benchmark()
+def bench(arguments: argparse.Namespace) -> None:
+    benchmark(max(1, arguments.rounds), arguments.only or BENCHMARKS)
 
 
 def parser() -> argparse.ArgumentParser:
@@ -116,6 +117,8 @@ def parser() -> argparse.ArgumentParser:
     scope.add_argument("--quick", action="store_true", help="only what needs no lab")
     scope.add_argument("--all", action="store_true", help="the slow scenarios too")
     made[test].add_argument("pytest", nargs="*", metavar="-- ARGUMENT", help="passed on to pytest")
+    made[bench].add_argument("--only", action="append", choices=BENCHMARKS, help="one part, and not all")
+    made[bench].add_argument("--rounds", type=int, default=3, help="how many runs a median is of (default: 3)")
     made[host].add_argument("action", choices=("start", "stop", "wipe"))
     for action in (host, ssh):
         made[action].add_argument("name", help="cpN or wN")

@@ -45,11 +45,11 @@ def check(quick: bool, slow: bool, pytest_arguments: list[str]) -> None:
     _run("pytest", *folders, *([] if slow else ["-m", "not slow"]), *pytest_arguments)
 
 
-def benchmark() -> None:
+def benchmark(rounds: int, parts: list[str]) -> None:
     build_lab()
     manifest_mirror()
     say(f"Command provider: {toolchain().command_provider}")
-    _run("python", "-m", "tests.bench")
+    _run("python", "-m", "tests.bench", str(rounds), *parts)
 
 
 def _run(program: str, *arguments: str) -> None:

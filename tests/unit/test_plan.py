@@ -103,7 +103,8 @@ def test_the_order_of_keys_and_nodes_means_nothing():
 
 def test_no_step_of_a_worker_but_its_preflight_and_join_knows_of_other_nodes():
     def sent(made):
-        return ssh.first_contact(made, "w1", {}), made.teardown("w1"), made.prepare("w1", "t", "")
+        delivery = ssh.deliver_scripts(made, "w1", {"w1": "k"}, "t", "")
+        return ssh.first_contact(made, "w1", {}), made.teardown("w1"), made.prepare("w1", "t", ""), delivery
 
     proxy = {"proxy": {"http": "http://proxy.example.org"}}
     assert sent(plan(**proxy)) == sent(plan(**proxy, nodes=five_nodes(cp4=control_plane(14), w3=worker(103))))
@@ -134,6 +135,18 @@ def test_another_build_of_zlib_shows_no_change():
     assert plan(History({"w1/prepare": SavedStep(saved)})).prepare("w1", "t", "") == saved
     older = saved.replace(bundle("worker").id, "0" * 16)
     assert plan(History({"w1/prepare": SavedStep(older)})).prepare("w1", "t", "") == plan().prepare("w1", "t", "")
+
+
+def test_a_worker_gets_its_scripts_with_a_step_only_if_they_were_not_delivered():
+    for step in (plan().prepare, plan().store_secrets):
+        assert bundle("worker").packed in step("w1", "t", "", "")
+        assert "\nbundle=" not in step("w1", "t", "", f"installed={bundle('worker').id}\n")
+
+
+def test_a_teardown_that_has_had_its_scripts_with_it_keeps_them():
+    assert "\nbundle=" not in plan().teardown("w1")
+    earlier = History({"w1/teardown": SavedStep("scripts_id=0\nbundle=old\n")})
+    assert bundle("teardown").packed in plan(earlier).teardown("w1")
 
 
 def test_the_marker_keeps_the_id_of_its_state():

@@ -69,7 +69,7 @@ def as_bash_reads(made):
         step.rpartition('source "$scripts/$step.sh"' if step.endswith('.sh"\n') else ': "${node:?}"')[0] + "dump\n"
         for step in steps
     )
-    script += ssh.first_contact(made, "cp1", {ssh.BASTION: "k"}).partition("declare -a login")[0] + "dump\n"
+    script += ssh.first_contact(made, "cp1", {ssh.BASTION: "k"}).variables + "dump\n"
     dump = """dump() { for n in $(compgen -v | grep '^[a-z]'); do eval 'printf "%s\\0" "${'$n'[@]}"'; done; }\n"""
     result = subprocess.run(["bash", "-ec", RUN_STDIN], input=(dump + script).encode(), capture_output=True)
     assert (result.returncode, result.stderr) == (0, b"")

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Taking a host: noting what it has, so that teardown can leave it so, and writing the marker.
+# Taking a host: noting what it has, so that teardown can leave it so, and giving it the marker and the scripts.
 source "$scripts/lib/files.sh"
 
 own_containerd() {
@@ -10,12 +10,24 @@ own_containerd() {
 }
 
 claim_host() {
-  if [[ -e $state/owner ]]; then
-    # Preflight found the marker to be of this stack, from a state that was lost.
-    [[ $(<"$state/owner") == "$found_owner" ]] || return 0
-  else
+  if [[ ! -e $state/owner ]]; then
     install -d -m 700 "$state"
     { footprint && footprint_folders && own_containerd; } | put "$state/found"
+  # Preflight may have found the marker to be of this stack, from a state that was lost.
+  elif ! owns_host && [[ $(<"$state/owner") != "$found_owner" ]]; then
+    return 0
   fi
+  # For kept-teardown.sh. Before the marker, so that a host that has the one has the other.
+  [[ ! -e $scripts/teardown.sh ]] || tar -czC "$scripts" teardown.sh lib | put "$state/teardown.tar.gz" 600
   echo "$owner" | put "$state/owner"
+}
+
+install_scripts() {
+  local folder=$home/scripts/$scripts_id
+  [[ ! -d $folder ]] || return 0
+  mkdir -p "$home/scripts" "$home/bin"
+  rm -rf "$folder.partial"
+  cp -r "$scripts" "$folder.partial"
+  sync "$folder.partial"/*.sh "$folder.partial"/*/*
+  mv "$folder.partial" "$folder"
 }

@@ -40,7 +40,7 @@ log_in() { if [[ $command ]]; then printf %s "$input" | remote "$command"; else 
 explain() {
   case $1 in
     *"Load key"*) return 1 ;;
-    *"System is booting"*) has_time ;;
+    *"System is booting"* | *"banner exchange"*) has_time ;;
     *"Permission denied ("* | *"Too many authentication"*)
       [[ -z ${login[6]} ]] || fail "the SSH password of $user is wrong, or the host takes none. Mend the secret."
       # A new machine may get its keys some time after sshd starts.
@@ -60,6 +60,8 @@ until offered=$(offered_keys); do
   knock ssh-ed25519 >/dev/null
   fail "cannot reach SSH at $address port $port ($(head -n 1 said)). Check the host and its address, or raise timeouts.connect."
 done
+# Each kind of key takes a connection, and one that a busy server dropped must not look like a changed key.
+[[ $offered == *$'\n'* ]] || offered=$({ echo "$offered" && offered_keys; offered_keys; } | sort -ru)
 [[ $key ]] || choose_key
 grep -qxF "$key" <<<"$offered" || fail "host key mismatch: $name does not have the key that is pinned or given as hostKey."
 echo "node $key" >node.known

@@ -26,8 +26,15 @@ chmod 700 ask
 export SSH_ASKPASS=./ask SSH_ASKPASS_REQUIRE=force SHELL=/bin/sh HOP=node BASTION_USER=${bastion[2]}
 add_hop node "${login[@]}"
 if [[ ${bastion[0]} ]]; then
-  # shellcheck disable=SC2016
-  echo 'ProxyCommand env HOP=bastion ssh -F config -l "$BASTION_USER" -W "[%h]:%p" bastion' >>config
+  # A busy bastion turns some away. Nothing has been read from stdin by then, so they can come again.
+  cat >jump <<'END'
+for pause in 0.1 0.2 0.3 0.4 0.5 0.6 0.8 1 0; do
+  said=$(HOP=bastion ssh -F config -l "$BASTION_USER" -W "$1" bastion 2>&1 >&3)
+  case $said in *kex_exchange_identification* | "Connection closed by"* | "Connection reset by"*) sleep $pause ;; *) break ;; esac
+done 3>&1
+[ -z "$said" ] || printf '%s\n' "$said" >&2
+END
+  echo 'ProxyCommand sh jump "[%h]:%p"' >>config
   add_hop bastion "${bastion[@]}"
 fi
 

@@ -100,3 +100,19 @@ def test_a_password_logs_in_and_a_setting_that_failed_does_not_outlive_its_remov
     assert "cp1: init failed" in cluster.up(ok=False).output
     assert "wrong" not in cluster.on("cp1", "cat /etc/containerd/config.toml")
     assert "sesame" not in cluster.transcript + cluster.command("stack", "export")
+
+
+def test_a_worker_whose_scripts_were_not_delivered_is_prepared_and_reset_all_the_same(new_cluster):
+    cluster = new_cluster("cp1", "w1", kubelet={"config": {"maxPods": "many"}})
+    # Its login shell refuses that one step. The setting makes init fail at once.
+    cluster.on(
+        "w1",
+        """printf '%s\\n' '#!/bin/sh' 'case $2 in *slipway-scripts) exit 1 ;; esac' 'exec sh "$@"' >/bin/picky
+        chmod +x /bin/picky; usermod -s /bin/picky ops""",
+    )
+    assert "cp1: init failed" in cluster.up("--continue-on-error", ok=False).output
+    assert "== prepared" in cluster.on(
+        "w1", "cat /var/log/slipway/prepare.log; [[ ! -e /var/log/slipway/scripts.log ]]"
+    )
+    cluster.destroy()
+    assert is_untouched(cluster, "w1")

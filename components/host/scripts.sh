@@ -1,0 +1,11 @@
+# shellcheck shell=bash
+# Takes a worker, and installs the scripts that came with this one.
+: "${scripts:?}" "${scripts_id:?}" "${found_owner?}"
+source "$scripts/lib/step.sh"
+source "$scripts/lib/claim.sh"
+
+lock
+claim_host
+begin
+install_scripts
+report "installed=$scripts_id"

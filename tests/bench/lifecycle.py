@@ -1,0 +1,67 @@
+"""Three control planes and two workers, in turns by the bare script and by Slipway, on the same hosts wiped."""
+
+import statistics
+from collections import defaultdict
+from pathlib import Path
+
+from tests.lab.process import say
+from tests.lab.scenarios.cluster import Cluster
+from tests.lab.tools.recipes import KUBERNETES_VERSIONS
+from tests.pulumi_stack import Stack
+
+from .bare import BareCluster
+from .figures import Figure, ratio, seconds_of, state_bytes
+
+NODES, ADDED = ("cp1", "cp2", "cp3", "w1", "w2"), "w3"
+NEWER = KUBERNETES_VERSIONS[-1]
+
+
+def measure(lab, folder, rounds):
+    ours, theirs = defaultdict(list), defaultdict(list)
+    for number in range(rounds):
+        cluster = Cluster(lab, folder / str(number), NODES, {})
+        for figures, work in ((theirs, by_script), (ours, by_slipway)):
+            lab.remove()
+            lab.start(*NODES, ADDED)
+            for what, value in work(cluster):
+                say(f"Round {number + 1}, {work.__name__}, {what}: {value:.1f}")
+                figures[what].append(value)
+    yield ratio("Create 3+2", ours["create"], theirs["create"], 1.25)
+    yield ratio("Add one worker", ours["add"], theirs["add"], 1.25, statistics.median(ours["no change"]))
+    yield ratio("Upgrade 3+2", ours["upgrade"], theirs["upgrade"], 1.25)
+    yield ratio("No-change up", ours["no change"], ours["empty program"], 1.3)
+    yield Figure("Hosts dialled by a no-change up", sum(ours["dialled"]), "hosts", 0)
+    yield Figure("State of an added worker", statistics.median(ours["state"]) / 1e3, "KB", 40)
+    yield Figure("State that an upgrade adds for each node", statistics.median(ours["rolled"]) / 1e3, "KB", None)
+
+
+def by_script(cluster):
+    bare = BareCluster(cluster.lab, cluster.values)
+    yield "create", seconds_of(bare.create)
+    yield "upgrade", seconds_of(bare.upgrade, NEWER)
+    yield "add", seconds_of(bare.add, ADDED)
+
+
+def by_slipway(cluster):
+    yield "create", cluster.up().seconds
+    yield from with_no_change(cluster)
+    before = state_bytes(cluster)
+    cluster.edit(kubernetesVersion=NEWER)
+    yield "upgrade", cluster.up().seconds
+    yield "rolled", (state_bytes(cluster) - before) / len(NODES)
+    before = state_bytes(cluster)
+    cluster.edit_node(ADDED)
+    yield "add", cluster.up().seconds
+    yield "state", state_bytes(cluster) - before
+
+
+def with_no_change(cluster):
+    empty = Stack(cluster.folder / "empty", program=Path(__file__).with_name("empty_program"))
+    (empty.folder / "exported.json").write_text(cluster.command("stack", "export"))
+    (empty.folder / "kubeconfig").write_text(cluster.outputs()["kubeconfig"])
+    empty.up()
+    before = cluster.connections()
+    for _ in range(3):
+        for what, stack in (("empty program", empty), ("no change", cluster)):
+            yield what, stack.time("up", "--yes", "--skip-preview", "--expect-no-changes")
+    yield "dialled", len(cluster.dialled_since(before))

@@ -1,0 +1,58 @@
+"""50 and 500 nodes, with the real engine, providers and API server, and hosts that only answer."""
+
+from ipaddress import ip_network
+
+from tests.lab.process import run, say
+from tests.lab.stack_file import lab_settings
+from tests.lab.tools.files import artifact_settings
+from tests.pulumi_stack import Stack
+
+from .answering_hosts import answering_hosts
+from .api_server import api_server
+from .figures import Figure, memory_of, ratio, state_bytes
+
+SMALL, LARGE = 50, 500
+#: Routed to loopback, in the benchmark's own network namespace.
+NETWORK = ip_network("10.215.0.0/22")
+
+
+def measure(_lab, folder, rounds):
+    run("ip", "route", "replace", "local", str(NETWORK), "dev", "lo")
+    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", key := folder / "id_ed25519")
+    stacks = {size: stack_of(size, folder / str(size), key) for size in (SMALL, LARGE)}
+    with api_server(folder, str(NETWORK[1])) as cluster, answering_hosts(f"{key}.pub", *cluster) as asked:
+        yield from compare("First preview", stacks, rounds, "preview")
+        for size, stack in stacks.items():
+            say(f"Building {size} nodes")
+            stack.save_state_only_at_the_end()
+            yield Figure(f"First up of {size} nodes, saving the state only at the end", stack.up().seconds, "s", None)
+            del stack.environment["PULUMI_SKIP_CHECKPOINTS"]
+        built = state_bytes(stacks[LARGE]) - state_bytes(stacks[SMALL])
+        asked.clear()
+        yield from compare("No-change up", stacks, rounds, "up", "--yes", "--skip-preview", "--expect-no-changes")
+        yield Figure("Steps run by a no-change up", len(asked), "steps", 0)
+    yield Figure("State for each worker", built / (LARGE - SMALL) / 1e3, "KB", 40)
+
+
+def stack_of(size, folder, key):
+    names = ["cp1", "cp2", "cp3", *(f"w{number}" for number in range(1, size - 2))]
+    nodes = {
+        name: {"role": "control-plane" if name.startswith("cp") else "worker", "address": str(address)}
+        for name, address in zip(names, NETWORK.hosts(), strict=False)
+    }
+    settings = lab_settings() | {"nodes": nodes, "artifacts": artifact_settings()}
+    settings["ssh"]["privateKeyFile"] = str(key)
+    settings["network"]["podSubnet"] = "10.128.0.0/14"
+    return Stack(folder, settings)
+
+
+def compare(what, stacks, rounds, *command):
+    times, peak = {size: [] for size in stacks}, 0
+    for _ in range(rounds):
+        for size, stack in stacks.items():
+            process = stack.start(*command)
+            with memory_of(process) as samples:
+                times[size].append(stack.finish(process, ok=True).seconds)
+            peak = max(peak, *samples)
+    yield ratio(f"{what}, {LARGE} nodes against {SMALL}", times[LARGE], times[SMALL], 11)
+    yield Figure(f"{what}, memory of all processes at its peak", peak / 1e9, "GB", 1.5)
