@@ -6,7 +6,7 @@ declare -A ips
 source "$scripts/lib/step.sh"
 source "$scripts/lib/kubelet-certificates.sh"
 
-save() { admin apply --server-side --field-manager slipway --force-conflicts -f - <<<"$config_map"; }
+save() { admin apply --server-side --validate=false --field-manager slipway --force-conflicts -f - <<<"$config_map"; }
 
 all_are_signed() {
   local name status

@@ -33,7 +33,7 @@ set_taints() {
   done
 }
 
-apply_nodes() { admin apply --server-side --field-manager slipway --force-conflicts -f - <<<"$node_objects"; }
+apply_nodes() { admin apply --server-side --validate=false --field-manager slipway --force-conflicts -f - <<<"$node_objects"; }
 
 begin
 lock

@@ -90,7 +90,8 @@ class Cluster(pulumi.ComponentResource):
         members = bootstrap.settle_members(after=[*configured, *joined])
         addons = Addons(plan, ownership, first, bootstrap, identity, self)
         network = addons.apply_early(control_planes=[nodes[n].kubeadm for n in config.control_planes if n in nodes])
-        usable = rollout.workers(after=[members, *network])
+        # With no worker to roll, the waits that follow run beside `members`.
+        usable = rollout.workers(after=[*([members] if self._roll.batches else [*configured, *joined]), *network])
         rolls = self._roll.attempt(plan.nonce)
         signed = bootstrap.sign_kubelets(rolls, after=usable)
         if workloads := addons.network_generations():
@@ -102,7 +103,7 @@ class Cluster(pulumi.ComponentResource):
             usable = [bootstrap.await_ready(list(workloads), changes, after=usable)]
 
         # Those that leave are drained once those that replace them are Ready.
-        self._end = addons.apply_the_rest(after=bootstrap.evict_leaving(after=[*usable, *signed]))
+        self._end = addons.apply_the_rest(after=bootstrap.evict_leaving(after=[members, *usable, *signed]))
         if config.protect:
             guarded = [self._end, bootstrap, rollout, *nodes.values(), *absent]
             self._commands.record("protection", "Set slipway:protect to false to destroy this.", guarded, protect=True)

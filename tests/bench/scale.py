@@ -31,16 +31,22 @@ def measure(_lab, folder, rounds):
         asked.clear()
         yield from compare("No-change up", stacks, rounds, "up", "--yes", "--skip-preview", "--expect-no-changes")
         yield Figure("Steps run by a no-change up", len(asked), "steps", 0)
+        for size, stack in stacks.items():
+            stack.edit(nodes=nodes_of(size + 1))
+            yield Figure(f"Adding a worker to {size} nodes, saving at each step", stack.up().seconds, "s", None)
     yield Figure("State for each worker", built / (LARGE - SMALL) / 1e3, "KB", 40)
 
 
-def stack_of(size, folder, key):
+def nodes_of(size):
     names = ["cp1", "cp2", "cp3", *(f"w{number}" for number in range(1, size - 2))]
-    nodes = {
+    return {
         name: {"role": "control-plane" if name.startswith("cp") else "worker", "address": str(address)}
         for name, address in zip(names, NETWORK.hosts(), strict=False)
     }
-    settings = lab_settings() | {"nodes": nodes, "artifacts": artifact_settings()}
+
+
+def stack_of(size, folder, key):
+    settings = lab_settings() | {"nodes": nodes_of(size), "artifacts": artifact_settings()}
     settings["ssh"]["privateKeyFile"] = str(key)
     settings["network"]["podSubnet"] = "10.128.0.0/14"
     return Stack(folder, settings)

@@ -49,7 +49,8 @@ def benchmark(rounds: int, parts: list[str]) -> None:
     build_lab()
     manifest_mirror()
     say(f"Command provider: {toolchain().command_provider}")
-    _run("python", "-m", "tests.bench", str(rounds), *parts)
+    # The warnings are those of asyncssh's own imports.
+    _run("python", "-Wignore::UserWarning", "-m", "tests.bench", str(rounds), *parts)
 
 
 def _run(program: str, *arguments: str) -> None:

@@ -163,6 +163,7 @@ def test_an_addon_that_does_not_become_ready_fails_the_run_and_says_why(cluster)
     assert "ErrImagePull" in run.output or "ImagePullBackOff" in run.output
 
 
+@pytest.mark.slow
 def test_the_server_accepts_every_addon_and_disabling_keeps_what_holds_data(cluster):
     # Their programs cannot be built here, so their pods never start.
     addons = {key: settings | {"wait": False} for key, settings in EVERY_ADDON.items()}

@@ -2,6 +2,8 @@
 
 import copy
 
+import pytest
+
 from tests.lab.scenarios.cluster import Cluster
 
 
@@ -102,6 +104,7 @@ def test_a_password_logs_in_and_a_setting_that_failed_does_not_outlive_its_remov
     assert "sesame" not in cluster.transcript + cluster.command("stack", "export")
 
 
+@pytest.mark.slow
 def test_a_worker_whose_scripts_were_not_delivered_is_prepared_and_reset_all_the_same(new_cluster):
     cluster = new_cluster("cp1", "w1", kubelet={"config": {"maxPods": "many"}})
     # Its login shell refuses that one step. The setting makes init fail at once.

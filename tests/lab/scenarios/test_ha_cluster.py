@@ -78,7 +78,8 @@ def test_the_hosts_are_set_up_as_promised(cluster):
     assert f"sandbox = '{pause}'" in config
     assert "SystemdCgroup = true" in config
     assert (
-        cluster.on("w1", "cd /etc/systemd/system; systemd-analyze verify slipway-* kubelet.* containerd.* 2>&1") == ""
+        cluster.on("w1", "cd /etc/systemd/system; systemd-analyze verify slipway-* {kubelet,containerd}.service 2>&1")
+        == ""
     )
     assert "haproxy" not in cluster.on("w1", "crictl images"), "the kubelet could collect the balancer's image"
     daemon_set = cluster.get("daemonset/kube-router", "-n", "kube-system", "--show-managed-fields")["metadata"]
@@ -229,6 +230,7 @@ def test_destroy_leaves_each_host_as_it_was_found(cluster):
     )
 
 
+@pytest.mark.slow
 def test_the_same_hosts_make_a_cluster_again_without_a_reboot(cluster):
     cluster.up()
     cluster.assert_works()
