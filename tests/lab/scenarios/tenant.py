@@ -11,6 +11,9 @@ from tests.lab.process import wait_for
 from tests.lab.tools.images import BUSYBOX
 
 LONGEST_GAP = 5
+#: Some 20 s after a member dies, etcd's leader has filled its connection to it and waits out two timeouts of 5 s. If
+#: the member is removed just then, the leader serves nobody meanwhile.
+ETCD_STALL = 10
 # Each request is a process of its own, so that one that hangs delays no other.
 _PROBE = """
     token=$(cat /var/run/secrets/kubernetes.io/serviceaccount/token)
@@ -102,7 +105,7 @@ def _await_web(cluster):
 
 
 @contextmanager
-def stays_available(cluster, during, node="w1"):
+def stays_available(cluster, during, node="w1", api_may_stall=0):
     """Fails if a pod on that node cannot reach the API or the Service for too long. A drain leaves the pod alone."""
     container = {"name": "probe", "image": BUSYBOX, "command": ["sh", "-c", _PROBE.replace("$", "$$")]}
     pod = {"containers": [container], "nodeSelector": {"kubernetes.io/hostname": node}}
@@ -123,7 +126,8 @@ def stays_available(cluster, during, node="w1"):
     cluster.kubectl("-n", "shop", "delete", "daemonset/prober", "--wait=false")
     figures = {kind: _figures(lines, kind, started, ended) for kind in ("api", "service")}
     print(f"{during}, {ended - started:.0f} s: {figures}")
-    assert all(each["longest gap"] <= LONGEST_GAP for each in figures.values()), figures
+    limits = {"api": LONGEST_GAP + api_may_stall, "service": LONGEST_GAP}
+    assert all(figures[kind]["longest gap"] <= limit for kind, limit in limits.items()), figures
 
 
 def _figures(log, kind, started, ended):

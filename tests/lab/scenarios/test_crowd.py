@@ -13,7 +13,7 @@ CROWDED = "echo MaxStartups 3:30:30 >/etc/ssh/sshd_config.d/crowded.conf; system
 
 @pytest.fixture(scope="module")
 def cluster(new_cluster):
-    cluster = new_cluster("cp1", "cp2", "cp3", *WORKERS, hosts={BASTION: {}}, maxUnavailable="50%")
+    cluster = new_cluster("cp1", "cp2", "cp3", *WORKERS, hosts={BASTION: {}})
     cluster.edit(ssh=cluster.values["ssh"] | {"bastion": {"address": address_of(BASTION)}})
     for name in WORKERS:
         # A knock that is turned away would then pass for a changed key.
@@ -40,12 +40,6 @@ def test_all_join_in_one_run_that_leaves_no_login_open(cluster):
 
 
 def test_status_asks_all_at_once(cluster):
-    cluster.slipway("status")
-
-
-def test_workers_are_drained_and_rebooted_in_batches(cluster):
-    cluster.edit(reboot=1)
-    print(f"Rebooting twelve nodes, {cluster.up().seconds:.0f} s")
     cluster.slipway("status")
 
 

@@ -49,7 +49,8 @@ def test_a_cluster_is_built(cluster):
 
 def test_it_is_upgraded_while_it_serves(cluster):
     cluster.edit(kubernetesVersion=NEW)
-    print(cluster.command("preview"))
+    print(planned := cluster.command("preview"))
+    assert OLD in planned and NEW in planned
     with stays_available(cluster, "Upgrade"):
         cluster.up()
     assert_runs(cluster, NEW, "3.7.")

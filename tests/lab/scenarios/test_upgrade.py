@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.lab.scenarios.tenant import assert_nothing_is_lost, move_in, stays_available
+from tests.lab.scenarios.tenant import ETCD_STALL, assert_nothing_is_lost, move_in, stays_available
 from tests.lab.tools.recipes import KUBERNETES_VERSIONS
 
 OLD, NEW = KUBERNETES_VERSIONS[:2]
@@ -77,7 +77,7 @@ def test_a_dead_first_control_plane_is_replaced_in_one_up(cluster):
     router = cluster.get("daemonset/kube-router", "-n", "kube-system")["metadata"]["uid"]
     cluster.add("cp4")
     cluster.edit_node("cp1", lost=True)
-    with stays_available(cluster, "Replacing a dead first control plane"):
+    with stays_available(cluster, "Replacing a dead first control plane", api_may_stall=ETCD_STALL):
         cluster.lab.host("cp1").stop()
         cluster.edit(firstControlPlane="cp4")
         [line] = cluster.preview(ok=False).problems
