@@ -23,7 +23,9 @@ class RollSteps:
         """For the operator: a line for each group of nodes that gets the same change."""
         groups: dict[str, list[str]] = {}
         for name in self.roll.due:
-            keys = ", ".join(self.roll.changes(name)) or "whatever differs on the host"
+            versions = f"{VERSION} {self.roll.applied(name)[VERSION]} to {self.plan.config.kubernetes_version}"
+            changes = [versions if key == VERSION else key for key in self.roll.changes(name)]
+            keys = ", ".join(changes) or "whatever differs on the host"
             groups.setdefault(f"{keys}, {'with a' if self.roll.is_drained(name) else 'with no'} drain", []).append(name)
         for change, names in groups.items():
             yield f"To roll on {', '.join(names)}: {change}."

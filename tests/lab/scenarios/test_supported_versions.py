@@ -20,6 +20,8 @@ def cluster(new_cluster):
     with servers.registry(registry_storage(SUPPORTED_VERSIONS), cluster.folder, address="10.213.0.2") as port:
         registries = {name: {"url": f"http://10.213.0.2:{port}"} for name in cluster.values["mirror"]["registries"]}
         cluster.edit(
+            # For the prober: BusyBox's TLS knows only SHA-1 signatures, which the Go of these minors refuses.
+            apiServer={"extraEnv": {"GODEBUG": "tlssha1=1"}},
             mirror={"files": cluster.lab.hub.serve_files(supported_mirror(), 8081), "registries": registries},
             kubelet={
                 "config": cluster.values["kubelet"]["config"] | ({} if cgroups.unified() else {"failCgroupV1": False})
