@@ -21,8 +21,9 @@ restart_own_proxy() {
 
 converge_proxy() {
   local good=$state/undo/kube-proxy/config.json as_patch='jsonpath={"{"}"data":{.data}{"}"}'
+  # kubeadm 1.37 may start the next document on the separator's line.
   kubeadm init phase addon kube-proxy --config "$work/kubeadm.yaml" --print-manifest |
-    sed -n '/^kind: ConfigMap$/,/^---$/p' | admin label --local -f - slipway=probe -o "$as_patch" >"$work/wanted.json"
+    sed -n '/^kind: ConfigMap$/,/^---/{/^---/!p}' | admin label --local -f - slipway=probe -o "$as_patch" >"$work/wanted.json"
   in_system get configmap kube-proxy -o "$as_patch" >"$work/live.json"
   if is_same "$work/wanted.json" "$work/live.json" && ! is_unproven kube-proxy; then return; fi
   say "restarting kube-proxy"
