@@ -56,10 +56,10 @@ class Bootstrap(pulumi.ComponentResource):
         elif all((keys := ssh.saved_keys(plan, plan.config.first)).values()):
             serve(keys)
 
-    def mint_credentials(self, after: After) -> pulumi.Output[str]:
+    def mint_credentials(self, after: After) -> remote.Command:
         """One set for all the joins of a run, so the first control plane is dialled once however many there are."""
         stdin, settled = self._ca.apply(self._plan.credentials), not self._plan.joiners
-        return self._on_first("credentials", stdin, after, settled=settled, reports_secret=True).stdout
+        return self._on_first("credentials", stdin, after, settled=settled, reports_secret=True)
 
     def settle_members(self, after: After) -> pulumi.Resource:
         members = self._on_first("members", self._ca.apply(self._plan.members), after)

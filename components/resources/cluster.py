@@ -1,6 +1,7 @@
 """The cluster: every step, in order. Pulumi runs side by side whatever these edges leave free."""
 
 import datetime
+import itertools
 import secrets
 from collections.abc import Mapping
 
@@ -22,7 +23,7 @@ from .addons import Addons
 from .bootstrap import Bootstrap
 from .commands import After, Commands
 from .encryption import Encryption
-from .login import pin_host_key
+from .login import key_of, pin_host_key
 from .node import AbsentNode, Machine, Node
 from .outputs import veiled
 from .roll import Rollout
@@ -112,7 +113,9 @@ class Cluster(pulumi.ComponentResource):
     def _make_contact(self, machines: Mapping[str, Machine]) -> dict[str, Node]:
         plan, of = self._plan, {name: machines.get(name, Machine()) for name in self._plan.config.online}
         after = of[plan.config.first].after
-        bastion_key = pin_host_key(plan, ssh.BASTION, self._commands, None, after) if plan.config.ssh.bastion else None
+        bastion_key = None
+        if plan.config.ssh.bastion:
+            bastion_key = key_of(pin_host_key(plan, ssh.BASTION, self._commands, None, after))
         return {name: Node(plan, name, machine, bastion_key, self) for name, machine in of.items()}
 
     def _judge_preflights(self, nodes: dict[str, Node]) -> pulumi.Resource:
@@ -136,26 +139,28 @@ class Cluster(pulumi.ComponentResource):
         else:
             first.init()
         last = first.keep_up(self._upkeep)
-        for name in membership.reachable[1:]:
+        for name in filter(membership.is_control_plane, membership.reachable[1:]):
             nodes[name].stay(after=[first])
-            if membership.is_control_plane(name):
-                last = nodes[name].keep_up(self._upkeep, after=[last])
+            last = nodes[name].keep_up(self._upkeep, after=[last])
         return last
 
     def _join(self, nodes: dict[str, Node], first: Node, bootstrap: Bootstrap, after: After) -> After:
         """Control planes one at a time, since etcd takes one learner; workers beside them."""
-        joiners = [nodes[name] for name in self._plan.joiners]
-        if not joiners and "credentials" not in self._plan.history.steps:
-            return []
-        credentials = bootstrap.mint_credentials(after=[*after, *(node.preparation for node in joiners)])
+        membership, joiners = self._plan.membership, [nodes[name] for name in self._plan.joiners]
+        minted = []
+        if joiners or "credentials" in self._plan.history.steps:
+            minted = [bootstrap.mint_credentials(after=[*after, *(node.preparation for node in joiners)])]
+        # With the edges that they joined with: Pulumi writes the whole state for each resource whose edges change.
+        for name in itertools.filterfalse(membership.is_control_plane, membership.reachable):
+            nodes[name].stay(after=[first, nodes[name].teardown, *minted])
         previous = first
         for node in joiners:
             if self._plan.config.nodes[node.name].is_control_plane:
-                node.join(credentials, after=[first, previous.kubeadm])
+                node.join(minted[0].stdout, after=[first, previous.kubeadm])
                 node.keep_up(self._upkeep)
                 previous = node
             else:
-                node.join(credentials, after=[first])
+                node.join(minted[0].stdout, after=[first])
         return [node.kubeadm for node in joiners]
 
     def _export(self, bootstrap: Bootstrap, rollout: Rollout) -> None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import pulumi
-from pulumi_command import remote
+from pulumi_command import local, remote
 
 from ..plan import ssh
 from ..plan.history import parse_report
@@ -14,13 +14,16 @@ from .commands import After, Commands, Login
 
 def pin_host_key(
     plan: Plan, name: str, commands: Commands, bastion_key: pulumi.Output[str] | None, after: After = ()
-) -> pulumi.Output[str]:
+) -> local.Command:
     on_the_way = bastion_key if bastion_key is not None and ssh.route_to(plan, name)[1:] else ""
     stdin = pulumi.Output.secret(on_the_way).apply(
         lambda key: shelf.for_this_run(ssh.first_contact(plan, name, {ssh.BASTION: key}))
     )
     step = ssh.host_key_step(name).rpartition("/")[2]
-    contact = commands.here(step, stdin, after=after, settled=ssh.has_made_contact(plan, name))
+    return commands.here(step, stdin, after=after, settled=ssh.has_made_contact(plan, name))
+
+
+def key_of(contact: local.Command) -> pulumi.Output[str]:
     return contact.stdout.apply(lambda stdout: parse_report(stdout)["key"])
 
 

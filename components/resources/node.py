@@ -12,7 +12,7 @@ from ..plan.steps import Plan
 from ..plan.upkeep import Upkeep
 from . import shelf
 from .commands import After, Commands
-from .login import log_in, pin_host_key
+from .login import key_of, log_in, pin_host_key
 
 _TYPE = "slipway:index:Node"
 _STEPS = ("host-key", "preflight", "teardown", "scripts", "secrets", "prepare", "kubeadm", "upkeep")
@@ -53,16 +53,17 @@ class Node(pulumi.ComponentResource):
         super().__init__(_TYPE, f"{plan.cluster}/{name}", None, pulumi.ResourceOptions(parent=parent))
         self.name, self._plan, self._commands = name, plan, Commands(self, f"{plan.cluster}/{name}")
         self._is_member, self._machine = name not in plan.pending, machine
-        self.host_key = pin_host_key(plan, name, self._commands, bastion_key, machine.after)
-        self.login = log_in(plan, name, self.host_key, bastion_key)
+        self.contact = pin_host_key(plan, name, self._commands, bastion_key, machine.after)
+        self.login = log_in(plan, name, key_of(self.contact), bastion_key)
 
     def look(self, nodes: Mapping[str, "Node"]) -> None:
         """It probes the control planes, so a new one must have booted first."""
         plan, name = self._plan, self.name
-        booted = [nodes[peer].host_key for peer in sorted(plan.pending.intersection(plan.peers(name).values()))]
-        stdin = pulumi.Output.all(*booted).apply(lambda _: plan.preflight(name)) if booted else plan.preflight(name)
+        booted = [nodes[peer].contact for peer in sorted(set(plan.peers(name).values()))]
         is_checked = self._is_member and plan.has_seen(name, "preflight")
-        self.preflight = self._commands.on_host("preflight", self.login, stdin, settled=is_checked)
+        self.preflight = self._commands.on_host(
+            "preflight", self.login, plan.preflight(name), booted, settled=is_checked
+        )
 
     def prepare(self, after: After) -> None:
         plan, name = self._plan, self.name

@@ -8,7 +8,12 @@ from tests.lab.machines.lab import Lab
 
 from . import addons, lifecycle, scale
 
-PARTS = {"lifecycle": lifecycle.measure, "scale": scale.measure, "addons": addons.measure}
+PARTS = {
+    "create": lifecycle.measure_building,
+    "upgrade": lifecycle.measure_upgrading,
+    "scale": scale.measure,
+    "addons": addons.measure,
+}
 
 
 def main(rounds, *parts):

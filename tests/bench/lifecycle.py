@@ -16,7 +16,22 @@ NODES, ADDED = ("cp1", "cp2", "cp3", "w1", "w2"), "w3"
 NEWER = KUBERNETES_VERSIONS[-1]
 
 
-def measure(lab, folder, rounds):
+def measure_building(lab, folder, rounds):
+    ours, theirs = in_turns(lab, folder, rounds, build_by_script, build_by_slipway)
+    yield ratio("Create 3+2", ours["create"], theirs["create"], 1.25)
+    yield ratio("Add one worker", ours["add"], theirs["add"], 1.25, statistics.median(ours["no change"]))
+    yield ratio("No-change up", ours["no change"], ours["empty program"], 1.3)
+    yield Figure("Hosts dialled by a no-change up", sum(ours["dialled"]), "hosts", 0)
+    yield Figure("State of an added worker", statistics.median(ours["state"]) / 1e3, "KB", 40)
+
+
+def measure_upgrading(lab, folder, rounds):
+    ours, theirs = in_turns(lab, folder, rounds, upgrade_by_script, upgrade_by_slipway)
+    yield ratio("Upgrade 3+2", ours["upgrade"], theirs["upgrade"], 1.25)
+    yield Figure("State that an upgrade adds for each node", statistics.median(ours["state"]) / 1e3, "KB", None)
+
+
+def in_turns(lab, folder, rounds, by_script, by_slipway):
     ours, theirs = defaultdict(list), defaultdict(list)
     for number in range(rounds):
         cluster = Cluster(lab, folder / str(number), NODES, {})
@@ -26,33 +41,36 @@ def measure(lab, folder, rounds):
             for what, value in work(cluster):
                 say(f"Round {number + 1}, {work.__name__}, {what}: {value:.1f}")
                 figures[what].append(value)
-    yield ratio("Create 3+2", ours["create"], theirs["create"], 1.25)
-    yield ratio("Add one worker", ours["add"], theirs["add"], 1.25, statistics.median(ours["no change"]))
-    yield ratio("Upgrade 3+2", ours["upgrade"], theirs["upgrade"], 1.25)
-    yield ratio("No-change up", ours["no change"], ours["empty program"], 1.3)
-    yield Figure("Hosts dialled by a no-change up", sum(ours["dialled"]), "hosts", 0)
-    yield Figure("State of an added worker", statistics.median(ours["state"]) / 1e3, "KB", 40)
-    yield Figure("State that an upgrade adds for each node", statistics.median(ours["rolled"]) / 1e3, "KB", None)
+    return ours, theirs
 
 
-def by_script(cluster):
+def build_by_script(cluster):
     bare = BareCluster(cluster.lab, cluster.values)
     yield "create", seconds_of(bare.create)
-    yield "upgrade", seconds_of(bare.upgrade, NEWER)
     yield "add", seconds_of(bare.add, ADDED)
 
 
-def by_slipway(cluster):
+def build_by_slipway(cluster):
     yield "create", cluster.up().seconds
     yield from with_no_change(cluster)
-    before = state_bytes(cluster)
-    cluster.edit(kubernetesVersion=NEWER)
-    yield "upgrade", cluster.up().seconds
-    yield "rolled", (state_bytes(cluster) - before) / len(NODES)
     before = state_bytes(cluster)
     cluster.edit_node(ADDED)
     yield "add", cluster.up().seconds
     yield "state", state_bytes(cluster) - before
+
+
+def upgrade_by_script(cluster):
+    bare = BareCluster(cluster.lab, cluster.values)
+    bare.create()
+    yield "upgrade", seconds_of(bare.upgrade, NEWER)
+
+
+def upgrade_by_slipway(cluster):
+    cluster.up()
+    before = state_bytes(cluster)
+    cluster.edit(kubernetesVersion=NEWER)
+    yield "upgrade", cluster.up().seconds
+    yield "state", (state_bytes(cluster) - before) / len(NODES)
 
 
 def with_no_change(cluster):

@@ -18,7 +18,7 @@ from .tools.toolchain import toolchain
 LAB = Lab("dev")
 #: How the lab's stack file finds the lab's SSH key.
 LAB_LINK = SCRATCH / "lab"
-BENCHMARKS = ["lifecycle", "scale", "addons"]
+BENCHMARKS = ["create", "upgrade", "scale", "addons"]
 HOW_TO_USE = """
 The cluster is up. To use it:
 

@@ -89,7 +89,14 @@ def test_the_hosts_are_set_up_as_promised(cluster):
 def test_a_second_up_changes_nothing_and_opens_no_connection_in_any_order(cluster):
     before = cluster.connections()
     assert all(before.values())
+
+    def edges_of_workers():
+        saved = json.loads(cluster.command("stack", "export"))["deployment"]["resources"]
+        return {each["urn"]: set(each.get("dependencies", [])) for each in saved if "::cluster/w" in each["urn"]}
+
+    edges = edges_of_workers()
     cluster.up("--expect-no-changes")
+    assert edges_of_workers() == edges, "Pulumi writes the whole state for each resource whose edges change"
     cluster.edit(nodes=dict(reversed(cluster.values["nodes"].items())))
     cluster.preview("--expect-no-changes")
     cluster.up("--expect-no-changes")
