@@ -5,6 +5,9 @@ from components.plan.history import History
 from components.plan.security import as_founded
 from components.plan.steps import Plan
 
+#: What `prepare` reads of preflight's report.
+FACTS = {"owner": "", "architecture": "amd64", "services": "firewalld"}
+
 
 def node(role, last_octet, **more):
     return {"role": role, "address": f"203.0.113.{last_octet}", **more}

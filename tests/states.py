@@ -2,7 +2,7 @@
 
 from components.plan import settings
 from components.plan.history import History, SavedStep
-from tests.samples import five_nodes, plan, values
+from tests.samples import FACTS, five_nodes, plan, values
 
 #: What the first release's steps reported, word for word. Users' states hold these.
 _FIRST_NODE = "by=join\nteardown=t\nrole={role}\nip={address}\ninstanceId=\n{cluster}ca=ours\ncontainerd=2.3.6"
@@ -49,6 +49,7 @@ def after_a_run(joined=None, version="1.36.4", nodes=None, **reports):
     """A report named `w1_prepare` is that of the step w1/prepare."""
     steps, nodes = {}, nodes or values()["nodes"]
     for name in nodes:
+        steps[f"{name}/preflight"] = saved(FACTS)
         steps[f"{name}/teardown"] = SavedStep()
         steps[f"{name}/prepare"] = saved({"machine": name, "instanceId": "", "teardown": "t"})
     for name in nodes if joined is None else joined:

@@ -8,6 +8,7 @@ from ..config import ConfigError, Problem
 from ..config.problems import dotted
 from ..plan.history import History, SavedObject
 from . import Manifest
+from .edits import images_in
 from .identity import CLUSTER_SCOPED, CRD, Identity, annotations_of, kind_defined_by
 from .sources import Source
 
@@ -62,6 +63,12 @@ class Ownership:
             each for each, claim in self.claims.items() if claim.source.is_network and claim.source.settings.wait
         )
         return [each for each in awaited if each.kind in ("DaemonSet.apps", "Deployment.apps")]
+
+    @property
+    def network_images(self) -> list[str]:
+        """Those that every node needs before it is Ready."""
+        everywhere = [self.claims[each].manifest for each in self.network_workloads if each.kind == "DaemonSet.apps"]
+        return sorted(set(images_in(everywhere)))
 
     def is_retained(self, identity: Identity) -> bool:
         """Whether it stays in the cluster when it leaves the state."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from .models import ClusterConfig
@@ -21,6 +22,15 @@ class Credentials:
     private_key_password: str = ""
     password: str = ""
     sudo_password: str = ""
+    #: The key's file as the stack file names it, if that leads there from any folder.
+    key_file: str = ""
+
+    @property
+    def needs_secret_text(self) -> bool:
+        """Whether a script that logs in with OpenSSH must hold a secret."""
+        return any(
+            (self.private_key and not self.key_file, self.private_key_password, self.password, self.sudo_password)
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,13 +47,17 @@ class Secrets:
 def read_secrets(given: Mapping[str, Any], config: ClusterConfig) -> Secrets:
     if problems := list(_shapes(given)) or list(_uses(given, config)):
         raise ConfigError(problems)
+    files: dict[str, str] = {}
 
     def key(secret: str, file: str | None, file_key: KeyPath, own: Mapping[str, str], *where: str) -> str:
         try:
             if secret in own:
                 check_private_key(own[secret], (*where, secret), also_given=file_key if file else None)
                 return own[secret]
-            return read_private_key(file, file_key) if file else ""
+            text = read_private_key(file, file_key) if file else ""
+            if file and file.startswith(("/", "~/")) and Path(file).expanduser().is_file():
+                files.setdefault(text, file)
+            return text
         except ConfigError as error:
             problems.extend(error.problems)
             return ""
@@ -62,7 +76,9 @@ def read_secrets(given: Mapping[str, Any], config: ClusterConfig) -> Secrets:
         text = key("sshPrivateKey", node.ssh.private_key_file, file_key, own, "nodeSecrets", name) or common
         passphrase, password, sudo = (own.get(each, given.get(each, "")) for each in _OF_A_NODE[1:])
         sudo = "" if config.user_of(name) == "root" else sudo
-        nodes[name] = Credentials(*unlocked(text, passphrase, "sshPrivateKeyPassword"), password, sudo)
+        nodes[name] = Credentials(
+            *unlocked(text, passphrase, "sshPrivateKeyPassword"), password, sudo, files.get(text, "")
+        )
     bastion = Credentials()
     if config.ssh.bastion:
         path = ("ssh", "bastion", "privateKeyFile")
@@ -70,7 +86,7 @@ def read_secrets(given: Mapping[str, Any], config: ClusterConfig) -> Secrets:
         secret, password = "bastionPrivateKeyPassword", given.get("bastionPassword", "")
         if not text and not password:
             text, secret = common, "sshPrivateKeyPassword"
-        bastion = Credentials(*unlocked(text, given.get(secret, ""), secret), password)
+        bastion = Credentials(*unlocked(text, given.get(secret, ""), secret), password, key_file=files.get(text, ""))
     if problems:
         raise ConfigError(dict.fromkeys(problems))
     return Secrets(nodes, bastion, given.get("proxyPassword", ""), given.get("registryPasswords", {}))

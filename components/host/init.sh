@@ -19,6 +19,15 @@ hand_over_kube_vip() {
   eventually "$kubeadm_seconds" is_replaced || fail "kube-vip did not take the API's address again."
 }
 
+# Beside etcd, since kubeadm makes its keys on one core. Its init reuses them, or says what is wrong.
+found_etcd_and_pki() {
+  local pki
+  kubeadm init phase certs all --config "$work/kubeadm.yaml" &
+  pki=$!
+  found_etcd
+  wait "$pki" || true
+}
+
 found_cluster() {
   printf '%s' "$kubeadm_config" >"$work/kubeadm.yaml"
   [[ $(value_in "$state/attempt" by) != join ]] || fail "it has begun to join an earlier cluster. Destroy the stack first."
@@ -26,7 +35,7 @@ found_cluster() {
   start_balancer
   write_patches
   note_attempt
-  if [[ $backup_sha256 ]]; then unpack_backup; else found_etcd; fi
+  if [[ $backup_sha256 ]]; then unpack_backup; else found_etcd_and_pki; fi
   [[ $encrypts == false ]] || make_first_key
   place_kube_vip super-admin.conf
   run_kubeadm init --config "$work/kubeadm.yaml" --skip-token-print

@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # Joins the cluster, once. An attempt that the cluster may already count on is resumed, and never undone.
 : "${scripts:?}" "${record:?}" "${ca:?}" "${kubeadm_config:?}" "${discovery:?}" "${kubeadm_seconds:?}"
-: "${control_plane_ips:?}" "${endpoint:?}" "${role:?}" "${encryption_keys?}"
+: "${control_plane_ips:?}" "${endpoint:?}" "${role:?}" "${encryption_keys?}" "${ca_certificate:?}"
+declare -a network_images
 source "$scripts/lib/step.sh"
 source "$scripts/lib/membership.sh"
 [[ $role == worker ]] || source "$scripts/lib/etcd-image.sh"
@@ -12,6 +13,14 @@ kubelet_is_known() { [[ -s /var/lib/kubelet/pki/kubelet-client-current.pem && -s
 reach_the_api() {
   eventually "$kubeadm_seconds" curl --disable -gfsSk --max-time 3 "https://$endpoint/readyz" ||
     fail "no API server answers through $endpoint. Check that, and the firewalls on the way to port 6443 of ${control_plane_ips[*]}."
+}
+
+# Unawaited, while kubeadm mostly waits. The kubelet pulls what this does not get.
+pull_ahead() {
+  local image
+  for image in "${network_images[@]}"; do
+    systemd-run --quiet --collect --no-block -p RuntimeMaxSec=900 "$home/bin/crictl" pull -- "$image" || true
+  done
 }
 
 join_cluster() {
@@ -28,10 +37,12 @@ join_cluster() {
   fi
   start_balancer
   reach_the_api
+  pull_ahead
   # They hold the token, so they stay in memory, and go when this step ends.
   cd "$work" || exit
   printf '%s' "$kubeadm_config" >join.yaml
   printf '%s' "$discovery" >discovery.conf
+  printf '%s' "$ca_certificate" >ca.crt
   write_patches
   [[ $skip ]] || note_attempt
   [[ -z $encryption_keys ]] || base64 -d <<<"$encryption_keys" | put /etc/kubernetes/slipway/encryption.yaml 600

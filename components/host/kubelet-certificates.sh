@@ -6,8 +6,6 @@ declare -A ips
 source "$scripts/lib/step.sh"
 source "$scripts/lib/kubelet-certificates.sh"
 
-save() { admin apply --server-side --validate=false --field-manager slipway --force-conflicts -f - <<<"$config_map"; }
-
 all_are_signed() {
   local name status
   approve_requests || return
@@ -22,7 +20,7 @@ all_are_signed() {
 
 begin
 wait_for_api "$kubeadm_seconds"
-eventually 60 save
+eventually 60 apply_own "$config_map"
 # A cluster that is being taken back may be from before its kubelets asked.
 eventually 60 admin -n kube-system get configmap kubelet-config -o 'jsonpath={.data.kubelet}'
 grep -qx 'serverTLSBootstrap: true' "$work/try" || exit 0

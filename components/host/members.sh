@@ -33,8 +33,6 @@ set_taints() {
   done
 }
 
-apply_nodes() { admin apply --server-side --validate=false --field-manager slipway --force-conflicts -f - <<<"$node_objects"; }
-
 begin
 lock
 require_ca "$ca"
@@ -46,5 +44,5 @@ eventually 60 read_nodes || fail "$(tail -n 1 "$work/try") $again If only its No
 eventually 60 etcdctl member list
 for name in "${control_planes[@]}"; do grep -qF ", $name, " "$work/try" || fail "$name is no member of etcd. $again"; done
 for name in "${!taints[@]}"; do set_taints "$name"; done
-eventually 60 apply_nodes
+eventually 60 apply_own "$node_objects"
 report "others=$(for name in "${!present[@]}"; do [[ -v taints[$name] ]] || echo "$name"; done | sort | tr '\n' ' ')"

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Reports facts about a host, and changes nothing. components/plan/preflight.py judges them.
-: "${scripts:?}" "${target:?}" "${nonce:?}"
+: "${scripts:?}" "${node:?}" "${target:?}" "${nonce:?}"
 declare -a commands features peers cluster_dns
 source "$scripts/lib/base.sh"
 source "$scripts/lib/records.sh"
@@ -66,6 +66,7 @@ free_mb() {
 
 os_release() { sed -nE "s/^($1)=[\"']?([^\"']*).*/\2/p" /etc/os-release 2>/dev/null | tr '\n' ' '; }
 
+rm -f "/run/slipway-preflight.$node"
 fact target "$target"
 fact nonce "$nonce"
 fact architecture "$(architecture)"

@@ -1,8 +1,9 @@
 # shellcheck shell=bash
 # Makes a host ready for kubeadm. On a member it only stages: nothing that runs is replaced or restarted.
-: "${scripts:?}" "${scripts_id:?}" "${role:?}" "${kubernetes_version:?}" "${downloads:?}" "${download_seconds:?}"
+: "${scripts:?}" "${scripts_id:?}" "${role:?}" "${kubernetes_version:?}" "${download_seconds:?}"
 : "${containerd_config:?}" "${balancer_image?}" "${swap:?}" "${teardown_id:?}" "${instance_id?}" "${nonce?}"
 : "${found_owner?}" "${ip:?}" "${needs_cgroup_v2:?}"
+declare -a downloads
 declare -A api_files
 source "$scripts/lib/step.sh"
 source "$scripts/lib/claim.sh"
@@ -20,8 +21,8 @@ install_units() {
   for unit in "$scripts"/units/*.{service,timer}; do
     put "/etc/systemd/system/${unit##*/}" <"$unit"
   done
+  systemctl enable --quiet --no-reload containerd kubelet
   systemctl daemon-reload
-  systemctl enable --quiet containerd kubelet
 }
 
 # Each is named by its content, so that an API server that is put back still finds its old ones.

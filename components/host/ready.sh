@@ -6,17 +6,18 @@
 source "$scripts/lib/step.sh"
 source "$scripts/lib/nodes.sh"
 
-# await CHECK: a check prints what it is waiting for, and nothing once it is content.
+# await CHECK: a check prints what it is waiting for, and nothing once it is content. It may watch for some seconds.
 await() {
   local waiting shown=
-  while waiting=$(read_nodes && "$1") || waiting="the API server" && [[ $waiting ]]; do
+  while waiting=$({ [[ -e $work/up ]] || read_nodes; } && "$1") || waiting="the API server" && [[ $waiting ]]; do
     [[ $waiting == "$shown" ]] || say "waiting for $waiting"
     shown=$waiting
     if ((SECONDS >= ready_seconds)); then
       show_what_is_wrong || true
       fail "gave up after $ready_seconds s of waiting for $waiting. Mend that or raise timeouts.ready, and run again."
     fi
-    sleep 1
+    rm -f "$work/up"
+    sleep 0.5
   done
 }
 
@@ -43,25 +44,33 @@ read_nodes() {
 nodes_are_ready() {
   local late
   mapfile -t late < <(grep -vxFf <(sed -n 's/|True|.*//p' "$work/nodes") "$work/up")
-  ((${#late[@]} == 0)) || echo "${late[*]:0:8}${late[8]:+ and more} to be Ready"
+  ((${#late[@]} == 0)) || admin wait --timeout 5s --for condition=Ready nodes "${late[@]}" &>/dev/null ||
+    echo "${late[*]:0:8}${late[8]:+ and more} to be Ready"
 }
 
-# Prints NODE NAME IP READY for each pod of NAMESPACE/KIND/NAME on a node that is not down.
-pods_of() {
-  local selector
-  # shellcheck disable=SC2016
-  selector=$(admin -n "${1%%/*}" get "${1#*/}" -o 'go-template={{range $k, $v := .spec.selector.matchLabels}},{{$k}}={{$v}}{{end}}') &&
-    admin -n "${1%%/*}" get pods -l "${selector#,}" >"$work/pods" -o jsonpath='{range .items[*]}{.spec.nodeName} {.metadata.name} {.status.podIP} {.status.conditions[?(@.type=="Ready")].status}{.metadata.deletionTimestamp}{"\n"}{end}' || return
+# pods_in NAMESPACE SELECTOR: prints NODE NAME IP READY for each that is on a node that is not down.
+pods_in() {
+  local name rest
+  admin -n "$1" get pods -l "$2" >"$work/pods" -o jsonpath='{range .items[*]}{.spec.nodeName} {.metadata.name} {.status.podIP} {.status.conditions[?(@.type=="Ready")].status}{.metadata.deletionTimestamp}{"\n"}{end}' || return
   while read -r name rest; do
     grep -qxF -- "$name" "$work/down" || echo "$name $rest"
   done <"$work/pods"
 }
 
+# pods_of NAMESPACE/KIND/NAME
+pods_of() {
+  local selector
+  # shellcheck disable=SC2016
+  selector=$(admin -n "${1%%/*}" get "${1#*/}" -o 'go-template={{range $k, $v := .spec.selector.matchLabels}},{{$k}}={{$v}}{{end}}') &&
+    pods_in "${1%%/*}" "${selector#,}"
+}
+
 # rolled_out NAMESPACE/KIND/NAME. Pods on a node that is down would keep that from ever being so.
 rolled_out() {
   local pods
+  [[ -s $work/down ]] || { admin -n "${1%%/*}" rollout status --timeout 5s "${1#*/}" &>/dev/null; return; }
   [[ $(admin -n "${1%%/*}" rollout status --watch=false "${1#*/}") != *"successfully rolled out"* ]] || return 0
-  [[ -s $work/down ]] && pods=$(pods_of "$1") && [[ $pods ]] && ! grep -qv ' True$' <<<"$pods"
+  pods=$(pods_of "$1") && [[ $pods ]] && ! grep -qv ' True$' <<<"$pods"
 }
 
 network_runs() {
@@ -71,17 +80,16 @@ network_runs() {
   done
 }
 
-dns_pods() { rolled_out kube-system/Deployment/coredns && pods_of kube-system/Deployment/coredns | grep ' True$'; }
+ready_dns_pods() { pods_in kube-system k8s-app=kube-dns | grep ' True$'; }
 
-# kubeadm's replicas both land on the first node that is Ready, and DNS would go down with it. Their anti-affinity
-# is only a preference, so one is deleted until the scheduler honours it.
-dns_is_spread() {
-  local pods open pod
-  pods=$(dns_pods) || { echo "CoreDNS to start" && return; }
-  [[ $pods == *$'\n'* && $(cut -d ' ' -f 1 <<<"$pods" | sort -u) != *$'\n'* ]] || return 0
+# spread_dns PODS. kubeadm's replicas both land on the first node that is Ready, and DNS would go down with it. Their
+# anti-affinity is only a preference, so one is deleted until the scheduler honours it.
+spread_dns() {
+  local open pod
+  [[ $1 == *$'\n'* && $(cut -d ' ' -f 1 <<<"$1" | sort -u) != *$'\n'* ]] || return 0
   open=$(admin get nodes --field-selector spec.unschedulable=false -o name) || return
   (($(cut -d / -f 2 <<<"$open" | grep -xFf "$work/up" | grep -cxFf <(tr ' ' '\n' <<<"$dns_nodes")) > 1)) || return 0
-  read -r _ pod _ <<<"$pods"
+  read -r _ pod _ <<<"$1"
   admin -n kube-system delete pod --wait=false "$pod" >&2
   echo "CoreDNS to spread over two nodes"
 }
@@ -100,8 +108,10 @@ answers() {
 }
 
 dns_answers() {
-  local pods address
-  pods=$(dns_pods) || { echo "CoreDNS to start" && return; }
+  local pods waiting address
+  { rolled_out kube-system/Deployment/coredns && pods=$(ready_dns_pods); } || { echo "CoreDNS to start" && return; }
+  waiting=$(spread_dns "$pods") || return
+  [[ -z $waiting ]] || { echo "$waiting" && return; }
   for address in $(cut -d ' ' -f 3 <<<"$pods") "$dns_ip"; do
     answers "$address" || { echo "DNS to answer at $address" && return; }
   done
@@ -125,7 +135,9 @@ follow_upstream_servers() {
 begin
 eventually "$ready_seconds" end_stale_cordons
 eventually 60 follow_upstream_servers
+# A head start, while the last nodes come up.
+[[ $awaits_dns == false ]] || { read_nodes && spread_dns "$(ready_dns_pods)"; } || true
 for check in nodes_are_ready network_runs; do await "$check"; done
-[[ $awaits_dns == false ]] || for check in dns_is_spread dns_answers; do await "$check"; done
+[[ $awaits_dns == false ]] || await dns_answers
 say "$(wc -l <"$work/up") nodes are Ready$([[ $awaits_dns == false ]] || echo ', and DNS answers')"
 report "nodes=$nodes" "required=$required" "down=$(grep -xFf "$work/down" <(tr ' ' '\n' <<<"$nodes") | tr '\n' ' ' || true)"

@@ -119,10 +119,10 @@ def join_configuration(config: ClusterConfig, name: str, token: str, certificate
     return to_yaml(document)
 
 
-def discovery_kubeconfig(config: ClusterConfig, ca_certificate: str) -> str:
+def discovery_kubeconfig(config: ClusterConfig) -> str:
     """Discovery by file: by token, kubeadm would wait for the controller manager to sign for that token."""
     server = f"https://{endpoint.joined(*endpoint.for_nodes(config))}"
-    cluster = {"server": server, "certificate-authority-data": ca_certificate}
+    cluster = {"server": server, "certificate-authority": "ca.crt"}
     return to_yaml({**_kind("Config", "v1"), "clusters": [{"name": "", "cluster": cluster}]})
 
 

@@ -77,7 +77,7 @@ class RollSteps:
         return self.plan.installed(
             name,
             "roll",
-            **self.plan.software(name),
+            **self.plan.software(name, self.plan.history[f"{name}/preflight"].report["architecture"]),
             **self._waits,
             applied=as_lines(settings.of_node(config, name) | {"reboot": str(config.reboot)}),
             record=self._record(name, {}),

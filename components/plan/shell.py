@@ -1,5 +1,7 @@
 """A step's stdin: bash assignments, in which every value is quoted, and then the line that starts the script."""
 
+import base64
+import gzip
 import shlex
 from collections.abc import Mapping, Sequence
 
@@ -45,3 +47,9 @@ def _assignment(name: str, value: Value) -> str:
         items = "".join(f"\n[{shlex.quote(key)}]={shlex.quote(value[key])}" for key in sorted(value))
         return f"declare -A {name}=({items}\n)"
     return f"{name}=(" + "".join(f"\n{shlex.quote(item)}" for item in value) + "\n)"
+
+
+def compressed(stdin: str) -> str:
+    """For a secret stdin that settles: no diff shows it, and the state holds it twice."""
+    packed = base64.b64encode(gzip.compress(stdin.encode(), mtime=0)).decode()
+    return f'stdin=$(printf %s {packed} | base64 -d | gzip -d) && eval "$stdin"\n'

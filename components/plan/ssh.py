@@ -53,6 +53,11 @@ def route_to(plan: Plan, name: str) -> list[str]:
     return [name, BASTION] if name != BASTION and plan.config.uses_bastion(name) else [name]
 
 
+def holds_a_secret(plan: Plan, name: str) -> bool:
+    """Whether a script that logs in to it does."""
+    return any(hop_to(plan, each).credentials.needs_secret_text for each in route_to(plan, name))
+
+
 def host_key_step(name: str) -> str:
     return "bastion-key" if name == BASTION else f"{name}/host-key"
 
@@ -64,17 +69,22 @@ def saved_keys(plan: Plan, name: str) -> Keys:
 def first_contact(plan: Plan, name: str, keys: Keys) -> SharedScript:
     hop, ssh, saved = hop_to(plan, name), plan.config.ssh, plan.history[host_key_step(name)].report
     pinned = saved["key"] if saved.get("target") == _target(plan, name) else ""
+    leave_for = assignments({"leave_for": name if plan.is_new_worker(name) else ""})
     variables: dict[str, Value] = {
         "node": name.strip("_"),
         "target": _target(plan, name),
         "checking": ssh.host_key_checking,
         "known_hosts": ssh.known_hosts_file,
         "connect_seconds": plan.config.timeouts.connect,
-        **({"command": "", "input": ""} if name == BASTION else _as_step(hop, "login", "true")),
+        "nonce": plan.nonce,
+        **({"command": "", "input": ""} if name == BASTION else _as_step(hop, "login", leave_for)),
     }
     logins = _logins(plan, name, {**keys, name: hop.host_key or pinned})
     code = script("local/ssh.sh") + script("local/scan.sh") + script("local/host-key.sh")
-    return SharedScript(_tried(hop) + assignments(logins | variables), code, digest([code]))
+    on_login = assignments(
+        {"on_login": assignments({"preflight": bundle("preflight").unpacking()}) + script("login.sh")}
+    )
+    return SharedScript(_tried(hop) + assignments(logins | variables), on_login + code, digest([on_login, code]))
 
 
 def has_made_contact(plan: Plan, name: str) -> bool:
@@ -147,6 +157,7 @@ def _logins(plan: Plan, name: str, keys: Keys) -> dict[str, Value]:
     logins: dict[str, Value] = {"bastion": []}
     for variable, each in zip(("login", "bastion"), route_to(plan, name), strict=False):
         hop = hop_to(plan, each)
-        secrets = (hop.credentials.private_key, hop.credentials.private_key_password, hop.credentials.password)
+        given = hop.credentials
+        secrets = (given.key_file or given.private_key, given.private_key_password, given.password)
         logins[variable] = [hop.address, str(hop.port), hop.user, keys[each], *secrets]
     return logins

@@ -1,5 +1,6 @@
 """What the steps that build a cluster are sent: one method for each script, in the order in which they run."""
 
+import base64
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -68,11 +69,14 @@ class Plan:
     def has_seen(self, name: str, step: str) -> bool:
         return self.history[f"{name}/{step}"].report.get("target") == self.target(name)
 
-    def preflight(self, name: str) -> str:
+    def is_new_worker(self, name: str) -> bool:
+        return name in self.pending and not self.config.nodes[name].is_control_plane
+
+    def preflight(self, name: str, contact: Report) -> str:
+        """`contact` is the report of `host-key`, which may be of an earlier run."""
         config = self.config
-        return self.with_scripts(
+        heading = self.heading(
             name,
-            "preflight",
             "preflight",
             target=self.target(name),
             nonce=self.nonce,
@@ -81,6 +85,8 @@ class Plan:
             peers=list(self.peers(name)),
             cluster_dns=hosts.cluster_dns(config),
         )
+        was_left = self.is_new_worker(name) and contact.get("logged_in") == self.nonce
+        return heading + (script("left-preflight.sh") if was_left else bundle("preflight").unpacking())
 
     def peers(self, name: str) -> dict[str, str]:
         """The control planes that the node must reach, by IP/PORT."""
@@ -105,32 +111,34 @@ class Plan:
         """Changes when the host may lack what it has been sent."""
         return [teardown_id, self.arrival(name), str(self.config.reconcile)]
 
-    def store_secrets(self, name: str, teardown_id: str, found_owner: str, delivery: str = "") -> str:
+    def store_secrets(self, name: str, teardown_id: str, facts: Report, delivery: str = "") -> str:
         files, again = hosts.secret_files(self.config, self.secrets), self.afresh(name, teardown_id)
         kind = "secrets" if self.config.nodes[name].is_control_plane else "worker"
         return self._unless_delivered(
-            name, "secrets", kind, delivery, files=files, found_owner=found_owner, again=again
+            name, "secrets", kind, delivery, files=files, found_owner=facts["owner"], again=again
         )
 
-    def prepare(
-        self, name: str, teardown_id: str, found_owner: str, delivery: str = "", secrets_report: str = ""
-    ) -> str:
+    def prepare(self, name: str, teardown_id: str, facts: Report, delivery: str = "", secrets_report: str = "") -> str:
+        """`facts` are preflight's. What they show to be of no use to the host is left out, and so out of the state."""
         config, node = self.config, self.config.nodes[name]
+        # It may have been stopped when preflight looked a second time.
+        had_firewalld = "[zones/slipway.xml]" in self.history[f"{name}/prepare"].stdin
+        has_firewalld = had_firewalld or "firewalld" in facts.get("services", "").split()
         return self._unless_delivered(
             name,
             "prepare",
             node.role,
             delivery,
-            **self.software(name),
+            **self.software(name, facts["architecture"]),
             download_seconds=config.timeouts.download,
             registry_mirrors=containerd.hosts_tomls(config),
             mirror_ca=config.mirror.ca or "",
             more_images=[config.images.kube_vip] if endpoint.floating_address(config, name) else [],
             **hosts.kernel(config),
-            firewalld_files=hosts.firewalld_files(config, name),
+            firewalld_files=hosts.firewalld_files(config, name) if has_firewalld else {},
             api_files=security.api_files(config) if node.is_control_plane else {},
             after_secrets=secrets_report,
-            found_owner=found_owner,
+            found_owner=facts["owner"],
             ip=node.cluster_ip,
             needs_cgroup_v2=config.needs_cgroup_v2(name),
             instance_id=node.instance_id or "",
@@ -140,13 +148,13 @@ class Plan:
             reconcile=config.reconcile,
         )
 
-    def software(self, name: str) -> dict[str, Value]:
+    def software(self, name: str, architecture: str) -> dict[str, Value]:
         """What `prepare` stages, and what it or a roll puts to use."""
         config = self.config
         return {
             "role": config.nodes[name].role,
             "kubernetes_version": config.kubernetes_version,
-            "downloads": self._downloads,
+            "downloads": self._downloads.get(architecture, []),
             "containerd_config": containerd.config_toml(config),
             "balancer_image": config.images.haproxy if config.api_endpoint.mode == "local" else "",
             "proxy": hosts.proxy_variables(config, name),
@@ -191,7 +199,7 @@ class Plan:
             kubeadm_seconds=self.config.timeouts.kubeadm,
         )
 
-    def join(self, name: str, teardown_id: str, credentials: Report) -> str:
+    def join(self, name: str, teardown_id: str, credentials: Report, network_images: Sequence[str] = ()) -> str:
         node, token, key = self.config.nodes[name], credentials["token"], credentials["certificate_key"]
         return self._kubeadm(
             name,
@@ -199,9 +207,11 @@ class Plan:
             teardown_id,
             ca=credentials["ca"],
             kubeadm_config=kubeadm.join_configuration(self.config, name, token, key),
-            discovery=kubeadm.discovery_kubeconfig(self.config, credentials["ca_certificate"]),
+            discovery=kubeadm.discovery_kubeconfig(self.config),
+            ca_certificate=base64.b64decode(credentials["ca_certificate"]).decode(),
             role=node.role,
             endpoint=endpoint.joined(*endpoint.for_nodes(self.config)),
+            network_images=network_images,
             encryption_keys=credentials["encryption_keys"] if node.is_control_plane else "",
         )
 
@@ -269,12 +279,14 @@ class Plan:
         return self.nonce if self.joiners else self.history["credentials"].report.get("nonce", "")
 
     @cached_property
-    def _downloads(self) -> list[str]:
-        return [
-            f"{each.program} {architecture} {sha256} {each.url(architecture, self.config.mirror.files)}"
-            for each in downloads(self.config)
-            for architecture, sha256 in sorted(each.sha256.items())
-        ]
+    def _downloads(self) -> dict[str, list[str]]:
+        """By architecture."""
+        listed: dict[str, list[str]] = {}
+        for each in downloads(self.config):
+            for architecture, sha256 in each.sha256.items():
+                url = each.url(architecture, self.config.mirror.files)
+                listed.setdefault(architecture, []).append(f"{each.program} {sha256} {url}")
+        return listed
 
     def _kubeadm(self, name: str, step: str, teardown_id: str, **variables: Value) -> str:
         config, node = self.config, self.config.nodes[name]
@@ -305,7 +317,7 @@ class Plan:
     def installed(self, name: str, step: str, **variables: Value) -> str:
         """For a script that is on the host."""
         folder = bundle(self.config.nodes[name].role).folder
-        return self.heading(name, step, scripts=folder, **variables) + 'source "$scripts/$step.sh"\n'
+        return self.heading(name, step, scripts=folder, **variables) + script("installed.sh")
 
     def with_scripts(self, name: str, step: str, kind: str, **variables: Value) -> str:
         return self.heading(name, step, **variables) + bundle(kind).unpacking(self.history[f"{name}/{step}"].stdin)

@@ -87,7 +87,7 @@ class Cluster(pulumi.ComponentResource):
         configured = encryption.after_the_roll(rollout.control_planes(after=encryption.before_the_roll(evicted)))
         bootstrap.fetch_kubeconfig(self._upkeep.renews_kubeconfig, after=configured)
 
-        joined = self._join(nodes, first, bootstrap, after=configured)
+        joined = self._join(nodes, bootstrap, ownership.network_images, after=configured)
         members = bootstrap.settle_members(after=[*configured, *joined])
         addons = Addons(plan, ownership, first, bootstrap, identity, self)
         network = addons.apply_early(control_planes=[nodes[n].kubeadm for n in config.control_planes if n in nodes])
@@ -144,24 +144,29 @@ class Cluster(pulumi.ComponentResource):
             last = nodes[name].keep_up(self._upkeep, after=[last])
         return last
 
-    def _join(self, nodes: dict[str, Node], first: Node, bootstrap: Bootstrap, after: After) -> After:
+    def _join(self, nodes: dict[str, Node], bootstrap: Bootstrap, images: list[str], after: After) -> After:
         """Control planes one at a time, since etcd takes one learner; workers beside them."""
-        membership, joiners = self._plan.membership, [nodes[name] for name in self._plan.joiners]
-        minted = []
-        if joiners or "credentials" in self._plan.history.steps:
-            minted = [bootstrap.mint_credentials(after=[*after, *(node.preparation for node in joiners)])]
-        # With the edges that they joined with: Pulumi writes the whole state for each resource whose edges change.
-        for name in itertools.filterfalse(membership.is_control_plane, membership.reachable):
-            nodes[name].stay(after=[first, nodes[name].teardown, *minted])
+        first, joiners = nodes[self._plan.config.first], [nodes[name] for name in self._plan.joiners]
+        if not joiners and "credentials" not in self._plan.history.steps:
+            self._keep_workers(nodes, after=[first])
+            return []
+        credentials = bootstrap.mint_credentials(after=[*after, *(node.preparation for node in joiners)])
+        self._keep_workers(nodes, after=[first, credentials])
         previous = first
         for node in joiners:
             if self._plan.config.nodes[node.name].is_control_plane:
-                node.join(minted[0].stdout, after=[first, previous.kubeadm])
+                node.join(credentials.stdout, images, after=[first, previous.kubeadm])
                 node.keep_up(self._upkeep)
                 previous = node
             else:
-                node.join(minted[0].stdout, after=[first])
+                node.join(credentials.stdout, images, after=[first])
         return [node.kubeadm for node in joiners]
+
+    def _keep_workers(self, nodes: dict[str, Node], after: After) -> None:
+        """With the edges that they joined with: Pulumi writes the whole state for each resource whose edges change."""
+        membership = self._plan.membership
+        for name in itertools.filterfalse(membership.is_control_plane, membership.reachable):
+            nodes[name].stay(after=[nodes[name].teardown, *after])
 
     def _export(self, bootstrap: Bootstrap, rollout: Rollout) -> None:
         config, first = self._plan.config, self._plan.config.first

@@ -16,7 +16,7 @@ def pin_host_key(
     plan: Plan, name: str, commands: Commands, bastion_key: pulumi.Output[str] | None, after: After = ()
 ) -> local.Command:
     on_the_way = bastion_key if bastion_key is not None and ssh.route_to(plan, name)[1:] else ""
-    stdin = pulumi.Output.secret(on_the_way).apply(
+    stdin = _for_a_script(plan, name, on_the_way).apply(
         lambda key: shelf.for_this_run(ssh.first_contact(plan, name, {ssh.BASTION: key}))
     )
     step = ssh.host_key_step(name).rpartition("/")[2]
@@ -36,7 +36,12 @@ def log_in(plan: Plan, name: str, host_key: pulumi.Output[str], bastion_key: pul
     # Enough for a batch of drains on one busy sshd, and a dead host fails within a minute. Beyond a bastion the
     # provider sets no limit on a try.
     connection = remote.ConnectionArgs(**_arguments(hop, host_key, retries=1 if proxy else 7), proxy=proxy)
-    return Login(hop.user, hop.credentials.sudo_password, connection, pulumi.Output.secret(pulumi.Output.all(**keys)))
+    return Login(hop.user, hop.credentials.sudo_password, connection, _for_a_script(plan, name, keys))
+
+
+def _for_a_script(plan: Plan, name: str, keys: pulumi.Input[Any]) -> pulumi.Output[Any]:
+    """A script made from host keys is secret if they are. Encrypting takes room in the state."""
+    return pulumi.Output.secret(keys) if ssh.holds_a_secret(plan, name) else pulumi.Output.from_input(keys)
 
 
 def _arguments(hop: ssh.Hop, host_key: pulumi.Output[str], retries: int) -> dict[str, Any]:

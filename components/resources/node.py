@@ -1,13 +1,15 @@
 """One host. Its steps are added in stages, since those of all nodes meet at barriers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pulumi
 from pulumi_command import remote
 
 from ..plan import hosts, settings, ssh
-from ..plan.history import parse_report
+from ..plan.history import Report, parse_report
+from ..plan.shell import compressed
 from ..plan.steps import Plan
 from ..plan.upkeep import Upkeep
 from . import shelf
@@ -61,9 +63,8 @@ class Node(pulumi.ComponentResource):
         plan, name = self._plan, self.name
         booted = [nodes[peer].contact for peer in sorted(set(plan.peers(name).values()))]
         is_checked = self._is_member and plan.has_seen(name, "preflight")
-        self.preflight = self._commands.on_host(
-            "preflight", self.login, plan.preflight(name), booted, settled=is_checked
-        )
+        stdin = self.contact.stdout.apply(lambda stdout: plan.preflight(name, parse_report(stdout)))
+        self.preflight = self._commands.on_host("preflight", self.login, stdin, booted, settled=is_checked)
 
     def prepare(self, after: After) -> None:
         plan, name = self._plan, self.name
@@ -76,7 +77,7 @@ class Node(pulumi.ComponentResource):
             is_lost=plan.config.nodes[name].lost,
             unless_deleted=self._machine.resource,
         )
-        known = [self.teardown.id, self.preflight.stdout.apply(lambda stdout: parse_report(stdout)["owner"])]
+        known: list[pulumi.Output[Any]] = [self.teardown.id, self.preflight.stdout.apply(parse_report)]
         known.append(self._deliver_scripts(*known))
         # Once made it stays, and removes from the host what the stack no longer has.
         if hosts.secret_files(plan.config, plan.secrets) or f"{name}/secrets" in plan.history.steps:
@@ -93,9 +94,9 @@ class Node(pulumi.ComponentResource):
             uploaded = [self._commands.here("upload-backup", stdin, after=[self.preparation])]
         self._run_kubeadm(self.teardown.id.apply(self._plan.init), uploaded)
 
-    def join(self, credentials: pulumi.Output[str], after: After) -> None:
+    def join(self, credentials: pulumi.Output[str], network_images: Sequence[str], after: After) -> None:
         stdin = pulumi.Output.all(self.teardown.id, credentials).apply(
-            lambda known: self._plan.join(self.name, known[0], parse_report(known[1]))
+            lambda known: compressed(self._plan.join(self.name, known[0], parse_report(known[1]), network_images))
         )
         self._run_kubeadm(pulumi.Output.secret(stdin), after)
 
@@ -108,11 +109,11 @@ class Node(pulumi.ComponentResource):
             "upkeep", self.login, upkeep.stdin(self.name), [self.preparation, self.kubeadm, *after]
         )
 
-    def _deliver_scripts(self, teardown_id: pulumi.Output[str], found_owner: pulumi.Output[str]) -> pulumi.Output[str]:
+    def _deliver_scripts(self, teardown_id: pulumi.Output[str], facts: pulumi.Output[Report]) -> pulumi.Output[str]:
         """Only to workers, which may be many. A control plane's come with `prepare`, one login sooner."""
         if self._plan.config.nodes[self.name].is_control_plane:
             return pulumi.Output.from_input("")
-        stdin = pulumi.Output.all(self.login.keys, teardown_id, found_owner).apply(
+        stdin = pulumi.Output.all(self.login.keys, teardown_id, facts["owner"]).apply(
             lambda known: shelf.if_shelved(ssh.deliver_scripts(self._plan, self.name, *known))
         )
         return self._commands.here("scripts", stdin).stdout

@@ -1,4 +1,5 @@
 import os
+import pkgutil
 import sys
 import tempfile
 from pathlib import Path
@@ -6,14 +7,7 @@ from pathlib import Path
 from tests.isolation import leave_the_network
 from tests.lab.machines.lab import Lab
 
-from . import addons, lifecycle, scale
-
-PARTS = {
-    "create": lifecycle.measure_building,
-    "upgrade": lifecycle.measure_upgrading,
-    "scale": scale.measure,
-    "addons": addons.measure,
-}
+from . import PARTS
 
 
 def main(rounds, *parts):
@@ -24,7 +18,7 @@ def main(rounds, *parts):
         for part in parts:
             lab.remove()
             with tempfile.TemporaryDirectory() as folder:
-                for figure in PARTS[part](lab, Path(folder), int(rounds)):
+                for figure in pkgutil.resolve_name(f"{__package__}.{PARTS[part]}")(lab, Path(folder), int(rounds)):
                     missed |= figure.is_missed
                     print(figure, flush=True)
     finally:

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import contextlib
+import gzip
 import hashlib
 import re
 import shlex
@@ -27,6 +28,9 @@ _FACTS = {
 
 
 def _report(step, stdin, address, admin_conf, ca_certificate):
+    if packed := re.match(r"stdin=\$\(printf %s (\S+)", stdin):
+        stdin = gzip.decompress(base64.b64decode(packed[1])).decode()
+
     def sent(name):
         return shlex.split(re.search(rf"(?m)^{name}=('[^']*'|\S*)", stdin)[1])[0]
 

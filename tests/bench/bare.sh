@@ -61,7 +61,9 @@ await_ready() {
 }
 
 stage() { download && pull; }
-drain() { kubectl drain "$node" --ignore-daemonsets --delete-emptydir-data; }
+
+# The one API server that it knows may be starting again.
+drain() { until kubectl drain "$node" --ignore-daemonsets --delete-emptydir-data; do ((SECONDS < 300)) && sleep 0.2 || return; done; }
 
 upgrade() {
   kubeadm upgrade "${verb[@]}" --ignore-preflight-errors SystemVerification,CreateJob,ControlPlaneNodesReady

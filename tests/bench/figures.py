@@ -1,6 +1,7 @@
 """What a benchmark yields, and how it is measured."""
 
 import contextlib
+import json
 import statistics
 import subprocess
 import threading
@@ -60,6 +61,11 @@ def memory_of(process):
         done.set()
 
 
-def state_bytes(stack):
+def state_bytes(stack, of_node=None):
     """Of the backend's checkpoint file."""
-    return next(Path(stack.folder).glob(f"state/.pulumi/stacks/*/{stack.name}.json")).stat().st_size
+    file = next(Path(stack.folder).glob(f"state/.pulumi/stacks/*/{stack.name}.json"))
+    if not of_node:
+        return file.stat().st_size
+    resources = json.loads(file.read_text())["checkpoint"]["latest"]["resources"]
+    own = [each for each in resources if f"::cluster/{of_node}/" in f"{each['urn']}/"]
+    return len(json.dumps(own, separators=(",", ":")))

@@ -22,7 +22,7 @@ def measure_building(lab, folder, rounds):
     yield ratio("Add one worker", ours["add"], theirs["add"], 1.25, statistics.median(ours["no change"]))
     yield ratio("No-change up", ours["no change"], ours["empty program"], 1.3)
     yield Figure("Hosts dialled by a no-change up", sum(ours["dialled"]), "hosts", 0)
-    yield Figure("State of an added worker", statistics.median(ours["state"]) / 1e3, "KB", 40)
+    yield Figure("State of the added worker's own resources", statistics.median(ours["state"]) / 1e3, "KB", 40)
 
 
 def measure_upgrading(lab, folder, rounds):
@@ -53,10 +53,9 @@ def build_by_script(cluster):
 def build_by_slipway(cluster):
     yield "create", cluster.up().seconds
     yield from with_no_change(cluster)
-    before = state_bytes(cluster)
     cluster.edit_node(ADDED)
     yield "add", cluster.up().seconds
-    yield "state", state_bytes(cluster) - before
+    yield "state", state_bytes(cluster, of_node=ADDED)
 
 
 def upgrade_by_script(cluster):

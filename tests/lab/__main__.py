@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from ..bench import PARTS
 from . import stack_file
 from .checks import benchmark, check
 from .folders import CHECKOUT, SCRATCH
@@ -18,7 +19,6 @@ from .tools.toolchain import toolchain
 LAB = Lab("dev")
 #: How the lab's stack file finds the lab's SSH key.
 LAB_LINK = SCRATCH / "lab"
-BENCHMARKS = ["create", "upgrade", "scale", "addons"]
 HOW_TO_USE = """
 The cluster is up. To use it:
 
@@ -95,7 +95,7 @@ def test(arguments: argparse.Namespace) -> None:
 
 
 def bench(arguments: argparse.Namespace) -> None:
-    benchmark(max(1, arguments.rounds), arguments.only or BENCHMARKS)
+    benchmark(max(1, arguments.rounds), arguments.only or list(PARTS))
 
 
 def parser() -> argparse.ArgumentParser:
@@ -117,7 +117,7 @@ def parser() -> argparse.ArgumentParser:
     scope.add_argument("--quick", action="store_true", help="only what needs no lab")
     scope.add_argument("--all", action="store_true", help="the slow scenarios too")
     made[test].add_argument("pytest", nargs="*", metavar="-- ARGUMENT", help="passed on to pytest")
-    made[bench].add_argument("--only", action="append", choices=BENCHMARKS, help="one part, and not all")
+    made[bench].add_argument("--only", action="append", choices=PARTS, help="one part, and not all")
     made[bench].add_argument("--rounds", type=int, default=3, help="how many runs a median is of (default: 3)")
     made[host].add_argument("action", choices=("start", "stop", "wipe"))
     for action in (host, ssh):

@@ -16,20 +16,20 @@ from components.plan import containerd, kubeadm, ssh
 from components.plan.bundles import bundle
 from components.plan.documents import to_yaml
 from components.plan.history import History, SavedStep
-from components.plan.shell import RUN_STDIN, assignments
+from components.plan.shell import RUN_STDIN, assignments, compressed
 from tests.lab.tools import recipes
-from tests.samples import control_plane, five_nodes, plan, worker
+from tests.samples import FACTS, control_plane, five_nodes, plan, worker
 
 TRICKY = st.sampled_from(["$(id)", "`id`", "a'b\"c", "a\nb\n", "\\", "]=x", "@", "*", "y", "1e3", "é☃𝄞", "---", ""])
 TEXT = TRICKY | st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=20)
 TOKEN, KEY = "abcdef.0123456789abcdef", "0" * 64
 
 
-@given(TEXT, TEXT.filter(bool))
-def test_text_reaches_bash_as_text(text, key):
+@given(TEXT, TEXT.filter(bool), st.sampled_from([str, compressed]))
+def test_text_reaches_bash_as_text(text, key, packed):
     script = assignments({"one": text, "list": [text, key], "map": {key: text}})
     script += """printf '%s\\0' "$one" "${list[@]}" "${!map[@]}" "${map[@]}" """
-    printed = subprocess.check_output(["bash", "-c", RUN_STDIN], input=script.encode())
+    printed = subprocess.check_output(["bash", "-c", RUN_STDIN], input=packed(script).encode())
     assert printed.decode().split("\0") == [text, text, key, key, text, ""]
 
 
@@ -69,7 +69,7 @@ def test_kubeadm_accepts_every_configuration(version, network, tmp_path):
     config = plan(
         kubernetesVersion=version, nodes=nodes, apiEndpoint=sans, **kubelet, **components, **NETWORKS[network]
     ).config
-    (tmp_path / "discovery.conf").write_text(kubeadm.discovery_kubeconfig(config, "Y2E="))
+    (tmp_path / "discovery.conf").write_text(kubeadm.discovery_kubeconfig(config))
 
     def validate(text):
         (tmp_path / "config.yaml").write_text(text)
@@ -92,7 +92,7 @@ def test_the_order_of_keys_and_nodes_means_nothing():
         made = plan(nodes=dict(order(list(nodes.items()))), kubelet=raw, containerd=raw)
         return (
             made.init("t"),
-            made.prepare("w1", "t", ""),
+            made.prepare("w1", "t", FACTS),
             made.members("ca"),
             made.ready(["a/b/c"], []),
             made.credentials("ca"),
@@ -104,7 +104,7 @@ def test_the_order_of_keys_and_nodes_means_nothing():
 def test_no_step_of_a_worker_but_its_preflight_and_join_knows_of_other_nodes():
     def sent(made):
         delivery = ssh.deliver_scripts(made, "w1", {"w1": "k"}, "t", "")
-        return ssh.first_contact(made, "w1", {}), made.teardown("w1"), made.prepare("w1", "t", ""), delivery
+        return ssh.first_contact(made, "w1", {}), made.teardown("w1"), made.prepare("w1", "t", FACTS), delivery
 
     proxy = {"proxy": {"http": "http://proxy.example.org"}}
     assert sent(plan(**proxy)) == sent(plan(**proxy, nodes=five_nodes(cp4=control_plane(14), w3=worker(103))))
@@ -130,17 +130,32 @@ def test_a_bundle_holds_what_its_scripts_use_and_they_still_parse(kind):
 def test_another_build_of_zlib_shows_no_change():
     ours = bundle("worker").packed
     theirs = base64.b64encode(gzip.compress(gzip.decompress(base64.b64decode(ours)), 1, mtime=0)).decode()
-    saved = plan().prepare("w1", "t", "").replace(ours, theirs)
-    assert saved != plan().prepare("w1", "t", "")
-    assert plan(History({"w1/prepare": SavedStep(saved)})).prepare("w1", "t", "") == saved
+    saved = plan().prepare("w1", "t", FACTS).replace(ours, theirs)
+    assert saved != plan().prepare("w1", "t", FACTS)
+    assert plan(History({"w1/prepare": SavedStep(saved)})).prepare("w1", "t", FACTS) == saved
     older = saved.replace(bundle("worker").id, "0" * 16)
-    assert plan(History({"w1/prepare": SavedStep(older)})).prepare("w1", "t", "") == plan().prepare("w1", "t", "")
+    assert plan(History({"w1/prepare": SavedStep(older)})).prepare("w1", "t", FACTS) == plan().prepare("w1", "t", FACTS)
 
 
 def test_a_worker_gets_its_scripts_with_a_step_only_if_they_were_not_delivered():
     for step in (plan().prepare, plan().store_secrets):
-        assert bundle("worker").packed in step("w1", "t", "", "")
-        assert "\nbundle=" not in step("w1", "t", "", f"installed={bundle('worker').id}\n")
+        assert bundle("worker").packed in step("w1", "t", FACTS, "")
+        assert "\nbundle=" not in step("w1", "t", FACTS, f"installed={bundle('worker').id}\n")
+
+
+def test_preflight_brings_its_script_unless_this_runs_first_login_has_left_it_on_a_new_worker():
+    made, packed = plan(), bundle("preflight").packed
+    assert packed not in made.preflight("w1", {"logged_in": made.nonce})
+    for name, contact in (("w1", {}), ("w1", {"logged_in": "earlier"}), ("cp1", {"logged_in": made.nonce})):
+        assert packed in made.preflight(name, contact)
+
+
+def test_a_host_is_sent_only_the_downloads_and_firewall_files_that_it_can_use():
+    plain = plan().prepare("w1", "t", FACTS | {"architecture": "arm64", "services": ""})
+    assert plain.count("arm64") == 7 and "linux/amd64" not in plain and "slipway.xml" not in plain
+    guarded = plan().prepare("w1", "t", FACTS)
+    assert "slipway.xml" in guarded
+    assert plan(History({"w1/prepare": SavedStep(guarded)})).prepare("w1", "t", FACTS | {"services": ""}) == guarded
 
 
 def test_a_teardown_that_has_had_its_scripts_with_it_keeps_them():

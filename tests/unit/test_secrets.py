@@ -5,7 +5,8 @@ import pytest
 from components.config import ConfigError
 from components.config.secrets import Credentials
 from components.config.stack_file import read_values
-from tests.samples import five_nodes, values, worker
+from components.plan import ssh
+from tests.samples import five_nodes, plan, values, worker
 
 REGISTRY = {"mirror": {"registries": {"docker.io": {"url": "https://mirror.example.org", "username": "a"}}}}
 
@@ -49,5 +50,20 @@ def test_a_nodes_own_login_wins_and_gets_only_the_secrets_that_it_can_use(tmp_pa
     nodes = five_nodes(w1=worker(101, ssh={"user": "ops", "privateKeyFile": str(tmp_path / "key")}))
     given = {"sshPrivateKeyPassword": "a", "sshPassword": "b", "sudoPassword": "c"}
     secrets = read_values(values(nodes=nodes, nodeSecrets={"w1": {"sshPassword": "d"}}, **given)).secrets
-    assert secrets.of("w1") == Credentials(text, "", "d", "c")
+    assert secrets.of("w1") == Credentials(text, "", "d", "c", str(tmp_path / "key"))
     assert secrets.of("w2") == Credentials(password="b")
+
+
+@pytest.mark.parametrize("secret", [None, "sshPassword", "sudoPassword", "bastionPassword", "bastionPrivateKey"])
+@pytest.mark.parametrize("file", ["~/key", "key"])
+def test_a_local_script_is_known_to_hold_a_secret_whenever_it_does(tmp_path, monkeypatch, secret, file):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "other").mkdir()
+    key(tmp_path, "-t", "ed25519", "-N", "")
+    value = key(tmp_path / "other", "-t", "ed25519", "-N", "") if secret == "bastionPrivateKey" else "hunter2"
+    login = {"user": "ops", "privateKeyFile": file, "bastion": {"address": "203.0.113.1"}}
+    made, keys = plan(ssh=login, **({secret: value} if secret else {})), {"w1": "k", ssh.BASTION: "k"}
+    for script in (ssh.first_contact(made, "w1", keys), ssh.deliver_scripts(made, "w1", keys, "t", "")):
+        shows = "hunter2" in script.variables or "PRIVATE KEY" in script.variables
+        assert shows == ssh.holds_a_secret(made, "w1") == bool(secret or file == "key")

@@ -22,7 +22,7 @@ from components.plan.roll import Roll
 from components.plan.roll_steps import RollSteps
 from components.plan.shell import RUN_STDIN, launcher, with_sudo_password
 from components.plan.upkeep import Upkeep
-from tests.samples import plan, values
+from tests.samples import FACTS, plan, values
 from tests.states import after_a_run
 
 PIECES = ["'", '"', "\n", "$(exit 7)", "`exit 7`", "\\", "é☃", " ", "%n", ";", "#", "&", "<"]
@@ -35,7 +35,7 @@ BASE = values(
     mirror={"registries": {"a": {"url": "https://example.org"}}},
     **{key: {"extraVolumes": {"a": {"hostPath": "/a"}}} for key in ("apiServer", "controllerManager", "scheduler")},
 )
-CREDENTIALS = dict.fromkeys(("token", "certificate_key", "ca", "ca_certificate", "encryption_keys"), "a")
+CREDENTIALS = dict.fromkeys(("token", "certificate_key", "ca", "ca_certificate", "encryption_keys"), "YQ==")
 
 
 def places(annotation, path=()):
@@ -63,10 +63,10 @@ def with_value(path, value):
 def as_bash_reads(made):
     """Every value of every step, once bash has read the assignments."""
     rolls, upkeep = RollSteps(made, Roll(made.membership), True), Upkeep(made, datetime.datetime.now(datetime.UTC))
-    steps = [made.preflight("cp1"), made.teardown("cp1"), made.prepare("cp1", "t", ""), made.init("t")]
+    steps = [made.preflight("cp1", {}), made.teardown("cp1"), made.prepare("cp1", "t", FACTS), made.init("t")]
     steps += [made.join("cp1", "t", CREDENTIALS), made.members("ca"), rolls.change("cp1"), upkeep.stdin("cp1")]
     script = "".join(
-        step.rpartition('source "$scripts/$step.sh"' if step.endswith('.sh"\n') else ': "${node:?}"')[0] + "dump\n"
+        step.rpartition("[[ -d $scripts ]]" if step.endswith('.sh"\n') else ': "${node:?}"')[0] + "dump\n"
         for step in steps
     )
     script += ssh.first_contact(made, "cp1", {ssh.BASTION: "k"}).variables + "dump\n"

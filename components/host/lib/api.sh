@@ -3,6 +3,9 @@
 
 admin() { kubectl --kubeconfig /etc/kubernetes/admin.conf --cache-dir "$work/kubectl" --request-timeout 20s "$@"; }
 
+# apply_own YAML: objects that Slipway generates. Validating would first download the API's whole schema.
+apply_own() { admin apply --server-side --validate=false --field-manager slipway --force-conflicts -f - <<<"$1"; }
+
 ca_hash() { sha256sum </etc/kubernetes/pki/ca.crt | cut -d ' ' -f 1; }
 
 require_ca() {
@@ -14,19 +17,23 @@ wait_for_api() {
   eventually "$1" admin get --raw /readyz || fail "the API server is not ready. Are most control planes up?"
 }
 
+delete_secrets() {
+  local names
+  read -ra names <<<"$1"
+  ((${#names[@]} == 0)) || admin -n kube-system delete secret --ignore-not-found --wait=false "${names[@]}"
+}
+
 # With the token that kubeadm made to time them out.
 remove_uploaded_certificates() {
-  local token
-  token=$(admin -n kube-system get secret kubeadm-certs --ignore-not-found -o jsonpath='{.metadata.ownerReferences[0].name}') &&
-    admin -n kube-system delete secret --ignore-not-found --wait=false kubeadm-certs ${token:+"$token"}
+  local names
+  names=$(admin -n kube-system get secret kubeadm-certs --ignore-not-found \
+    -o jsonpath='{.metadata.name} {.metadata.ownerReferences[0].name}') && delete_secrets "$names"
 }
 
 # Slipway's tokens are told by their description: "slipway", in base64.
 revoke_join_credentials() {
-  local names tokens
+  local names
   names=$(admin -n kube-system get secrets --field-selector type=bootstrap.kubernetes.io/token \
-    -o jsonpath='{.items[?(@.data.description=="c2xpcHdheQ==")].metadata.name}') || return
-  read -ra tokens <<<"$names"
-  ((${#tokens[@]} == 0)) || admin -n kube-system delete secret --ignore-not-found --wait=false "${tokens[@]}" || return
-  remove_uploaded_certificates
+    -o jsonpath='{.items[?(@.data.description=="c2xpcHdheQ==")].metadata.name}') &&
+    delete_secrets "$names" && remove_uploaded_certificates
 }

@@ -1,15 +1,14 @@
 # shellcheck shell=bash disable=SC2154
 # Downloads. Staging fetches and verifies one; only activating puts it to use.
-# $downloads holds "PROGRAM ARCHITECTURE SHA256 URL" for each.
+# $downloads holds "PROGRAM SHA256 URL" for each.
 source "$scripts/lib/proxy.sh"
 
-# Prints PROGRAM FOLDER SHA256 URL for those of this host's architecture.
+# Prints PROGRAM FOLDER SHA256 URL for each.
 own_downloads() {
-  local entry program arch sha256 url own
-  own=$(architecture)
+  local entry program sha256 url
   for entry in "${downloads[@]}"; do
-    read -r program arch sha256 url <<<"$entry"
-    [[ $arch != "$own" ]] || echo "$program $home/artifacts/$program-${sha256:0:16} $sha256 $url"
+    read -r program sha256 url <<<"$entry"
+    echo "$program $home/artifacts/$program-${sha256:0:16} $sha256 $url"
   done
 }
 

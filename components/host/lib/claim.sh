@@ -17,9 +17,15 @@ claim_host() {
   elif ! owns_host && [[ $(<"$state/owner") != "$found_owner" ]]; then
     return 0
   fi
-  # For kept-teardown.sh. Before the marker, so that a host that has the one has the other.
-  [[ ! -e $scripts/teardown.sh ]] || tar -czC "$scripts" teardown.sh lib | put "$state/teardown.tar.gz" 600
-  echo "$owner" | put "$state/owner"
+  # Before the marker, so that a host that has the one has the other.
+  keep_teardown
+  owns_host || echo "$owner" | put "$state/owner"
+}
+
+# For kept-teardown.sh, from scripts that have just arrived.
+keep_teardown() {
+  [[ -e $scripts/teardown.sh && $scripts != "$home"/* ]] || return 0
+  tar -czC "$scripts" teardown.sh lib | put "$state/teardown.tar.gz" 600
 }
 
 install_scripts() {

@@ -4,9 +4,8 @@ source "$scripts/lib/footprint.sh"
 
 # put PATH [MODE]: makes the file hold stdin.
 put() {
-  local path=$1 draft
-  draft=$(dirname "$path")/.slipway-draft
-  mkdir -p "$(dirname "$path")"
+  local path=$1 draft=${1%/*}/.slipway-draft
+  [[ -d ${path%/*} ]] || mkdir -p "${path%/*}"
   (umask 077 && cat >"$draft")
   chmod "${2:-644}" "$draft"
   keep_original "$path"

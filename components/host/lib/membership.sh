@@ -33,7 +33,7 @@ set_attempt_aside() {
 start_balancer() {
   [[ $has_balancer == true ]] || return 0
   bash "$scripts/balancer.sh" set "${control_plane_ips[@]}"
-  systemctl enable --quiet --now slipway-balancer slipway-balancer-sync.timer
+  systemctl enable --quiet --no-reload --now slipway-balancer slipway-balancer-sync.timer
 }
 
 become_member() {

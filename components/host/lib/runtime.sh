@@ -2,7 +2,10 @@
 # containerd: its config, its registry mirrors and its images.
 source "$scripts/lib/artifacts.sh"
 
-kubeadm_images() { "$(staged kubeadm)/bin/kubeadm" config images list --kubernetes-version "v$kubernetes_version"; }
+kubeadm_images() {
+  [[ -s $work/images ]] || "$(staged kubeadm)/bin/kubeadm" config images list --kubernetes-version "v$kubernetes_version" >"$work/images"
+  cat "$work/images"
+}
 
 # containerd reads these at each pull, so they need no restart.
 configure_mirrors() {

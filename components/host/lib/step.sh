@@ -65,14 +65,14 @@ begin() {
 
 # eventually SECONDS COMMAND...: tries until it succeeds; keeps only the last failure's output.
 eventually() {
-  local deadline=$((SECONDS + $1))
+  local deadline=$((SECONDS + $1)) tenths=0
   shift
   until "$@" >"$work/try" 2>&1; do
     if ((SECONDS >= deadline)); then
       cat "$work/try"
       return 1
     fi
-    sleep 0.5
+    sleep "0.$((tenths < 5 ? ++tenths : 5))"
   done
 }
 

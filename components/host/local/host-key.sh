@@ -2,6 +2,7 @@
 # Follows scan.sh. Waits for a host's SSH server, reports the key to pin, and tries the login once: the command
 # provider would repeat a wrong password until the account is locked.
 : "${node:?}" "${target:?}" "${checking:?}" "${known_hosts:?}" "${connect_seconds:?}" "${command?}" "${input?}"
+: "${on_login:?}" "${nonce:?}"
 fail() { echo "$node: $*" >&2 && exit 1; }
 has_time() { ((SECONDS < connect_seconds)) && sleep 1; }
 address=${login[0]} port=${login[1]} user=${login[2]} key=${login[3]} name=${login[0]}
@@ -34,7 +35,7 @@ choose_key() {
 }
 
 # A bastion need not run commands, so it is only asked for a subsystem.
-log_in() { if [[ $command ]]; then printf %s "$input" | remote "$command"; else remote slipway -ns; fi; }
+log_in() { if [[ $command ]]; then printf %s "$input$on_login" | remote "$command"; else remote slipway -ns; fi; }
 
 # Succeeds if it is worth another try. What is not named here is left to the command provider.
 explain() {
@@ -65,5 +66,5 @@ done
 [[ $key ]] || choose_key
 grep -qxF "$key" <<<"$offered" || fail "host key mismatch: $name does not have the key that is pinned or given as hostKey."
 echo "node $key" >node.known
-until said=$(log_in 2>&1); do explain "$said" || break; done
-printf '%s\n' "target=$target" "key=$key"
+until said=$(log_in 2>&1); do explain "$said" || { nonce= && break; }; done
+printf '%s\n' "target=$target" "key=$key" "logged_in=$nonce"

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Runs where Pulumi runs, under any bash since 3.2. `remote` logs in as the command provider does, and trusts only
-# the pinned keys. A login is: ADDRESS PORT USER HOST_KEY PRIVATE_KEY PASSPHRASE PASSWORD.
+# the pinned keys. A login is: ADDRESS PORT USER HOST_KEY PRIVATE_KEY_OR_ITS_FILE PASSPHRASE PASSWORD.
 declare -a login bastion
 umask 077
 secrets=$(mktemp -d) || exit
@@ -12,7 +12,7 @@ add_hop() {
   [[ -z $6 ]] || key=$1.key
   [[ -z $8 ]] || methods+=,password,keyboard-interactive
   echo "$1 $5" >"$1.known"
-  printf '%s\n' "$6" | tr -d '\r' >"$1.key"
+  if [[ $6 == *'PRIVATE KEY-----'* || -z $6 ]]; then printf '%s\n' "$6"; else cat "${6/#\~/$HOME}" && echo; fi | tr -d '\r' >"$1.key"
   printf '%s\n' "$7" >"$1.passphrase"
   printf '%s\n' "$8" >"$1.password"
   printf '%s\n' "Host $1" "HostName $2" "Port $3" "HostKeyAlias $1" "UserKnownHostsFile $1.known" "IdentityFile $key" \
