@@ -34,6 +34,7 @@ def check(quick: bool, slow: bool, pytest_arguments: list[str]) -> None:
     if slow:
         other_runtime_mirror()
         supported_mirror()
+        recipes.kubernetes(recipes.VALIDATED_VERSION).folder()
         registry_storage(recipes.SUPPORTED_VERSIONS)
     for version in recipes.KUBERNETES_VERSIONS:
         recipes.kubernetes(version).folder()

@@ -49,6 +49,10 @@ def test_raw_containerd_settings_are_merged_with_ours():
     }
 
 
+BUILT_FROM_SOURCE = [
+    pytest.param(version, marks=pytest.mark.slow)
+    for version in (recipes.VALIDATED_VERSION, *recipes.SUPPORTED_VERSIONS)
+]
 NETWORKS = {
     "plain": {},
     "ipvs and kube-vip": {"kubeProxy": {"mode": "ipvs"}, "addons": {"nodeLocalDns": {}}, "cloudProvider": "external"},
@@ -57,7 +61,7 @@ NETWORKS = {
 
 
 @pytest.mark.parametrize("network", NETWORKS)
-@pytest.mark.parametrize("version", recipes.KUBERNETES_VERSIONS)
+@pytest.mark.parametrize("version", [*recipes.KUBERNETES_VERSIONS, *BUILT_FROM_SOURCE])
 def test_kubeadm_accepts_every_configuration(version, network, tmp_path):
     # Go's YAML parser would read the unquoted names as true and as a number.
     nodes = five_nodes(y=worker(103, taints=["n=1e3:NoExecute"]), **{"1e3": control_plane(14)})

@@ -1,6 +1,8 @@
 """Runs that must fail: soon, saying where and why, and before harm is done."""
 
 import copy
+import os
+from pathlib import Path
 
 import pytest
 
@@ -8,7 +10,8 @@ from tests.lab.scenarios.cluster import Cluster
 
 
 def is_untouched(cluster, name):
-    return cluster.on(name, "ls -d /opt/slipway /var/lib/slipway /var/log/slipway /tmp/tmp.* 2>/dev/null || true") == ""
+    paths = "/opt/slipway /var/lib/slipway /var/log/slipway /tmp/tmp.* /run/slipway-preflight.*"
+    return cluster.on(name, f"ls -d {paths} 2>/dev/null || true") == ""
 
 
 def test_a_wrong_checksum_fails_within_a_minute_and_destroy_cleans_up(new_cluster, tmp_path):
@@ -75,7 +78,10 @@ def test_preflight_reports_all_hosts_at_once_and_looks_again_on_the_next_run(new
 def test_known_hosts_is_obeyed(new_cluster, tmp_path):
     cluster = new_cluster("cp1")
     known_hosts = tmp_path / "known hosts"
-    cluster.edit(ssh=cluster.values["ssh"] | {"hostKeyChecking": "strict", "knownHostsFile": str(known_hosts)})
+    from_home = {"privateKeyFile": f"~/{os.path.relpath(cluster.lab.private_key, Path.home())}"}
+    cluster.edit(
+        ssh=cluster.values["ssh"] | from_home | {"hostKeyChecking": "strict", "knownHostsFile": str(known_hosts)}
+    )
     # So that the run ends at preflight, once it has logged in.
     cluster.edit_node("cp1", ip="10.213.0.99")
     for key, says in (

@@ -61,6 +61,14 @@ def test_a_secret_cannot_be_read_in_etcd_before_or_after_a_rotation(cluster):
     assert base64.b64decode(cluster.get("secret/db")["data"]["password"]) == b"correct-horse"
 
 
+def test_scripts_that_were_deleted_are_named_and_reconcile_brings_them_back(cluster):
+    cluster.on("cp1", "rm -r /opt/slipway/scripts")
+    cluster.edit_node("cp1", labels={"rack": "a"})
+    assert "is gone. Raise reconcile" in cluster.up(ok=False).output
+    cluster.assert_reconcile_restarts_nothing()
+    assert cluster.get("node/cp1")["metadata"]["labels"]["rack"] == "a"
+
+
 def test_protect_stops_destroy_before_anything_is_removed(cluster):
     before = cluster.connections()
     assert "protect" in cluster.destroy(ok=False).output

@@ -8,6 +8,8 @@ from .sources import ARCH, SYSTEM, Conda, GoBuild, KubernetesBuild, PulumiPlugin
 KUBERNETES_VERSIONS = ("1.33.4", "1.34.3")
 #: The same for supported minors, which only the slow scenarios build.
 SUPPORTED_VERSIONS = ("1.36.3", "1.37.2")
+#: Of a minor that the lab does not run. Its kubeadm judges the configuration, in a slow test.
+VALIDATED_VERSION = "1.35.4"
 KUBERNETES_SERVERS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 
 _COREDNS_PLUGINS = ("cache", "errors", "forward", "health", "kubernetes", "loadbalance", "log", "loop", "metrics")
@@ -59,14 +61,15 @@ def command_provider(engine: Path, version: str) -> Tool:
 def kubernetes(version: str) -> Tool:
     """Outside Linux there is only kubectl."""
     on_linux = ("kubeadm", "kubelet", "kube-proxy", *KUBERNETES_SERVERS) if SYSTEM == "linux" else ()
-    urls = [f"https://dl.k8s.io/release/v{version}/bin/{SYSTEM}/{ARCH}/{name}" for name in ("kubectl", *on_linux)]
+    names = ("kubeadm",) if version == VALIDATED_VERSION else ("kubectl", *on_linux)
+    urls = [f"https://dl.k8s.io/release/v{version}/bin/{SYSTEM}/{ARCH}/{name}" for name in names]
     release = Release({url: f"{url}.sha256" for url in urls})
     if version in KUBERNETES_VERSIONS:
         packages = Conda(tuple(f"kubernetes-{part}={version}" for part in ("client", "node", "server")))
         return Tool("kubernetes", version, (release, packages))
     parts = {"gitVersion": f"v{version}", "gitMajor": "1", "gitMinor": version.split(".")[1]}
     build = KubernetesBuild(
-        tuple(f"k8s.io/kubernetes/cmd/{name}@v{version}" for name in ("kubectl", *on_linux)),
+        tuple(f"k8s.io/kubernetes/cmd/{name}@v{version}" for name in names),
         variables=tuple(f"k8s.io/component-base/version.{name}={value}" for name, value in parts.items()),
     )
     return Tool("kubernetes", version, (release, build))
