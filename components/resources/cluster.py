@@ -106,7 +106,8 @@ class Cluster(pulumi.ComponentResource):
         # Those that leave are drained once those that replace them are Ready.
         self._end = addons.apply_the_rest(after=bootstrap.evict_leaving(after=[members, *usable, *signed]))
         if config.protect:
-            guarded = [self._end, bootstrap, rollout, *nodes.values(), *absent]
+            # Every step, those kept from earlier runs too: `destroy` starts at once on any that this does not follow.
+            guarded = [self._end, bootstrap, rollout, *nodes.values(), *absent, *self._commands.made.values()]
             self._commands.record("protection", "Set slipway:protect to false to destroy this.", guarded, protect=True)
         self._export(bootstrap, rollout)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import pulumi
 from pulumi_command import local, remote
@@ -12,6 +13,7 @@ from .outputs import veiled
 from .sdk import LocalCommand, RemoteCommand
 
 After = Sequence[pulumi.Resource]
+_Command = TypeVar("_Command", LocalCommand, RemoteCommand)
 #: A step that has done its one job keeps the inputs that it did it with, so nothing can make it run again.
 _SETTLED = ["connection", "create", "stdin"]
 #: For a command that keeps its saved connection. The SDK insists on one.
@@ -41,7 +43,8 @@ class Commands:
 
     parent: pulumi.Resource
     prefix: str
-    _made: set[str] = field(default_factory=set)
+    #: By step.
+    made: dict[str, pulumi.Resource] = field(default_factory=dict)
 
     def on_host(
         self,
@@ -54,8 +57,9 @@ class Commands:
         reports_secret: bool = False,
     ) -> remote.Command:
         """A converging step: it has no `delete` and no `triggers`, and any change runs it again in place."""
-        return RemoteCommand(
-            self._name(step),
+        return self._make(
+            RemoteCommand,
+            step,
             connection=host.connection,
             create=host.command(step),
             stdin=veiled(host.stdin(stdin)),
@@ -70,8 +74,9 @@ class Commands:
     ) -> remote.Command:
         """With no `create`, making or changing it opens no connection."""
         options = pulumi.ResourceOptions(delete_before_replace=True, deleted_with=unless_deleted)
-        return RemoteCommand(
-            self._name(step),
+        return self._make(
+            RemoteCommand,
+            step,
             connection=host.connection,
             delete=None if is_lost else host.command(step),
             stdin=veiled(host.stdin(stdin)),
@@ -83,8 +88,9 @@ class Commands:
     def disarm(self, step: str) -> remote.Command:
         """Takes the `delete` off a saved command. It depends on nothing, so that it lands whatever else fails."""
         options = self._options(settled=True).merge(pulumi.ResourceOptions(delete_before_replace=True))
-        return RemoteCommand(
-            self._name(step),
+        return self._make(
+            RemoteCommand,
+            step,
             connection=_NOWHERE,
             logging=remote.Logging.STDERR,
             add_previous_output_in_env=False,
@@ -95,19 +101,20 @@ class Commands:
         """Leaves as they are those of the steps that the state has and that this run has not made."""
         for step in steps:
             saved = history.steps.get(f"{self.prefix}/{step}".removeprefix(f"{history.cluster_name}/"))
-            if saved and step not in self._made:
+            if saved and step not in self.made:
                 options = pulumi.ResourceOptions(parent=self.parent, ignore_changes=["*"])
                 if saved.is_remote:
-                    RemoteCommand(self._name(step), connection=_NOWHERE, opts=options)
+                    self._make(RemoteCommand, step, connection=_NOWHERE, opts=options)
                 else:
-                    LocalCommand(self._name(step), opts=options)
+                    self._make(LocalCommand, step, opts=options)
 
     def here(
         self, step: str, stdin: pulumi.Input[str], run: str = RUN_STDIN, after: After = (), *, settled: bool = False
     ) -> local.Command:
         """A step on the machine where Pulumi runs."""
-        return LocalCommand(
-            self._name(step),
+        return self._make(
+            LocalCommand,
+            step,
             interpreter=["bash", "-c"],
             create=run,
             stdin=veiled(stdin),
@@ -119,11 +126,11 @@ class Commands:
     def record(self, step: str, text: str, after: After = (), *, protect: bool | None = None) -> local.Command:
         """Runs nothing. It only keeps its text, and its place in the graph, in the state."""
         options = self._options(after).merge(pulumi.ResourceOptions(protect=protect))
-        return LocalCommand(self._name(step), stdin=text, add_previous_output_in_env=False, opts=options)
+        return self._make(LocalCommand, step, stdin=text, add_previous_output_in_env=False, opts=options)
 
-    def _name(self, step: str) -> str:
-        self._made.add(step)
-        return f"{self.prefix}/{step}"
+    def _make(self, kind: type[_Command], step: str, **arguments: Any) -> _Command:
+        self.made[step] = command = kind(f"{self.prefix}/{step}", **arguments)
+        return command
 
     def _options(self, after: After = (), settled: bool = False, secret: Sequence[str] = ()) -> pulumi.ResourceOptions:
         return pulumi.ResourceOptions(

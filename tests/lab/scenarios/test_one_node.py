@@ -70,8 +70,10 @@ def test_scripts_that_were_deleted_are_named_and_reconcile_brings_them_back(clus
 
 
 def test_protect_stops_destroy_before_anything_is_removed(cluster):
-    before = cluster.connections()
-    assert "protect" in cluster.destroy(ok=False).output
+    before, refused = cluster.connections(), cluster.destroy(ok=False)
+    assert "protect" in refused.output
+    # Nor the steps that are kept from the rotation.
+    assert refused.changes.keys() <= {"protection"}
     assert cluster.connections() == before
     cluster.up("--expect-no-changes")
 
