@@ -9,9 +9,13 @@ from pathlib import Path
 from ..folders import CACHE
 
 
+def place_of(name: str, recipe: object) -> Path:
+    return CACHE / "built" / f"{name}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:10]}"
+
+
 def cached(name: str, recipe: object, make: Callable[[Path], None]) -> Path:
     """The folder that `make` fills. A changed recipe gives a new folder, and an interrupted build gives none."""
-    folder = CACHE / "built" / f"{name}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:10]}"
+    folder = place_of(name, recipe)
     if folder.exists():
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)

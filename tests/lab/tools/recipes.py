@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from .sources import ARCH, SYSTEM, Conda, GoBuild, KubernetesBuild, PulumiPlugin, Release, Together, Tool
+from .sources import ARCH, SYSTEM, Conda, GoBuild, KubernetesBuild, PulumiPlugin, Release, Together, Tool, TrimmedBuild
 
 #: Oldest first. The lab stack is one minor behind the newest, so that an upgrade can be tried.
 KUBERNETES_VERSIONS = ("1.33.4", "1.34.3")
@@ -27,6 +27,16 @@ _KUBERNETES_PROVIDER_MAIN = """package main
 import "github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/provider"
 func main() { provider.Serve("kubernetes", "4.25.0", []byte("{}"), []byte("{}")) }
 """
+# The original imports the Go SDK of every kind, which is 60 % of the provider's compile time. Only the provider's
+# components (yaml/v2, kustomize/v2, helm.sh/v4) call it, and Slipway uses none of them.
+_WITHOUT_COMPONENTS = """package v2
+import ("errors"; "github.com/pulumi/pulumi/sdk/v3/go/pulumi")
+func RegisterResource(
+    *pulumi.Context, string, string, string, pulumi.Input, ...pulumi.ResourceOption,
+) (pulumi.CustomResource, error) {
+    return nil, errors.New("the lab's build of this provider has no components: put the official plugin on PATH")
+}
+"""
 
 
 def _github(repository: str, version: str, file: str, checksums: str) -> Release:
@@ -47,9 +57,12 @@ def pulumi(version: str = "3.277.0") -> Tool:
 
 def kubernetes_provider(engine: Path, version: str) -> Tool:
     """Built from source it is 4.25.0, which serves the newer SDK."""
-    build = GoBuild(
+    build = TrimmedBuild(
         ("github.com/pulumi/pulumi-kubernetes/provider/v4@v4.0.0-20260115033456-f47bc2d6f199",),
         main=("pulumi-resource-kubernetes", _KUBERNETES_PROVIDER_MAIN),
+        dependency="github.com/pulumi/pulumi-kubernetes/sdk/v4@v4.24.0",
+        file="go/kubernetes/yaml/v2/kinds.go",
+        text=_WITHOUT_COMPONENTS,
     )
     return Tool("pulumi-kubernetes", version, (PulumiPlugin(engine, "kubernetes", version), build))
 

@@ -15,11 +15,11 @@ import urllib.request
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import ClassVar, Protocol
 from urllib.parse import urljoin
 
 from ..process import LabError, progress, run
-from .cache import cached
+from .cache import cached, place_of
 from .debian import install_packages
 
 SYSTEM = platform.system().lower()
@@ -130,6 +130,13 @@ class GoBuild:
     #: Debian packages with the C libraries to link against.
     c_libraries: tuple[str, ...] = ()
     renames: tuple[tuple[str, str], ...] = ()
+    #: The rest is compiled without inlining, which is quicker. These hold the hot paths of the engine that is measured.
+    inlined: ClassVar[tuple[str, ...]] = (
+        "std",
+        "github.com/pulumi/...",
+        "google.golang.org/grpc/...",
+        "google.golang.org/protobuf/...",
+    )
 
     def fill(self, folder: Path, title: str) -> None:
         if not shutil.which("go"):
@@ -138,11 +145,12 @@ class GoBuild:
             install_packages("gcc", "pkg-config", *self.c_libraries)
         env = os.environ | {"CGO_ENABLED": "1" if self.c_libraries else "0", "GOWORK": "off"}
         link_flags = " ".join(["-s -w", *(f"-X {variable}" for variable in self.variables)])
-        build = ("go", "build", "-trimpath", "-gcflags=all=-dwarf=false", "-tags", self.tags, "-ldflags", link_flags)
+        compile_flags = ["-gcflags=all=-dwarf=false -l", *(f"-gcflags={each}=-dwarf=false" for each in self.inlined)]
+        build = ("go", "build", "-trimpath", *compile_flags, "-tags", self.tags, "-ldflags", link_flags)
         with tempfile.TemporaryDirectory() as work, progress(f"Building {title} from source"):
             go = functools.partial(run, cwd=Path(work), env=env)
             go("go", "mod", "init", "lab")
-            for edit in self.module_edits(go):
+            for edit in self.module_edits(go, Path(work)):
                 go("go", "mod", "edit", edit)
             if self.main:
                 name, source = self.main
@@ -155,15 +163,33 @@ class GoBuild:
         for old, new in self.renames:
             (folder / old).rename(folder / new)
 
-    def module_edits(self, go: Callable[..., str]) -> list[str]:
+    def module_edits(self, go: Callable[..., str], work: Path) -> list[str]:
         return []
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrimmedBuild(GoBuild):
+    """With one file of a dependency replaced, so that what only that file imports is not compiled."""
+
+    #: `module@version`
+    dependency: str
+    file: str
+    text: str
+
+    def module_edits(self, go: Callable[..., str], work: Path) -> list[str]:
+        original, copy = json.loads(go("go", "mod", "download", "-json", self.dependency))["Dir"], work / "trimmed"
+        shutil.copytree(original, copy, copy_function=shutil.copyfile)
+        (copy / self.file).write_text(self.text)
+        return [f"-replace={self.dependency.partition('@')[0]}=./{copy.name}"]
 
 
 @dataclass(frozen=True)
 class KubernetesBuild(GoBuild):
     """Its go.mod takes the staging modules from its own tree. They are published as v0.MINOR.PATCH."""
 
-    def module_edits(self, go: Callable[..., str]) -> list[str]:
+    inlined = ("all",)
+
+    def module_edits(self, go: Callable[..., str], work: Path) -> list[str]:
         version = self.packages[0].partition("@")[2]
         listed = json.loads(go("go", "mod", "download", "-json", f"k8s.io/kubernetes@{version}"))
         staging = re.findall(r"(?m)^\s*(\S+) => \./staging/", Path(listed["GoMod"]).read_text())
@@ -190,6 +216,9 @@ class Tool:
 
     def folder(self) -> Path:
         return cached(f"{self.name}-{self.version}", self, self._fill)
+
+    def is_at_hand(self) -> bool:
+        return place_of(f"{self.name}-{self.version}", self).exists()
 
     def _fill(self, folder: Path) -> None:
         reasons = []
