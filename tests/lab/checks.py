@@ -2,6 +2,8 @@
 
 import contextlib
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from subprocess import PIPE, STDOUT
 
 from .folders import CHECKOUT, VIRTUALENV
 from .machines.lab import build_lab
@@ -16,6 +18,8 @@ from .tools.toolchain import toolchain
 from .tools.wheels import wheelhouse
 
 _SHELL_FILES = ("dev", ".ci/run", "components/**/*.sh", "tests/**/*.sh")
+_NOT_SLOW = ("-m", "not slow")
+_STAND_IN_TESTS = "tests/lab/command_provider"
 
 
 def check(quick: bool, slow: bool, pytest_arguments: list[str]) -> None:
@@ -25,29 +29,52 @@ def check(quick: bool, slow: bool, pytest_arguments: list[str]) -> None:
     _run("mypy")
     _run("shellcheck", *scripts)
 
-    # The tests have no network, so all that they need is fetched first.
-    if not quick:
-        build_lab()
-        used_host_root()
-        wheelhouse()
-        install_packages("openssh-server", "skopeo")
-    if slow:
-        other_runtime_mirror()
-        supported_mirror()
-        recipes.kubernetes(recipes.VALIDATED_VERSION).folder()
-        registry_storage(recipes.SUPPORTED_VERSIONS)
-    for version in recipes.KUBERNETES_VERSIONS:
-        recipes.kubernetes(version).folder()
-    recipes.coredns().folder()
-    with contextlib.suppress(UnavailableError):
-        manifest_mirror()
-    say(f"Command provider: {toolchain().command_provider}")
-    folders = ["--override-ini=testpaths=tests/unit tests/engine"] if quick else []
-    _run("pytest", *folders, *([] if slow else ["-m", "not slow"]), *pytest_arguments)
+    _fetch_all_that_tests_need(quick, slow)
+    if quick or slow or pytest_arguments:
+        folders = ["--override-ini=testpaths=tests/unit tests/engine"] if quick else []
+        _run("pytest", *folders, *([] if slow else _NOT_SLOW), *pytest_arguments)
+    else:
+        _test_side_by_side()
+
+
+def _fetch_all_that_tests_need(quick: bool, slow: bool) -> None:
+    """The tests have no network."""
+    # Two at a time, since a build leaves a core idle while it downloads and links.
+    with ThreadPoolExecutor() as pool:
+        tools = pool.submit(toolchain)
+        if not quick:
+            build_lab(addons=slow)
+            install_packages("openssh-server", "skopeo")
+        if slow:
+            used_host_root()
+            wheelhouse()
+            other_runtime_mirror()
+            supported_mirror()
+            recipes.kubernetes(recipes.VALIDATED_VERSION).folder()
+            registry_storage(recipes.SUPPORTED_VERSIONS)
+        for version in recipes.KUBERNETES_VERSIONS:
+            recipes.kubernetes(version).folder()
+        recipes.coredns().folder()
+        with contextlib.suppress(UnavailableError):
+            manifest_mirror()
+    say(f"Command provider: {tools.result().command_provider}")
+
+
+def _test_side_by_side() -> None:
+    """A small cluster mostly waits, which leaves a core for the tests that need no hosts."""
+    without_hosts = (VIRTUALENV / "bin" / "pytest", *_NOT_SLOW, "tests/unit", "tests/engine", _STAND_IN_TESTS)
+    with ThreadPoolExecutor() as pool:
+        beside = pool.submit(subprocess.run, without_hosts, cwd=CHECKOUT, stdout=PIPE, stderr=STDOUT, text=True)
+        try:
+            _run("pytest", *_NOT_SLOW, "tests/lab", f"--ignore={_STAND_IN_TESTS}")
+        finally:
+            say(f"==> pytest, without hosts\n{beside.result().stdout}")
+    if beside.result().returncode:
+        raise LabError("pytest failed.")
 
 
 def benchmark(rounds: int, parts: list[str]) -> None:
-    build_lab()
+    build_lab(addons=False)
     manifest_mirror()
     say(f"Command provider: {toolchain().command_provider}")
     # The warnings are those of asyncssh's own imports.

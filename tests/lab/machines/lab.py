@@ -1,5 +1,6 @@
 """A whole lab: a hub, its hosts, and the folder that holds their disks and Pulumi's state."""
 
+import contextlib
 import os
 import shutil
 import sys
@@ -9,9 +10,11 @@ from pathlib import Path
 
 from ..folders import CACHE
 from ..process import LabError, run
+from ..tools import recipes
 from ..tools.debian import host_root, install_packages
 from ..tools.files import file_mirror
 from ..tools.images import registry_storage
+from ..tools.sources import UnavailableError
 from .host import Host, address_of
 from .hub import Hub
 from .netns import Namespace
@@ -26,12 +29,15 @@ def require_root_on_linux() -> None:
         )
 
 
-def build_lab() -> None:
+def build_lab(*, addons: bool = True) -> None:
     """Everything that needs a package registry, so that starting a lab needs none."""
     require_root_on_linux()
     install_packages("iproute2", "libseccomp2", "openssh-client", "procps", "util-linux")
     host_root()
     file_mirror()
+    if addons:
+        with contextlib.suppress(UnavailableError):
+            recipes.metrics_server().folder()
     registry_storage()
 
 

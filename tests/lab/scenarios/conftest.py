@@ -3,6 +3,13 @@ import pytest
 from tests.lab.machines.lab import Lab
 from tests.lab.scenarios.cluster import Cluster
 
+#: These need both cores, and `./dev test` runs the tests without hosts beside those that come first.
+LAST = ("test_ha_cluster", "test_upgrade")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.stem in LAST)
+
 
 @pytest.fixture(scope="session")
 def lab():

@@ -10,6 +10,7 @@ from tests.files import as_yaml, thing
 from tests.lab.process import wait_for
 from tests.lab.tools import recipes
 
+pytestmark = pytest.mark.slow
 GROUP = "gateway.networking.k8s.io"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 LISTENER = {"name": "http", "port": 80, "protocol": "HTTP"}
@@ -139,7 +140,6 @@ def test_crds_that_were_applied_client_side_are_taken_over_in_place(cluster, off
     assert gateway_crds(cluster)[f"httproutes.{GROUP}"]["uid"] == route_crd["uid"]
 
 
-@pytest.mark.slow
 def test_standard_becomes_experimental_as_the_refusal_says(cluster):
     remove_the_gateway_api(cluster)
     cluster.edit_addons(gatewayApi=gateway("1.5.1", "standard"))
@@ -163,7 +163,6 @@ def test_an_addon_that_does_not_become_ready_fails_the_run_and_says_why(cluster)
     assert "ErrImagePull" in run.output or "ImagePullBackOff" in run.output
 
 
-@pytest.mark.slow
 def test_the_server_accepts_every_addon_and_disabling_keeps_what_holds_data(cluster):
     # Their programs cannot be built here, so their pods never start.
     addons = {key: settings | {"wait": False} for key, settings in EVERY_ADDON.items()}

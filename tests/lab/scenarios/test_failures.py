@@ -8,6 +8,8 @@ import pytest
 
 from tests.lab.scenarios.cluster import Cluster
 
+pytestmark = pytest.mark.slow
+
 
 def is_untouched(cluster, name):
     paths = "/opt/slipway /var/lib/slipway /var/log/slipway /tmp/tmp.* /run/slipway-preflight.*"
@@ -110,7 +112,6 @@ def test_a_password_logs_in_and_a_setting_that_failed_does_not_outlive_its_remov
     assert "sesame" not in cluster.transcript + cluster.command("stack", "export")
 
 
-@pytest.mark.slow
 def test_a_worker_whose_scripts_were_not_delivered_is_prepared_and_reset_all_the_same(new_cluster):
     cluster = new_cluster("cp1", "w1", kubelet={"config": {"maxPods": "many"}})
     # Its login shell refuses that one step. The setting makes init fail at once.

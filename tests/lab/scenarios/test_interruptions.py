@@ -8,6 +8,7 @@ import pytest
 
 from tests.lab.process import wait_for
 
+pytestmark = pytest.mark.slow
 #: What a crash of the host would end: the step, and kubeadm under it.
 KILL_THE_STEP = "pkill -KILL -f '[s]lipway-kubeadm' ; pkill -KILL -x kubeadm || true"
 
@@ -63,7 +64,6 @@ def test_up_killed_while_etcd_counts_on_the_joining_control_plane_finishes_when_
     cluster.assert_works()
 
 
-@pytest.mark.slow
 def test_a_control_plane_whose_etcd_is_never_reached_is_taken_out_again(cluster):
     cluster.add("cp3")
     # A refusal passes for an answer before anything listens, so only etcd itself finds out.
@@ -79,7 +79,6 @@ def test_a_control_plane_whose_etcd_is_never_reached_is_taken_out_again(cluster)
     cluster.up()
 
 
-@pytest.mark.slow
 def test_a_join_that_goes_on_without_pulumi_is_waited_for_and_balancers_learn_of_it(cluster):
     cluster.add("cp3")
     before = cluster.connections()
@@ -94,7 +93,6 @@ def test_a_join_that_goes_on_without_pulumi_is_waited_for_and_balancers_learn_of
     assert cluster.on("w1", "sleep 1; curl -sk https://127.0.0.1:7443/readyz") == "ok"
 
 
-@pytest.mark.slow
 def test_up_killed_after_a_worker_has_registered_finishes_when_run_again(cluster):
     cluster.add("w2")
     before = cluster.connections()

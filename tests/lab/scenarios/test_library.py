@@ -13,6 +13,7 @@ from tests.lab.folders import CHECKOUT
 from tests.lab.scenarios.cluster import Cluster
 from tests.lab.tools.wheels import wheelhouse
 
+pytestmark = pytest.mark.slow
 # It returns before the machine has booted, as a cloud does.
 TOOL = """
 import os, subprocess, sys
@@ -56,7 +57,7 @@ def install(environment, how, work):
     shutil.rmtree(source)
 
 
-@pytest.fixture(scope="module", params=["wheel", pytest.param("git", marks=pytest.mark.slow)])
+@pytest.fixture(scope="module", params=["wheel", "git"])
 def cluster(lab, tmp_path_factory, request):
     lab.remove()
     lab.start()
@@ -96,7 +97,6 @@ def test_the_first_preview_lists_every_node_and_object_and_up_waits_for_the_mach
     assert cluster.get("configmap/hello")["data"] == {"worker": "10.213.0.101"}
 
 
-@pytest.mark.slow
 def test_a_machine_that_is_replaced_joins_again(cluster):
     before = cluster.get("node/w1")["metadata"]["uid"]
     cluster.command("config", "set", "w1-image", "second")

@@ -2,6 +2,7 @@
 
 import pytest
 
+pytestmark = pytest.mark.slow
 NETWORKS = {
     "calico": (
         "calico-node",
@@ -26,7 +27,7 @@ NETWORKS = {
 NETWORK_STATE = "ip route; ip rule; ls /sys/class/net /var/lib; iptables-save | grep -E '^-A|^:[^ ]+ -' || true"
 
 
-@pytest.mark.parametrize("cni", [pytest.param(cni, marks=[pytest.mark.slow] * (cni != "calico")) for cni in NETWORKS])
+@pytest.mark.parametrize("cni", NETWORKS)
 def test_the_server_accepts_the_pod_network(new_cluster, official, cni):
     daemon_set, settings, traces = NETWORKS[cni]
     cluster = new_cluster("cp1")

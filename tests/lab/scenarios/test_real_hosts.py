@@ -19,6 +19,7 @@ from tests.lab.scenarios.cluster import lab_node
 from tests.lab.tools.files import file_mirror
 from tests.lab.tools.images import registry_storage
 
+pytestmark = pytest.mark.slow
 NODES, BASTION = ("cp1", "w1", "w2"), "w9"
 PASSWORD = """s3same $(id) 'a' "b" \\n é@:/%"""
 FLATCAR = r"""
@@ -163,7 +164,6 @@ def test_the_command_line_logs_in_the_same_ways(cluster, tmp_path):
     assert "secretbox" in subprocess.getoutput(f"tar -xzOf {tmp_path}/*.tar.gz encryption.yaml")
 
 
-@pytest.mark.slow
 def test_hosts_come_back_from_a_reboot_and_objects_are_deleted_through_the_tunnel(cluster):
     cluster.proxy.login = "web:new"
     cluster.set_secret("proxyPassword", "new")

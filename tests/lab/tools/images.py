@@ -1,6 +1,5 @@
 """The lab's images: one layer each, made from its binaries and named as the official ones are."""
 
-import contextlib
 import functools
 from pathlib import Path
 
@@ -11,7 +10,6 @@ from . import recipes
 from .cache import cached
 from .debian import parts_root
 from .oci import Image, store
-from .sources import UnavailableError
 
 KUBE_ROUTER = f"{catalog.image('kube-router')}:v{recipes.kube_router().version}"
 BUSYBOX = "docker.io/library/busybox:lab"
@@ -61,9 +59,8 @@ def _images(versions: tuple[str, ...]) -> dict[str, Image]:
     kubectl = _programs(recipes.kubernetes(recipes.KUBERNETES_VERSIONS[-1]).folder(), "kubectl")
     stand_in = Image(scripts={"/kube-vip": _KUBE_VIP}, entrypoint=("/kube-vip",))
     images[catalog.image("kube-vip")] = shell | _debian("/bin/ip") | kubectl | stand_in
-    # Only an addon needs it, so a machine that cannot build it still gets a lab.
-    with contextlib.suppress(UnavailableError):
-        metrics = recipes.metrics_server()
+    # Only an addon needs it, so `build_lab` may have left it out.
+    if (metrics := recipes.metrics_server()).is_at_hand():
         name = f"registry.k8s.io/metrics-server/metrics-server:v{metrics.version}"
         images[name] = _programs(metrics.folder(), "metrics-server", entrypoint=True)
     for version in versions:
