@@ -40,13 +40,13 @@ config:
   # The lab's own binaries. `./dev up` rewrites this key if it has built others.
   slipway:artifacts:
     cniPlugins:
-      sha256: {amd64: 6c9f6b9b8a1e5b39e725a457fa583827a9496dbfed49dc8fdeaae0d5e45b2983}
+      sha256: {amd64: 1db5bd6eb413275fe139590edf14bab157f86004dad5a0aad570bbf934de7c1f}
       version: 1.9.1
     containerd:
-      sha256: {amd64: f290b0bbfb0dcf48281ae16c29d865f7b2852ae2686abb64fc1624315c8ad0a5}
+      sha256: {amd64: d1b2d5e264c09e435f2511ba0710c668b94d3ae1b5039fb6885d6e8efaca26fa}
       version: 2.2.10
     crictl:
-      sha256: {amd64: 57b676f3e58d43bb892707a790bf4870b0ee8edb36e9931b26be3707dffbb14e}
+      sha256: {amd64: 6e0140d1c21a10af1263c2b6be735b80852641dae202efb6f3e856041cd1ffc9}
       version: 1.34.0
     kubernetes:
       1.33.4:
@@ -64,6 +64,6 @@ config:
         kubelet:
           sha256: {amd64: 2ad870ad8534b0060053fae12b24bd7983ca093ab445e1f8effb52b5cf0690d7}
     runc:
-      sha256: {amd64: 159ff3a2de68207dee828a06ce72924422aa9384aaaeac6d889f6c873f2a16bd}
+      sha256: {amd64: a058b2085f293e70817658155524769d9a904882105f7effef6fd10a97246df9}
       version: 1.4.4
 encryptionsalt: v1:iFpte7i7vbo=:v1:/LL6fr8mESRemKg6:YbDAUpbVEgGHgHUyyX/+eL5B4YR7DA==
