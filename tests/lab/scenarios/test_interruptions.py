@@ -64,14 +64,17 @@ def test_up_killed_while_etcd_counts_on_the_joining_control_plane_finishes_when_
     cluster.assert_works()
 
 
-def test_a_control_plane_whose_etcd_is_never_reached_is_taken_out_again(cluster):
+def test_a_control_plane_whose_etcd_reaches_no_peer_is_taken_out_again(cluster):
     cluster.add("cp3")
-    # A refusal passes for an answer before anything listens, so only etcd itself finds out.
-    cluster.on("cp3", "iptables -A INPUT -p tcp --dport 2380 -j REJECT --reject-with tcp-reset")
+    # Connections open and then carry nothing, so preflight passes and only etcd finds out. Closing cp3's own port
+    # would not do: a new member dials its peers, and catches up over those connections.
+    black_hole = "OUTPUT -p tcp --dport 2380 ! --syn -j DROP"
+    cluster.on("cp3", f"iptables -A {black_hole}")
     cluster.edit(timeouts={"kubeadm": 20})
     assert "cp3: join failed: kubeadm join" in cluster.up(ok=False).output
+    assert "Announced new etcd member" in cluster.on("cp3", "cat /var/log/slipway/join.log")
     assert cluster.etcd_voters() == {"cp1", "cp2"}
-    cluster.on("cp3", "iptables -D INPUT -p tcp --dport 2380 -j REJECT --reject-with tcp-reset")
+    cluster.on("cp3", f"iptables -D {black_hole}")
     cluster.edit(timeouts={})
     cluster.up()
     cluster.assert_works()
