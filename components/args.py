@@ -782,7 +782,9 @@ class ClusterArgs(TypedDict, total=False):
     crd_descriptions: bool
     """Off, CRDs are applied without their descriptions: runs are faster, and `kubectl explain` has no text for them."""
     protect: bool
-    """Makes `pulumi destroy` fail before anything is removed."""
+    """Makes `pulumi destroy` fail before anything is removed. The hosts refuse too, whichever state asks them."""
+    adopt: bool
+    """Lets this state take a running cluster that another state made. While it is set, no host is ever reset."""
     reconcile: int
     """Raise it to mend drift on every node. Only what differs is restarted."""
     reboot: int

@@ -51,7 +51,7 @@ def open_stack(name: str | None) -> Stack:
     file = read_stack_file(*stack_keys(name))
     resources = _pulumi(name, "stack", "export")["deployment"].get("resources") or []
     steps = {
-        step: SavedStep(_revealed(each, "stdin"), _revealed(each, "stdout"))
+        step: SavedStep(_revealed(each, "stdin"), _revealed(each, "stdout"), delete=_revealed(each, "delete"))
         for each in resources
         if each["type"].startswith("command:") and (step := name_in_cluster(each["urn"], _CLUSTER))
     }

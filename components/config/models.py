@@ -252,7 +252,9 @@ class ClusterConfig(Section):
     crd_descriptions: bool = True
     """Off, CRDs are applied without their descriptions: runs are faster, and `kubectl explain` has no text for them."""
     protect: bool = False
-    """Makes `pulumi destroy` fail before anything is removed."""
+    """Makes `pulumi destroy` fail before anything is removed. The hosts refuse too, whichever state asks them."""
+    adopt: bool = False
+    """Lets this state take a running cluster that another state made. While it is set, no host is ever reset."""
     reconcile: v.Counter = 0
     """Raise it to mend drift on every node. Only what differs is restarted."""
     reboot: v.Counter = 0

@@ -32,6 +32,8 @@ class SavedStep:
     stdin: str = ""
     stdout: str = ""
     is_remote: bool = True
+    #: The command that deleting it runs, if any.
+    delete: str = ""
 
     @cached_property
     def report(self) -> Report:
@@ -61,8 +63,8 @@ class History:
     objects: Sequence[SavedObject] = ()
     #: The name of the Cluster resource.
     cluster_name: str = "cluster"
-    #: The types of that resource's parents, as its URN has them; none if it is not in the state.
-    parent_type: str | None = None
+    #: That resource's URN; none if it is not in the state.
+    cluster_urn: str | None = None
 
     def __getitem__(self, name: str) -> SavedStep:
         return self.steps.get(name) or SavedStep()

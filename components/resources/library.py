@@ -37,7 +37,7 @@ class Cluster(cluster.Cluster):
             raise pulumi.RunError(f"Cluster {name!r} needs a name of its own, of letters, digits, '-', '_' and '.'.")
         self._names.add(name)
         history = read_history(name)
-        _refuse_a_move(name, history, opts)
+        opts = _following_a_move(history, opts)
         try:
             values = as_stack_values(wait_for(resolved.plain(as_stack_values(arguments))))
             if problems := list(_refusals(resolved)):
@@ -69,13 +69,11 @@ def _refusals(resolved: Resolved) -> Iterator[Problem]:
         yield Problem(path, "is unknown, as its resource has failed or was not targeted. Mend that, and run again.")
 
 
-def _refuse_a_move(name: str, history: History, opts: pulumi.ResourceOptions) -> None:
+def _following_a_move(history: History, opts: pulumi.ResourceOptions) -> pulumi.ResourceOptions:
     """Under another parent all of its resources would be new, and deleting the old ones would reset the hosts."""
-    parent = (wait_for(opts.parent.urn.future()) or "").split("::")[2] if opts.parent else "pulumi:pulumi:Stack"
-    has_aliases = opts.aliases or (opts.parent and vars(opts.parent).get("_aliases"))
-    if history.parent_type not in (None, parent.removeprefix("pulumi:pulumi:Stack")) and not has_aliases:
-        remedy = "Put it back, or give it aliases=[pulumi.Alias(parent=OLD_PARENT)]."
-        raise pulumi.RunError(f"Cluster {name} has a new parent, which would reset its hosts. {remedy}")
+    if history.cluster_urn is None:
+        return opts
+    return opts.merge(pulumi.ResourceOptions(aliases=[history.cluster_urn]))
 
 
 def _machines(nodes: Mapping[str, Any], resolved: Resolved, opts: pulumi.ResourceOptions) -> dict[str, Machine]:

@@ -21,18 +21,18 @@ def read_history(cluster: str) -> History:
     arguments["stackName"] = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
     request = resource_pb2.ResourceInvokeRequest(tok="pulumi:pulumi:readStackResourceOutputs", args=arguments)
     monitor: Any = settings.get_monitor()
-    steps, objects, parent_type = {}, [], None
+    steps, objects, cluster_urn = {}, [], None
     for urn, resource in getattr(monitor.Invoke(request), "return")["outputs"].items():
         if resource["type"] == "slipway:index:Cluster" and urn.endswith(f"::{cluster}"):
-            parent_type = urn.split("::")[2].rpartition("$")[0]
+            cluster_urn = urn
         if not (name := name_in_cluster(urn, cluster)):
             continue
         kind, outputs = resource["type"], resource["outputs"]
         if kind.startswith("command:"):
-            steps[name] = SavedStep(**_pick(outputs, "stdin", "stdout"), is_remote=":remote:" in kind)
+            steps[name] = SavedStep(**_pick(outputs, "stdin", "stdout", "delete"), is_remote=":remote:" in kind)
         elif kind.startswith("kubernetes:"):
             objects.append(SavedObject(kind, f"{cluster}/{name}", _live(kind, outputs)))
-    return History(steps, objects, cluster, parent_type)
+    return History(steps, objects, cluster, cluster_urn)
 
 
 def _live(kind: str, outputs: Any) -> dict[str, Any]:
