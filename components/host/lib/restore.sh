@@ -6,6 +6,8 @@ source "$scripts/lib/etcd-image.sh"
 restore_snapshot() {
   # A higher revision, so that no client takes what it remembers for newer.
   local options=(snapshot restore /scratch/etcd.db --bump-revision 1000000000 --mark-compacted)
+  # A reset saves a copy of etcd's own file, which does not end with a hash as a snapshot does.
+  if [[ $(value_in "$unpacked/info" source) == disk ]]; then options+=(--skip-hash-check); fi
   # Older images of 3.5 have only etcdctl.
   as_only_member etcdutl "${options[@]}" || as_only_member etcdctl "${options[@]}" || fail "etcd could not restore the snapshot."
   mv "$unpacked/data/member" /var/lib/etcd/
