@@ -40,21 +40,25 @@ def read_backup(path: Path) -> BackupFile:
 
 
 def _check_archive(path: Path) -> dict[str, str]:
-    lines, names = [], set()
+    lines, names, has_digest = [], set(), False
     with tarfile.open(path, "r:gz") as archive:
         for entry in archive:
             names.add(entry.name)
             content = archive.extractfile(entry) if entry.isfile() else None
             if content and entry.name == "info":
                 lines = content.read(1 << 20).decode().split("\n")
-            elif content and entry.name == "etcd.db" and not _ends_with_its_digest(content, entry.size):
-                raise BadBackupError("has a damaged etcd snapshot")
+            elif content and entry.name == "etcd.db":
+                has_digest = _ends_with_its_digest(content, entry.size)
         # gzip checks its sum only at the very end.
         while archive.fileobj.read(1 << 20):
             pass
     if missing := sorted(_NEEDED - names):
         raise BadBackupError(f"has no {missing[0]}, so it is no backup of Slipway's")
-    return dict(line.split("=", 1) for line in lines if "=" in line)
+    info = dict(line.split("=", 1) for line in lines if "=" in line)
+    # A reset saves a copy of etcd's own file, which does not end with a digest as a snapshot does.
+    if not has_digest and info.get("source") != "disk":
+        raise BadBackupError("has a damaged etcd snapshot")
+    return info
 
 
 def _ends_with_its_digest(snapshot: IO[bytes], size: int) -> bool:
