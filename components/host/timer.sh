@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # timer.sh backup|certificates|kubelets: what the timers of a control plane run. `upkeep` has saved their settings.
-scripts=$(dirname "$(realpath "${BASH_SOURCE[0]}")") step=$1 owner=$(</var/lib/slipway/owner)
+scripts=$(dirname "$(realpath "${BASH_SOURCE[0]}")") step=$1 owner=$(head -n 1 /var/lib/slipway/owner)
 # shellcheck source=/dev/null
 source /etc/slipway/upkeep.env
 : "${renewal_days:?}" "${backup_copy_command?}"

@@ -9,13 +9,15 @@ Value = str | int | bool | Sequence[str] | Mapping[str, str]
 
 #: Reads all of stdin before anything runs, so that no program can swallow a part of it.
 RUN_STDIN = 'eval "$(cat)"'
+# The provider quotes the command line in each error, so the code that uses a password comes on stdin, after it.
+# No backslash, `!` or line break: fish and csh read those even inside quotes.
+_READ_PASSWORD = 'IFS= read -r password; read -r code; eval "$code"'
 # With one try at the password first, or sudo would take the next lines for more. It may not ask at all, so the
-# command skips to a mark. No backslash, `!` or line break: fish and csh read those even inside quotes.
-_WITH_PASSWORD = (
-    """bash -c 'IFS= read -r p; say() { printf %s "$p"; echo; }; say | sudo -Skp "" true &&"""
-    """ { say; echo "$0"; cat; } | sudo -Skp "" bash -c "$1" "$0"'"""
+# command skips to a mark, which is $0. $1 is the script to run as root, if that is not stdin itself.
+_USE_PASSWORD = (
+    """say() { printf '%s\\n' "$password"; }; say | sudo -Skp "" true && { say; echo "$0"; cat; } | sudo -Skp "" """
+    """bash -c 'read -r l; [ "$l" = "$0" ] || read -r l; eval "${1:-$(cat)}"' "$0" "$1" """
 )
-_SKIP_TO_MARK = 'read -r l; [ "$l" = "$0" ] || read -r l'
 
 
 def launcher(user: str, step: str, has_sudo_password: bool = False) -> str:
@@ -25,12 +27,13 @@ def launcher(user: str, step: str, has_sudo_password: bool = False) -> str:
 
 def as_root(user: str, script: str, step: str, has_sudo_password: bool) -> str:
     if has_sudo_password:
-        return f"{_WITH_PASSWORD} slipway-{step} '{_SKIP_TO_MARK}; {script}'"
+        command = f"bash -c '{_READ_PASSWORD}' slipway-{step}"
+        return command if script == RUN_STDIN else f"{command} '{script}'"
     return f"{'' if user == 'root' else 'sudo -n '}bash -c '{script}' slipway-{step}"
 
 
 def with_sudo_password(password: str, stdin: str) -> str:
-    return f"{password}\n{stdin}" if password else stdin
+    return f"{password}\n{_USE_PASSWORD}\n{stdin}" if password else stdin
 
 
 def assignments(variables: Mapping[str, Value]) -> str:

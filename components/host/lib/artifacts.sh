@@ -22,20 +22,34 @@ for_each_download() {
   wait_for_jobs "${pids[@]}"
 }
 
-stage() {
-  local program=$1 folder=$2 sha256=$3 url=$4 draft=$2.partial error actual trust=()
-  [[ ! -d $folder ]] || return 0
+# download URL FILE
+download() {
+  local url=$1 file=$2 error status=0 options=(--fail --silent --show-error --location --globoff --retry 2)
+  options+=(--connect-timeout 10 --speed-limit 1024 --speed-time 30 --max-time "$download_seconds")
+  if [[ -e $work/trusted.pem ]]; then options+=(--cacert "$work/trusted.pem"); fi
+  error=$(with_proxy curl --disable "${options[@]}" --output "$file" "$url" 2>&1) || status=$?
+  error=${error##*$'\n'}
+  # curl's status for a file that it could not write. It does not say why, so another write is tried.
+  if ((status == 23)); then
+    # Another download may have failed too, and freed its space meanwhile.
+    if error=$(head -c 1M /dev/zero 2>&1 >>"$file"); then error="No space left on device"; fi
+    fail "cannot write to $home/artifacts: ${error##*: }. Free some space on that disk, and run again."
+  elif ((status != 0)); then
+    fail "cannot download $url ($error). Check the host's network, or set mirror.files."
+  fi
+}
+
+stage() (
+  program=$1 folder=$2 sha256=$3 url=$4 draft=$2.partial
+  if [[ -d $folder ]]; then return 0; fi
+  trap 'rm -rf "$draft"' EXIT
   rm -rf "$draft"
   # In a folder named bin, so that SELinux labels the files as programs.
   mkdir -p "$draft/bin"
-  [[ ! -e $work/trusted.pem ]] || trust=(--cacert "$work/trusted.pem")
-  error=$(with_proxy curl --disable "${trust[@]}" --fail --silent --show-error --location --globoff --retry 2 --connect-timeout 10 \
-    --speed-limit 1024 --speed-time 30 --max-time "$download_seconds" --output "$draft/download" "$url" 2>&1) ||
-    fail "cannot download $url (${error##*$'\n'}). Check the host's network, or set mirror.files."
+  download "$url" "$draft/download"
   read -r actual _ < <(sha256sum "$draft/download")
   if [[ $actual != "$sha256" ]]; then
-    rm -rf "$draft"
-    fail "wrong checksum for $program: $url has sha256 $actual, not $sha256. Mend the mirror, or slipway:artifacts."
+    fail "wrong checksum for $program: $url has sha256 $actual, not $sha256. Fix the mirror, or slipway:artifacts."
   fi
   case $program in
     containerd) tar -xzf "$draft/download" --no-same-owner -C "$draft" ;;
@@ -45,7 +59,7 @@ stage() {
   rm -f "$draft/download"
   sync "$draft"/bin/*
   mv "$draft" "$folder"
-}
+)
 
 activate() {
   local program=$1 folder=$2 file

@@ -11,6 +11,9 @@ unset KUBECONFIG {http,https,all,no}_proxy {HTTP,HTTPS,ALL,NO}_PROXY
 
 has() { command -v "$1" >/dev/null; }
 
+# The first line of the owner file. Nothing if there is none.
+owner_of_host() { head -n 1 "$state/owner" 2>/dev/null || true; }
+
 architecture() {
   case $(uname -m) in
     x86_64) echo amd64 ;;

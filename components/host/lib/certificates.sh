@@ -34,7 +34,7 @@ renew_within() {
       await_static_pod "$name" "$id" || fail "$name did not come back with its new certificate."
     done
   else
-    # No waiting: the API may need the other control planes to be mended first.
+    # No waiting: the API may need the other control planes to be repaired first.
     kubeadm_certs renew all
     restart_all_but_etcd
   fi
