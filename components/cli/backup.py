@@ -40,13 +40,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _take(stack: Stack, name: str, target: Path) -> None:
     """The file gets its name only once it has been read back whole."""
-    config = stack.plan.config
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".slipway-") as folder:
         draft = Path(folder, "backup")
         draft.touch(mode=0o600)
         with draft.open("wb") as file:
-            encryption = config.encryption_file or ""
-            stack.run_step(name, "backup", file, backup_folder=config.backup.folder, encryption_file=encryption)
+            stack.run_step(name, "backup", file)
             os.fsync(file.fileno())
         read_backup(draft)
         draft.rename(target)

@@ -3,11 +3,18 @@
 import datetime
 from dataclasses import dataclass
 
+from ..config import ClusterConfig
+from .copy_command import programs_in
 from .history import Report
 from .steps import Plan
 
 #: A run renews what expires sooner than this. The timers come a month earlier.
 RENEWAL_DAYS = 90
+
+
+def copy_programs(config: ClusterConfig) -> list[str]:
+    """Those that each control plane must have for its scheduled backups."""
+    return programs_in(config.backup.copy_command or "") if config.backup.enabled else []
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,7 @@ class Upkeep:
             backup_folder=config.backup.folder,
             backup_keep=config.backup.keep,
             backup_copy_command=config.backup.copy_command or "",
-            encryption_file=config.encryption_file or "",
+            copy_programs=copy_programs(config),
             auto_renew=config.certificates.auto_renew,
             signs_kubelets=config.signs_kubelets,
             renewal_days=RENEWAL_DAYS,

@@ -2,33 +2,121 @@
 # Taking a backup on this control plane. docs/backup.md has the format.
 source "$scripts/lib/static-pods.sh"
 source "$scripts/lib/records.sh"
+source "$scripts/lib/named-files.sh"
 
-# Prints the archive. The draft is on disk, since a snapshot can be larger than /run.
+# etcd_disk_fits COPIES: of etcd's data, with room for one more file of its write-ahead log. etcd stops on a full disk.
+etcd_disk_fits() {
+  local size free
+  size=$(stat -c %s /var/lib/etcd/member/snap/db)
+  free=$(($(stat -f -c '%a * %S' /var/lib/etcd)))
+  ((free >= $1 * ${size:-0} + (64 << 20)))
+}
+
+# collect_files DIRECTORY: all that a backup holds but the snapshot.
+collect_files() {
+  local draft=$1 keys file
+  cp -rL /etc/kubernetes/pki "$draft/pki"
+  if [[ ! -e $manifests/kube-apiserver.yaml ]]; then
+    fail "$manifests/kube-apiserver.yaml is gone, so the keys that a backup needs are unknown. Increment reconcile."
+  fi
+  keys=$(live_encryption_file)
+  if [[ $keys ]]; then
+    cp -L "$keys" "$draft/encryption.yaml" ||
+      fail "$keys cannot be read, and a backup's Secrets need it. Copy it from another control plane or a backup."
+  fi
+  named_files | while IFS= read -r file; do
+    mkdir -p "$draft/files${file%/*}"
+    cp -L --preserve=mode "$file" "$draft/files$file"
+  done
+  member_record >"$draft/info"
+  printf '%s\n' format=1 "node=$node" "taken=$(date -u +%FT%TZ)" "encryption=$keys" >>"$draft/info"
+}
+
+# Prints the archive. It takes no room in the backup directory.
 pack_backup() (
-  draft=$backup_folder/.slipway-$node snapshot=/var/lib/etcd/slipway-snapshot.db
+  draft=$work/backup snapshot=/var/lib/etcd/slipway-snapshot.db
   trap 'rm -rf "$draft" "$snapshot" "$snapshot.part"' EXIT
   umask 077
-  rm -rf "$draft"
-  mkdir -p "$draft"
+  rm -f "$snapshot" "$snapshot.part"
+  mkdir "$draft"
   # A member that is cut off would hand over its stale data without complaint.
   is_healthy etcd || fail "etcd on $node is not healthy, so no backup was taken."
+  # etcd's container can write the snapshot nowhere else.
+  etcd_disk_fits 1 || fail "the disk of /var/lib/etcd has no room for a snapshot. Free some space there, and run again."
+  collect_files "$draft"
   etcdctl snapshot save "$snapshot" >&2
-  mv "$snapshot" "$draft/etcd.db"
-  cp -rL /etc/kubernetes/pki "$draft/pki"
-  [[ -z $encryption_file ]] || cp -L "$encryption_file" "$draft/encryption.yaml"
-  { member_record && printf '%s\n' format=1 "node=$node" "taken=$(date -u +%FT%TZ)" "encryption=$encryption_file"; } >"$draft/info"
-  tar -cC "$draft" info etcd.db pki ${encryption_file:+encryption.yaml} | gzip -1
+  ln -s "$snapshot" "$draft/etcd.db"
+  cd "$draft" || exit
+  tar -c --dereference -- * | gzip -1
 )
 
-# keep_backup KIND: sets $backup. Older ones of its kind go only once it is safely there.
+# backups_of KIND: oldest first, one path to a line.
+backups_of() {
+  local file
+  for file in "$backup_folder/$1-$node-"????????T??????Z.tar.gz; do printf '%s\n' "$file"; done
+}
+
+# prune_backups KIND COUNT [FILE]: deletes the oldest until that many are left. FILE always stays; without it, the
+# newest that can be read does.
+prune_backups() {
+  local all excess index file spared=${3:-}
+  mapfile -t all < <(backups_of "$1")
+  excess=$((${#all[@]} - $2))
+  if ((excess <= 0)); then return 0; fi
+  for ((index = ${#all[@]} - 1; index >= 0; index--)); do
+    if [[ -z $spared ]] && gzip --test "${all[index]}" 2>/dev/null; then spared=${all[index]}; fi
+  done
+  for file in "${all[@]}"; do
+    if ((excess > 0)) && [[ $file != "$spared" ]]; then
+      rm -- "$file"
+      excess=$((excess - 1))
+    fi
+  done
+}
+
+# write_backup FILE: sets $has_room. Any other failure ends the step.
+write_backup() {
+  local partial=$backup_folder/.slipway-$node.partial statuses
+  has_room=true
+  if [[ $(stat -Lc %d "$backup_folder") == "$(stat -Lc %d /var/lib/etcd)" ]] && ! etcd_disk_fits 2; then
+    has_room=false
+    return
+  fi
+  # Not with `||` or `if`, which would switch errexit off inside.
+  set +e
+  (set -e && pack_backup) | (umask 077 && cat >"$partial" && sync "$partial") 2>"$work/write-error"
+  statuses=("${PIPESTATUS[@]}")
+  set -e
+  if [[ ${statuses[*]} == "0 0" ]]; then
+    mv "$partial" "$1"
+    return
+  fi
+  rm -f "$partial"
+  if ! grep -qE 'No space left|Disk quota' "$work/write-error"; then
+    cat "$work/write-error"
+    exit 1
+  fi
+  has_room=false
+}
+
+# keep_backup KIND: sets $backup.
 keep_backup() {
-  local all partial=$backup_folder/.slipway-$node.partial
+  local kind has_room
   backup=$backup_folder/$1-$node-$(date -u +%Y%m%dT%H%M%SZ).tar.gz
   say "taking a backup: $backup"
-  (umask 077 && mkdir -p "$backup_folder" && : >"$partial")
-  pack_backup >"$partial"
-  sync "$partial"
-  mv "$partial" "$backup"
-  all=("$backup_folder/$1-$node-"????????T??????Z.tar.gz)
-  ((${#all[@]} <= backup_keep)) || rm -- "${all[@]:0:${#all[@]}-backup_keep}"
+  (umask 077 && mkdir -p "$backup_folder")
+  # An earlier release made its draft here, and a step that was killed left it.
+  rm -rf "$backup_folder/.slipway-$node"
+  # First too, so that a lower backup.keep makes room.
+  for kind in scheduled upgrade; do prune_backups "$kind" "$backup_keep"; done
+  write_backup "$backup"
+  if [[ $has_room == false ]] && ((backup_keep > 1 && $(backups_of "$1" | wc -l) == backup_keep)); then
+    # The oldest would go once the new one is there.
+    prune_backups "$1" $((backup_keep - 1))
+    write_backup "$backup"
+  fi
+  if [[ $has_room == false ]]; then
+    fail "$backup_folder is full (No space left on device). Free some space there, or lower backup.keep and run up."
+  fi
+  prune_backups "$1" "$backup_keep" "$backup"
 }
