@@ -47,7 +47,7 @@ activate_everything() {
   link_tools_for_people
   # The kubelet complains without end if it is missing.
   mkdir -p /etc/kubernetes/manifests
-  containerd_toml | put /etc/containerd/config.toml 600
+  put_output /etc/containerd/config.toml 600 containerd_toml
   write_proxy_variables
   install_units
   label_for_selinux
@@ -61,7 +61,7 @@ start_what_is_stopped() {
   # No roll can know of a new password, which is in no record.
   if differs_only_in_its_login; then write_proxy_variables && start_containerd restart; fi
   # A config that was edited by hand until containerd would not start cannot wait for the roll, which needs images.
-  systemctl start containerd || containerd_toml | put /etc/containerd/config.toml 600
+  systemctl start containerd || put_output /etc/containerd/config.toml 600 containerd_toml
   start_containerd start
   [[ -z $balancer_image ]] || systemctl start slipway-balancer slipway-balancer-sync.timer
   systemctl start kubelet

@@ -1,21 +1,43 @@
 # shellcheck shell=bash disable=SC2154
-# Writing files so that a killed run leaves no half of one, and teardown can undo it.
+# Writing files so that a killed run or a full disk leaves no half of one, and teardown can undo it.
+# Bash switches errexit off under `if`, `&&` and `||`. So these functions check each command, and end the step.
 source "$scripts/lib/footprint.sh"
 
-# put PATH [MODE]: makes the file hold stdin.
+# cannot_write PATH DRAFT ERROR
+cannot_write() {
+  rm -rf "$2" 2>/dev/null || true
+  fail "cannot write $1: ${3##*: }. Fix that, and run again."
+}
+
+# put PATH [MODE]: makes the file hold stdin. A pipe hides whether its writer failed: for one that can, use put_output.
 put() {
-  local path=$1 draft=${1%/*}/.slipway-draft
-  [[ -d ${path%/*} ]] || mkdir -p "${path%/*}"
-  (umask 077 && cat >"$draft")
-  chmod "${2:-644}" "$draft"
+  local path=$1 draft=${1%/*}/.slipway-draft error
   keep_original "$path"
-  sync "$draft"
-  mv -f "$draft" "$path"
+  error=$({
+    mkdir -p "${path%/*}" && rm -f "$draft" && (umask 077 && cat >"$draft") && chmod "${2:-644}" "$draft" &&
+      sync "$draft" && mv -fT "$draft" "$path"
+  } 2>&1) || cannot_write "$path" "$draft" "$error"
+}
+
+# put_output PATH MODE COMMAND...: makes the file hold what the command prints, if the command succeeds.
+put_output() {
+  local output=$work/output.$BASHPID
+  "${@:3}" >"$output" || fail "cannot make the content of $1, so the file is unchanged."
+  put "$1" "$2" <"$output"
+  rm -f "$output"
+}
+
+# put_copy SOURCE PATH: with the source's mode. A link is copied as a link.
+put_copy() {
+  local draft=${2%/*}/.slipway-draft error
+  error=$({
+    mkdir -p "${2%/*}" && rm -f "$draft" && cp -a "$1" "$draft" && { [[ -L $draft ]] || sync "$draft"; } &&
+      mv -fT "$draft" "$2"
+  } 2>&1) || cannot_write "$2" "$draft" "$error"
 }
 
 keep_original() {
   if [[ -e $1 && ! -e $state/originals$1 && -e $state/found ]] && was_found "$1"; then
-    mkdir -p "$state/originals$(dirname "$1")"
-    cp -a "$1" "$state/originals$1"
+    put_copy "$1" "$state/originals$1"
   fi
 }

@@ -4,7 +4,7 @@
 # As NAME=value lines, which systemd and bash both take as they are.
 proxy_variables() {
   local line login=
-  [[ ! -e $config/secrets/proxy ]] || login=$(<"$config/secrets/proxy")@
+  if [[ -e $config/secrets/proxy ]]; then login=$(cat "$config/secrets/proxy")@ || return; fi
   for line in "${proxy[@]}"; do echo "${line/:\/\//://$login}"; done
 }
 
@@ -20,4 +20,4 @@ differs_only_in_its_login() {
   ! proxy_is_current && [[ -e $config/proxy.env && $(sed 's,//[^/]*@,//,' "$config/proxy.env") == "$(printf '%s\n' "${proxy[@]}")" ]]
 }
 
-write_proxy_variables() { proxy_variables | put "$config/proxy.env" 600; }
+write_proxy_variables() { put_output "$config/proxy.env" 600 proxy_variables; }

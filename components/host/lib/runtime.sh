@@ -3,18 +3,25 @@
 source "$scripts/lib/artifacts.sh"
 
 kubeadm_images() {
-  [[ -s $work/images ]] || "$(staged kubeadm)/bin/kubeadm" config images list --kubernetes-version "v$kubernetes_version" >"$work/images"
+  if [[ ! -s $work/images ]]; then
+    "$(staged kubeadm)/bin/kubeadm" config images list --kubernetes-version "v$kubernetes_version" >"$work/listed" &&
+      mv "$work/listed" "$work/images" || return
+  fi
   cat "$work/images"
+}
+
+hosts_toml() {
+  local login=$config/secrets/registry-$1
+  printf '%s' "${registry_mirrors[$1]}" || return
+  if [[ -e $login ]]; then cat "$login"; fi
 }
 
 # containerd reads these at each pull, so they need no restart.
 configure_mirrors() {
-  local registry folder login
+  local registry folder
   if [[ $mirror_ca ]]; then printf '%s' "$mirror_ca" | put "$config/mirror-ca.crt"; else rm -f "$config/mirror-ca.crt"; fi
   for registry in "${!registry_mirrors[@]}"; do
-    login=$config/secrets/registry-$registry
-    { printf '%s' "${registry_mirrors[$registry]}" && { [[ ! -e $login ]] || cat "$login"; }; } |
-      put "$config/registries/$registry/hosts.toml" 600
+    put_output "$config/registries/$registry/hosts.toml" 600 hosts_toml "$registry"
   done
   for folder in "$config"/registries/*; do
     [[ ${registry_mirrors[${folder##*/}]:-} ]] || rm -rf "$folder"
@@ -24,7 +31,7 @@ configure_mirrors() {
 containerd_toml() {
   local pause
   # kubeadm is the authority on the pause image: containerd's own default is another.
-  pause=$(kubeadm_images | grep /pause:)
+  pause=$(kubeadm_images | grep /pause:) || return
   # The images and containers of the host's own containerd stay as they are.
   ! was_found containerd:installed || echo 'root = "/var/lib/containerd/slipway"'
   printf '%s\n[plugins."io.containerd.cri.v1.images".pinned_images]\nsandbox = "%s"\n' "$containerd_config" "$pause"

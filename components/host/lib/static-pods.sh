@@ -56,7 +56,7 @@ await_static_pod() {
 # An API server whose etcd is gone lets its clients hang, and among them the kubelet, which then takes a minute to
 # start etcd again. One that is stopped first sends them to the others.
 without_etcd() {
-  local name id
+  local name id status=0
   # In case this step is killed.
   systemd-run --quiet --unit "slipway-resume-$$" --on-active 90 systemctl start kubelet
   systemctl stop kubelet
@@ -64,9 +64,11 @@ without_etcd() {
     id=$(container_of "$name")
     [[ -z $id ]] || crictl --timeout 30s stop --timeout 10 "$id" || true
   done
-  "$@"
+  # In a subshell, so that the kubelet starts again even if the command ends the step.
+  ("$@") || status=$?
   systemctl start kubelet
   systemctl stop "slipway-resume-$$.timer" || true
+  if ((status != 0)); then exit "$status"; fi
 }
 
 # swap NAME COMMAND...: the command writes the pod's manifest.

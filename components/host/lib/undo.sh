@@ -9,25 +9,22 @@ is_unproven() { [[ -d $state/undo/$1 ]]; }
 
 # remember NAME PATH...
 remember() {
-  local folder=$state/undo/$1 path
+  local folder=$state/undo/$1 path error
   [[ ! -d $folder ]] || return 0
-  rm -rf "$folder.partial"
-  mkdir -p "$folder.partial"
+  error=$({ rm -rf "$folder.partial" && mkdir -p "$folder.partial"; } 2>&1) ||
+    cannot_write "$folder" "$folder.partial" "$error"
   for path in "${@:2}"; do
-    mkdir -p "$folder.partial${path%/*}"
-    [[ ! -e $path ]] || cp -a "$path" "$folder.partial$path"
+    if [[ -e $path ]]; then put_copy "$path" "$folder.partial$path"; fi
   done
-  sync --file-system "$state"
-  mv "$folder.partial" "$folder"
+  error=$({ sync --file-system "$state" && mv "$folder.partial" "$folder"; } 2>&1) ||
+    cannot_write "$folder" "$folder.partial" "$error"
 }
 
 put_back() (
   shopt -s globstar
   cd "$state/undo/$1" || exit
   for path in **; do
-    [[ ! -d $path ]] || continue
-    cp -a "$path" "/${path%/*}/.slipway-draft"
-    mv -f "/${path%/*}/.slipway-draft" "/$path"
+    if [[ ! -d $path ]]; then put_copy "$path" "/$path"; fi
   done
 )
 
