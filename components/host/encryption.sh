@@ -1,20 +1,35 @@
 # shellcheck shell=bash
 # One phase of moving the Secrets to the key $key_name, or to plain text if that is empty. Each phase ends on every
-# control plane before the next begins, so every API server can always read what any other writes.
-: "${scripts:?}" "${phase:?}" "${key_name?}" "${kubeadm_seconds:?}"
+# control plane before the next begins, so every API server can always read what any other writes. Pulumi's flags can
+# skip a step, so each phase also checks that on the live cluster.
+: "${scripts:?}" "${node:?}" "${phase:?}" "${key_name?}" "${kubeadm_seconds:?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
 source "$scripts/lib/etcd.sh"
 source "$scripts/lib/encryption.sh"
 
-is_in_use() { grep -qF "encryption-provider-config=$keys_file" "$manifests/kube-apiserver.yaml"; }
-target() { if [[ $key_name ]]; then providers | grep -F "{name: $key_name,"; else echo "$plain"; fi; }
+again="Run pulumi up with no --target or --exclude."
+
+target() {
+  if [[ -z $key_name ]]; then echo "$plain" && return; fi
+  providers | grep -F "{name: $key_name," || fail "it has not got the new key. $again"
+}
+
+# Writing the file again keeps only its providers' lines. A further resource in it could then no longer be read.
+refuse_foreign_file() {
+  if [[ -e $keys_file && $(<"$keys_file") != "$(providers | keys_config)" ]]; then
+    fail "$keys_file was edited by hand, and changing the key would lose that edit. Undo the edit, and run again."
+  fi
+}
 
 # use PROVIDERS
 use() {
   local id
-  [[ -e $keys_file && $1 == "$(providers)" ]] || { remember encryption && write_keys <<<"$1"; }
-  if is_unproven encryption && is_in_use; then
+  if [[ ! -e $keys_file || $(<"$keys_file") != "$(keys_config <<<"$1")" ]]; then
+    remember encryption
+    write_keys <<<"$1"
+  fi
+  if is_unproven encryption && reads_keys; then
     say "restarting kube-apiserver"
     id=$(container_of kube-apiserver --all)
     [[ -z $id ]] || crictl --timeout 30s stop --timeout 5 "$id"
@@ -25,48 +40,127 @@ use() {
   forget encryption
 }
 
+# Each member of etcd has an API server.
+read_control_planes() {
+  wait_for_api "$kubeadm_seconds"
+  eventually 30 read_etcd || fail "cannot list etcd's members: $(tail -n 1 "$work/try")"
+}
+
 add() {
   local before=$plain
-  if [[ -e $keys_file ]]; then before=$(providers); elif is_in_use; then fail "$keys_file is gone. Copy it from another control plane."; fi
-  use "$before${key_name:+$'\n'$(provider_for "$key_name" "${secret:?}")}"
+  # A rolling update may have been cut off while it changed the manifest.
+  replace_static_pod kube-apiserver "$manifests/kube-apiserver.yaml"
+  if [[ -e $keys_file ]]; then
+    before=$(providers)
+  elif reads_keys; then
+    fail "$keys_file is gone. Copy it from another control plane."
+  fi
+  use "$before"$'\n'"$plain${key_name:+$'\n'$(provider_for "$key_name" "${secret:?}")}"
+  # Otherwise the rolling update announces them, once it has given the API server its flag.
+  if [[ $key_name ]] && reads_keys; then announce_keys "$(key_names_in_file)"; fi
+}
+
+all_can_read_the_key() {
+  local name keys
+  while read -r _ name _; do
+    keys=$(admin get node "$name" -o 'jsonpath={.metadata.annotations.slipway/encryption-keys}') || return
+    if [[ " $keys " != *" $key_name "* ]]; then
+      echo "the API server of $name cannot read the new key."
+      return 1
+    fi
+  done <"$work/members"
 }
 
 promote() {
   local first
-  [[ -z $key_name ]] || is_in_use || fail "the API server does not read $keys_file. Raise reconcile."
   first=$(target)
-  use "$(echo "$first" && { providers | grep -vxF -- "$first" || true; })"
+  if [[ $key_name ]]; then
+    reads_keys || fail "the API server does not read $keys_file. Increment reconcile."
+    read_control_planes
+    eventually 10 all_can_read_the_key || fail "it still writes as before: $(tail -n 1 "$work/try") $again"
+  fi
+  use "$first"$'\n'"$(providers)"
+}
+
+# count_stored_the_old_way PATH: among the Secrets whose NAMESPACE/NAME starts so.
+count_stored_the_old_way() {
+  if [[ $key_name ]]; then
+    count_in_etcd "$(etcd_prefix)/secrets/$1" -v "^k8s:enc:secretbox:v1:$key_name:"
+  else
+    count_in_etcd "$(etcd_prefix)/secrets/$1" '^k8s:enc:'
+  fi
 }
 
 # From etcd itself, since no old key may be dropped on the API server's word alone.
-all_are_rewritten() {
-  local others test=(-c '^k8s:enc:')
-  [[ -z $key_name ]] || test=(-vc "^k8s:enc:secretbox:v1:$key_name:")
-  rewrite_secrets || return
-  others=$(set +e && etcdctl get --command-timeout 120s --prefix /registry/secrets/ | grep -aA 1 '^/registry/secrets/' |
-    grep -avE '^(/registry/secrets/|--$)' | grep -a "${test[@]}" || [[ ${PIPESTATUS[0]} == 0 ]] || echo "an unknown number of")
-  [[ $others == 0 ]] || { echo "${others##*$'\n'} Secrets are still stored the old way." && return 1; }
+none_is_stored_the_old_way() {
+  local count
+  count=$(count_stored_the_old_way '') || return
+  if [[ $count != 0 ]]; then
+    echo "$count Secrets are still stored the old way."
+    return 1
+  fi
 }
+
+# Has each API server store a Secret, and looks in etcd at how it did.
+all_write_the_new_way() {
+  local name ip stored old probe=slipway-encryption-probe
+  local remove=(admin -n kube-system delete secret "$probe" --ignore-not-found --wait=false)
+  "${remove[@]}" || return
+  while read -r _ name ip _; do
+    admin --server "https://$(bracketed "$ip"):6443" -n kube-system create secret generic "$probe" || return
+    stored=$(count_in_etcd "$(etcd_prefix)/secrets/kube-system/$probe" '') || stored=0
+    old=$(count_stored_the_old_way "kube-system/$probe") || stored=0
+    "${remove[@]}" || return
+    if [[ $stored == 0 ]]; then
+      echo "etcd does not show a Secret that the API server of $name has stored."
+      return 1
+    elif [[ $old != 0 ]]; then
+      echo "the API server of $name still writes the old way."
+      return 1
+    fi
+  done <"$work/members"
+}
+
+all_are_rewritten() { rewrite_secrets && none_is_stored_the_old_way; }
 
 rewrite() {
   local name
-  wait_for_api "$kubeadm_seconds"
-  eventually 30 read_etcd
+  read_control_planes
   while read -r _ name _; do
-    [[ " ${control_planes:?} " == *" $name "* ]] || fail "$name is a control plane that has not got the key. Remove it first."
+    if [[ " ${control_planes:?} " != *" $name "* ]]; then
+      fail "$name is a control plane that has not got the key. Remove it first."
+    fi
   done <"$work/members"
   say "storing every Secret again"
   eventually 60 all_are_rewritten || fail "no key was dropped: $(tail -n 1 "$work/try")"
 }
 
+# A snapshot of etcd that somebody took by hand still needs the old keys.
+keep_old_keys() {
+  local folder copy
+  # shellcheck source=/dev/null
+  folder=$(source "$config/upkeep.env" && echo "${backup_folder:?}") || fail "it has no backup directory. $again"
+  copy=$folder/encryption-keys-$node-$(date -u +%Y%m%dT%H%M%SZ).yaml
+  say "keeping the old keys in $copy"
+  (umask 077 && put "$copy" 600 <"$keys_file")
+}
+
 drop() {
   local first
   first=$(target)
-  [[ $(providers | sed -n 1p) == "$first" ]] || fail "$keys_file has changed meanwhile, so no key was dropped. Run again."
-  use "$first${key_name:+$'\n'$plain}"
+  [[ $(providers | sed -n 1p) == "$first" ]] || fail "no key was dropped: it still writes the old way. $again"
+  read_control_planes
+  # The writers come first, so that no Secret can be stored the old way after etcd has been read.
+  if ! eventually 10 all_write_the_new_way || ! eventually 5 none_is_stored_the_old_way; then
+    fail "no key was dropped: $(tail -n 1 "$work/try") $again"
+  fi
+  if [[ $(providers | matching -cvxF -e "$first" -e "$plain") != 0 ]]; then keep_old_keys; fi
+  announce_keys "$key_name"
+  use "$first"$'\n'"$plain"
   echo "encryptionKey=${generation?}" | put "$state/encrypted" 600
 }
 
 begin
 lock
+refuse_foreign_file
 "$phase"

@@ -57,6 +57,8 @@ is_at_most "$running" "$kubernetes_version" ||
 activate_only kubeadm kubectl
 write_configs
 [[ $role == worker ]] || refuse_to_lose_keys
+did_read_keys=false
+if [[ $role == control-plane ]] && reads_keys; then did_read_keys=true; fi
 [[ $role == worker || $is_drained == false ]] || require_spare_member
 # The kubelet moves last, so its version says whether kubeadm is done.
 [[ $running == "$kubernetes_version" || $gets_programs == false ]] || upgrade
@@ -66,6 +68,7 @@ converge_kubelet "$work/made/config.yaml"
 if [[ $role == control-plane ]]; then
   converge_static_pods
   converge_certificate
+  if [[ $did_read_keys == false ]] && reads_keys; then announce_keys "$(key_names_in_file)"; fi
 fi
 [[ -z $balancer_image ]] || converge_balancer
 eventually "$kubeadm_seconds" node_is_well || fail "$(tail -n 1 "$work/try")"

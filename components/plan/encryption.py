@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ..config import Problem
 from ..config.control_plane import ApiServer
-from .history import parse_report
+from .history import Report, parse_report
 from .roll import Roll
 from .settings import as_lines, encryption_generation
 from .shell import Value
@@ -31,7 +31,17 @@ class Rotation:
             return False
         ended = parse_report(history["encrypted"].stdin) or history.cluster
         is_owed = history["encryption-attempt"].stdin not in ("", ended.get("nonce"))
-        return is_owed or ended.get("encryptionKey", "") != encryption_generation(self.plan.config)
+        is_changed = ended.get("encryptionKey", "") != encryption_generation(self.plan.config)
+        return is_owed or is_changed or self._was_cut_short(ended)
+
+    def _was_cut_short(self, ended: Report) -> bool:
+        """Under `--exclude` or `--target`, the record of the end is saved although a last phase has not run."""
+        history, took_part = self.plan.history, ended.get("generations", "").split()
+        return any(
+            history[f"{name}/encryption-drop"].variable("nonce") != ended["nonce"]
+            for name in self.control_planes
+            if history.incarnation(name) in took_part
+        )
 
     @cached_property
     def control_planes(self) -> list[str]:
@@ -39,9 +49,11 @@ class Rotation:
 
     @property
     def before_the_roll(self) -> tuple[str, ...]:
-        """A roll may give the API servers the flag, for which the file must exist; or take it away."""
-        lacks_flag = not all(self.roll.applied(name).get(_SWITCH) for name in self.control_planes)
-        return PHASES[:1] if self.plan.config.encrypts and lacks_flag else PHASES
+        """A rolling update may give the API servers the flag, for which the file must exist; or take it away.
+
+        The state cannot tell which of them have it: a run that was killed may have taken it away.
+        """
+        return PHASES[:1] if self.plan.config.encrypts else PHASES
 
     def summary(self) -> Iterator[str]:
         if self.is_due:
@@ -66,7 +78,10 @@ class Rotation:
         )
 
     def record(self) -> str:
-        return as_lines({"encryptionKey": encryption_generation(self.plan.config), "nonce": self.plan.nonce})
+        plan = self.plan
+        generations = " ".join(map(plan.history.incarnation, self.control_planes))
+        key = encryption_generation(plan.config)
+        return as_lines({"encryptionKey": key, "nonce": plan.nonce, "generations": generations})
 
     def refusals(self) -> Iterator[Problem]:
         """An API server that missed a phase would write Secrets that no other can read."""

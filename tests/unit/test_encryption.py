@@ -29,6 +29,22 @@ def test_secrets_are_decrypted_before_the_roll_takes_the_keys_away():
     assert off.is_due and off.before_the_roll == PHASES
 
 
+def test_keys_are_promoted_after_the_update_that_gives_back_a_flag_which_a_killed_run_took():
+    switching_off = rotation(after_a_run(), security={"encryptSecrets": False})
+    killed = {"encryption-attempt": SavedStep("a"), "roll-attempt": SavedStep(switching_off.roll.attempt("a"))}
+    undone = rotation(with_steps(after_a_run(), killed))
+    assert undone.is_due and undone.roll.control_planes == undone.control_planes
+    assert undone.before_the_roll == ("add",)
+
+
+@pytest.mark.parametrize(("dropped_on", "is_due"), [(("cp1", "cp2", "cp3"), False), (("cp1", "cp3"), True)])
+def test_a_rotation_whose_last_phase_was_excluded_is_still_pending(dropped_on, is_due):
+    run = rotation(after_a_run(), security={"encryptionKey": 1})
+    steps = {"encryption-attempt": SavedStep(run.plan.nonce), "encrypted": SavedStep(run.record())}
+    steps |= {f"{name}/encryption-drop": SavedStep(run.stdin(name, "drop", "")) for name in dropped_on}
+    assert rotation(with_steps(after_a_run(), steps), security={"encryptionKey": 1}).is_due == is_due
+
+
 def test_a_rotation_is_owed_until_it_has_ended():
     begun = with_steps(after_a_run(), {"encryption-attempt": SavedStep("a")})
     ended = with_steps(begun, {"encrypted": SavedStep("encryptionKey=1\nnonce=a")})

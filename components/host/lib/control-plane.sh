@@ -44,8 +44,17 @@ converge_static_pods() {
 }
 
 refuse_to_lose_keys() {
-  ! has_keys || grep -qF "$keys_file" "$work/kubeadm.yaml" ||
+  local count
+  if has_keys && ! grep -qF "$keys_file" "$work/kubeadm.yaml"; then
     fail "its Secrets are encrypted, and the new settings lack their keys. Set security.encryptSecrets to true."
+  fi
+  if grep -qs -e --encryption-provider-config= "$manifests/kube-apiserver.yaml" &&
+    ! grep -q 'encryption-provider-config"*$' "$work/kubeadm.yaml"; then
+    count=$(count_in_etcd "$(etcd_prefix)/" '^k8s:enc:') ||
+      fail "cannot read etcd, to see whether it still needs the keys of encryption-provider-config."
+    [[ $count == 0 ]] || fail "etcd holds $count encrypted objects, and the new settings lack their keys." \
+      "Put encryption-provider-config back. Make identity its first provider, and store those objects again."
+  fi
 }
 
 serves_its_names() {

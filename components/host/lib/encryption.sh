@@ -9,17 +9,49 @@ provider_for() { echo "  - secretbox: {keys: [{name: $1, secret: \"$2\"}]}"; }
 providers() { grep '^  - ' "$keys_file"; }
 has_keys() { grep -qs secretbox "$keys_file"; }
 
+reads_keys() { grep -qF "encryption-provider-config=$keys_file" /etc/kubernetes/manifests/kube-apiserver.yaml; }
+
 # Takes the providers on stdin, and drops any that stands twice.
-write_keys() {
+keys_config() {
   local line seen=$'\n'
   while IFS= read -r line; do [[ $seen == *$'\n'"$line"$'\n'* ]] || seen+=$line$'\n'; done
   printf '%s\n%s\n%s\n%s\n%s%s' 'apiVersion: apiserver.config.k8s.io/v1' 'kind: EncryptionConfiguration' resources: \
-    '- resources: [secrets]' '  providers:' "$seen" | put "$keys_file" 600
+    '- resources: [secrets]' '  providers:' "$seen"
 }
+
+write_keys() { put_output "$keys_file" 600 keys_config; }
 
 # A key that the host has always wins.
 make_first_key() {
-  [[ -e $keys_file ]] || { provider_for "key-$(date +%s)" "$(head -c 32 /dev/urandom | base64)" && echo "$plain"; } | write_keys
+  local secret
+  if [[ -e $keys_file ]]; then return 0; fi
+  secret=$(head -c 32 /dev/urandom | base64) || fail "cannot read /dev/urandom for the encryption key."
+  write_keys <<<"$(provider_for "key-$(date +%s)" "$secret")"$'\n'"$plain"
+}
+
+key_names_in_file() { providers | sed -nE 's/.*\{name: ([^,]+),.*/\1/p' | paste -sd ' '; }
+
+# announce_keys NAMES: the keys that this API server can read. No control plane can see another's file, so each notes
+# the names on its Node: after it has loaded a key, and before it drops one.
+announce_keys() {
+  eventually "$kubeadm_seconds" admin annotate node "$node" --overwrite "slipway/encryption-keys=$1" ||
+    fail "cannot note its encryption keys on its Node: $(tail -n 1 "$work/try")"
+}
+
+# Where the API server keeps its objects in etcd.
+etcd_prefix() {
+  local given
+  given=$(sed -nE 's|^ *- --etcd-prefix=/?(.*[^/])/*$|/\1|p' /etc/kubernetes/manifests/kube-apiserver.yaml)
+  echo "${given:-/registry}"
+}
+
+# Finding no line is no failure.
+matching() { grep --text "$@" || (($? == 1)); }
+
+# count_in_etcd KEY_PREFIX GREP_ARGUMENT...: how many values under the prefix have a first line that matches.
+count_in_etcd() {
+  etcdctl get --command-timeout 600s --prefix "$1" | matching -A 1 "^$1" | matching -v -e "^$1" -e '^--$' |
+    matching -c "${@:2}"
 }
 
 # The API server stores an object again, even unchanged, if it was not written by the first provider.
