@@ -1,5 +1,6 @@
 """A stack of the real program, in a folder of its own, driven through the real `pulumi`."""
 
+import contextlib
 import json
 import os
 import re
@@ -13,6 +14,9 @@ import yaml
 
 from tests.lab.folders import CHECKOUT
 from tests.lab.tools.toolchain import toolchain
+
+#: The last release, which wrote format 1.
+RELEASE = "14e68cb1313ac277942c45b5f86f1a7181e1be6c"
 
 
 @dataclass
@@ -112,8 +116,37 @@ class Stack:
     def up(self, *flags, ok=True):
         return self.finish(self.start("up", "--yes", "--skip-preview", *flags), ok)
 
-    def destroy(self, ok=True):
-        return self.finish(self.start("destroy", "--yes", "--skip-preview"), ok)
+    def destroy(self, *flags, ok=True):
+        return self.finish(self.start("destroy", "--yes", "--skip-preview", *flags), ok)
+
+    def rename(self, name):
+        self.command("stack", "rename", name)
+        self.name = self.environment["PULUMI_STACK"] = name
+        self.file = self.file.with_name(f"Pulumi.{name}.yaml")
+
+    def export(self):
+        return self.command("stack", "export", "--show-secrets")
+
+    def urn(self, name):
+        """Of the resource that `Run.changes` calls so."""
+        resources = json.loads(self.command("stack", "export"))["deployment"]["resources"]
+        [urn] = {each["urn"] for each in resources if each["urn"].endswith(f"::cluster/{name}")}
+        return urn
+
+    @contextlib.contextmanager
+    def running_the_release(self):
+        """The stack runs the code of the last release meanwhile. It comes from the git history."""
+        link, unpacked = self.folder / "components", self.folder / "release"
+        unpacked.mkdir(exist_ok=True)
+        packed = subprocess.check_output(["git", "archive", RELEASE, "components"], cwd=CHECKOUT)
+        subprocess.run(["tar", "-xC", unpacked], input=packed, check=True)
+        link.unlink()
+        link.symlink_to(unpacked / "components")
+        try:
+            yield
+        finally:
+            link.unlink()
+            link.symlink_to(CHECKOUT / "components")
 
     def start(self, *arguments):
         self._started = time.monotonic()
