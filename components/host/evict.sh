@@ -1,11 +1,15 @@
 # shellcheck shell=bash
 # Takes nodes out of the cluster: the $dead at once, the $live after a drain. Their hosts are not touched.
-: "${scripts:?}" "${node:?}" "${marks?}" "${forced?}" "${drain_seconds:?}" "${kubeadm_seconds:?}"
+# $new_ips has those of the dead that were rebuilt, with the address at which each is to join again.
+: "${scripts:?}" "${node:?}" "${marks?}" "${forced?}" "${drain_seconds:?}" "${kubeadm_seconds:?}" "${nonce:?}"
 declare -a dead live
-declare -A ips
+declare -A ips new_ips
 source "$scripts/lib/step.sh"
 source "$scripts/lib/nodes.sh"
 source "$scripts/lib/etcd.sh"
+source "$scripts/lib/running.sh"
+
+run="$nonce ${dead[*]} ${live[*]}"
 
 is_forced() { [[ " $forced " == *" $1 "* ]]; }
 is_down() { [[ $(line_of "$1") == "$1|Unknown|"* ]]; }
@@ -17,6 +21,28 @@ find_member() {
     [[ $name != "$1" && ($name != - || $member_ip != "${ips[$1]}") ]] || return 0
   done <"$work/members"
   return 1
+}
+
+# The stack file and the state can both be wrong, and a pod that is force-deleted while it runs is started twice.
+keep_only_the_truly_dead() {
+  local name truly_dead=()
+  find_running_nodes "${dead[@]}"
+  for name in "${dead[@]}"; do
+    if [[ -z ${new_ips[$name]:-} ]]; then
+      if runs "$name" || { find_member "$name" && grep -qxF "$member_ip" "$work/healthy"; }; then
+        fail "$name is marked lost, and it is running, so it was not removed. Take lost off its entry, or switch it off."
+      fi
+      truly_dead+=("$name")
+    elif ! runs "$name"; then
+      truly_dead+=("$name")
+    elif [[ $(ip_of "$name") == "${new_ips[$name]}" ]]; then
+      say "$name has joined again already"
+    else
+      say "the old machine of $name still runs"
+      live+=("$name")
+    fi
+  done
+  dead=("${truly_dead[@]}")
 }
 
 require_quorum_without() {
@@ -73,9 +99,16 @@ remove_node() {
 
 begin
 lock
+# `pulumi up --replace` runs a saved step again, and its nodes may have joined again since.
+if grep -qsxF "$run" "$state/removals"; then
+  report "marks=$marks"
+  exit
+fi
 eventually 60 is_healthy etcd ||
   fail "etcd has no quorum. Bring a control plane back; or, if this is the only one left, set recoverFrom to $node."
 wait_for_api "$kubeadm_seconds"
+eventually 30 read_etcd
+keep_only_the_truly_dead
 for name in "${dead[@]}"; do remove_member "$name"; done
 for name in "${dead[@]}"; do remove_node "$name"; done
 eventually 30 read_etcd
@@ -90,4 +123,5 @@ for name in "${live[@]}"; do
   remove_member "$name"
   remove_node "$name"
 done
+echo "$run" >>"$state/removals"
 report "marks=$marks"
