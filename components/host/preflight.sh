@@ -81,7 +81,7 @@ fact free_mb "$(free_mb /opt/slipway)" "$(free_mb /var/lib/containerd)"
 fact cgroup "$([[ -e /sys/fs/cgroup/cgroup.controllers ]] && echo 2 || echo 1)"
 fact nameservers "$(usable_nameservers "${cluster_dns[@]}" | tr '\n' ' ')"
 fact unreachable "$(unreachable "${peers[@]}" | tr '\n' ' ')"
-fact owner "$(cat "$state/owner" 2>/dev/null)"
+fact owner "$(owner_of_host)"
 fact ca "$(value_in "$state/member" ca)"
 member_record | sed 's/^/member./'
 for list in missing_commands missing_features own_addresses listening_ports traces_of_a_cluster services; do

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Takes a worker, and installs the scripts that came with this one.
-: "${scripts:?}" "${scripts_id:?}" "${found_owner?}"
+: "${scripts:?}" "${scripts_id:?}" "${found_owner?}" "${protection?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/claim.sh"
 

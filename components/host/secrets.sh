@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Stores the passwords of the proxy and the registries, so that the inputs of `prepare` can stay readable.
-: "${scripts:?}" "${found_owner?}"
+: "${scripts:?}" "${found_owner?}" "${protection?}"
 declare -A files
 source "$scripts/lib/step.sh"
 source "$scripts/lib/claim.sh"

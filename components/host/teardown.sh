@@ -7,6 +7,16 @@ source "$scripts/lib/footprint.sh"
 source "$scripts/lib/mounts.sh"
 source "$scripts/lib/network.sh"
 
+# A state from before the protection sends no $lifted_protection, or an older one.
+refuse_if_protected() {
+  local protection
+  protection=$(value_in "$state/owner" protected)
+  if [[ -e $state/member && $protection && $protection != "${lifted_protection:-}" ]]; then
+    fail "it was not reset, as its cluster is protected. If this state is out of date, use the current one." \
+      "To destroy the cluster, set protect to false and run pulumi up first."
+  fi
+}
+
 # Only a unit that Slipway wrote: preparation may have stopped before it did, or an earlier teardown after.
 is_ours() { grep -qsF '(Slipway)' "/etc/systemd/system/$1"; }
 
@@ -55,7 +65,7 @@ unmount_volumes() {
 remove_files() {
   local path
   [[ ! -e /etc/firewalld/zones/slipway.xml ]] || touch "$state/firewalld-is-behind"
-  rm -f "$state"/{member,applied,configured,encrypted,checksums,reboot,backup.tar.gz}
+  rm -f "$state"/{member,applied,configured,encrypted,checksums,reboot,removals,backup.tar.gz}
   footprint | while read -r path; do was_found "$path" || remove_tree "$path"; done
   restore_originals
   footprint_folders | while read -r path; do was_found "$path" || rmdir "$path" 2>/dev/null || true; done
@@ -77,7 +87,7 @@ give_services_back() {
   rm -f "$state/firewalld-is-behind"
 }
 
-# The marker goes last, so that a teardown that was stopped can be run again.
+# The owner file goes last, so that a teardown that was stopped can be run again.
 release_host() {
   remove_tree "$state/unfinished"
   remove_tree "$state/undo"
@@ -89,6 +99,12 @@ release_host() {
 owns_host || exit 0
 begin
 lock
+refuse_if_protected
+# The member file is the first to go, so a teardown that is run again never backs up half of a host.
+if [[ $(value_in "$state/member" role) == control-plane ]]; then
+  source "$scripts/lib/reset-backup.sh"
+  back_up_before_reset
+fi
 say "stopping Kubernetes"
 stop_everything
 unmount_volumes

@@ -26,6 +26,7 @@ def refusals(roll: Roll) -> Iterator[Problem]:
     yield from _first_control_plane(membership)
     yield from _identities(membership)
     yield from _absences(roll)
+    yield from _removals_while_adopting(membership)
     if config.restore_from not in (None, cluster.get("restoreFrom")):
         text = "is for a new stack with blank hosts, and this one has a cluster. Remove it, or make a new stack."
         yield Problem(("restoreFrom",), text)
@@ -33,6 +34,9 @@ def refusals(roll: Roll) -> Iterator[Problem]:
 
 def warnings(membership: Membership) -> Iterator[Problem]:
     config = membership.config
+    if config.adopt:
+        text = "is set, so this state takes hosts from any other, and `destroy` resets none."
+        yield Problem(("adopt",), f"{text} Remove it once `up` has succeeded.")
     if config.recover_from and not membership.recovers:
         yield Problem(("recoverFrom",), "has nothing to do. Remove it, so that it cannot act by surprise.")
     elif membership.history.cluster and not membership.has_quorum and not membership.recovers:
@@ -87,6 +91,14 @@ def _identities(membership: Membership) -> Iterator[Problem]:
         if old := old_names.get(config.nodes[name].cluster_ip):
             remedy = f"Put {old} back. To rename it, delete its entry, run `up`, and then add {name}."
             yield Problem(("nodes", name), f"has the ip of {old}, and a node's name cannot change. {remedy}")
+
+
+def _removals_while_adopting(membership: Membership) -> Iterator[Problem]:
+    """Its host would not be reset, and its kubelet would join again."""
+    for name in membership.leaving:
+        if membership.config.adopt or membership.history[f"{name}/teardown"].variable("adopting"):
+            remedy = "Put its entry back, run `up` without adopt, and then delete the entry."
+            yield Problem(("nodes", name), f"cannot be reset while the cluster is being adopted. {remedy}")
 
 
 def _absences(roll: Roll) -> Iterator[Problem]:

@@ -90,7 +90,7 @@ class History:
         return sorted(name.removesuffix(f"/{step}") for name in self.steps if name.endswith(f"/{step}"))
 
     def was_reset(self, name: str) -> bool:
-        """Whether the member's teardown has run since it joined, as `pulumi up --replace` makes it."""
+        """Whether the member's teardown has run since it joined, as a --replace does once its Node is gone."""
         return self[f"{name}/prepare"].report.get("teardown") != self.members[name]["teardown"]
 
     def incarnation(self, name: str) -> str:

@@ -61,9 +61,13 @@ class Membership:
 
     @cached_property
     def abandoned(self) -> list[str]:
-        """Deleted entries whose joins did not finish. One of them may be a Node or an etcd member all the same."""
-        prepared = set(self.history.nodes_with("prepare")) if self.history.cluster else set()
-        return sorted(prepared.difference(self.config.nodes, self.leaving))
+        """Deleted entries whose joins the state lacks. One of them may be a Node or an etcd member all the same."""
+        history = self.history
+        if not history.cluster:
+            return []
+        # A removal that was refused half-way may have left nothing else in the state.
+        to_reset = (name for name in history.nodes_with("teardown") if history[f"{name}/teardown"].delete)
+        return sorted({*history.nodes_with("prepare"), *to_reset}.difference(self.config.nodes, self.leaving))
 
     @cached_property
     def dead(self) -> dict[str, str]:

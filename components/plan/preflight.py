@@ -1,11 +1,11 @@
 """Judges the facts that components/host/preflight.sh reports, for all hosts at once."""
 
-import json
 from collections.abc import Iterator, Mapping
 
 from ..config import Problem
 from . import requirements, takeback
 from .history import Report
+from .owner import Owner
 from .requirements import Newcomer, addresses_of
 from .steps import Plan
 
@@ -41,8 +41,9 @@ def _or_skip(check: str) -> str:
 
 
 def _identity(plan: Plan, name: str, found: Report) -> Iterator[str]:
-    if found["owner"] and not takeback.has_our_names(plan, name, found["owner"]):
-        yield f"belongs to {_describe_owner(found['owner'])}. Remove it there first, or use another host."
+    # The facts of an adopted node still name the owner that it had before.
+    if name in plan.pending or found.get("nonce") == plan.nonce:
+        yield from _other_owner(plan, name, found["owner"])
     prepared = plan.history[f"{name}/prepare"].report
     same_instance = prepared.get("instanceId") == (plan.config.nodes[name].instance_id or "")
     if same_instance and prepared["machine"] != found["machine"]:
@@ -56,11 +57,17 @@ def _still_holds(found: Report, joined: Report) -> bool:
     return all(found.get(f"member.{key}") == joined[key] for key in ("teardown", "instanceId"))
 
 
-def _describe_owner(marker: str) -> str:
-    try:
-        return "node {node} of {project}/{stack}, in a state with the id {nonce}".format_map(json.loads(marker))
-    except (ValueError, KeyError, TypeError):
-        return "another cluster (see /var/lib/slipway/owner)"
+def _other_owner(plan: Plan, name: str, line: str) -> Iterator[str]:
+    if line in ("", plan.owner(name)) or plan.may_adopt(name, line):
+        return
+    owner = Owner.parse(line)
+    if owner is None:
+        yield "belongs to another cluster (see /var/lib/slipway/owner). Remove it there first, or use another host."
+    elif owner.node == name and not plan.history.cluster:
+        remedy = "Log in to the backend that has that state. If it is lost, set adopt: true to take the cluster over."
+        yield f"belongs to {owner}. {remedy}"
+    else:
+        yield f"belongs to {owner}. Remove it there first, or use another host."
 
 
 def _stranded(plan: Plan, facts: Mapping[str, Report], name: str) -> Iterator[str]:
@@ -72,7 +79,7 @@ def _stranded(plan: Plan, facts: Mapping[str, Report], name: str) -> Iterator[st
 
 
 def _twins(plan: Plan, facts: Mapping[str, Report], key: str) -> Iterator[tuple[str, str]]:
-    """Pairs that share the fact. Older reports lack some."""
+    """Pairs that share the fact."""
     seen: dict[str, str] = {}
     for name, found in sorted(facts.items()):
         twin = seen.setdefault(found[key], name) if found.get(key) else name

@@ -94,7 +94,7 @@ def has_made_contact(plan: Plan, name: str) -> bool:
 
 
 def deliver_scripts(plan: Plan, name: str, keys: Keys, teardown_id: str, found_owner: str) -> SharedScript:
-    heading = plan.heading(name, "scripts", found_owner=found_owner, again=plan.afresh(name, teardown_id))
+    heading = plan.heading(name, "scripts", again=plan.afresh(name, teardown_id), **plan.claim(name, found_owner))
     variables = _logins(plan, name, keys) | _as_step(hop_to(plan, name), "scripts", heading)
     scripts, code = bundle("worker"), script("local/ssh.sh") + script("local/deliver.sh")
     packed = assignments({"packed": scripts.unpacking()})

@@ -1,7 +1,6 @@
 """What the steps that build a cluster are sent: one method for each script, in the order in which they run."""
 
 import base64
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,6 +14,8 @@ from .bundles import bundle, script
 from .documents import to_yaml
 from .history import History, Report, digest, parse_report
 from .membership import Membership
+from .owner import Owner, saved_owner
+from .protection import Protection
 from .shell import Value, assignments
 
 
@@ -34,7 +35,8 @@ class Plan:
 
     @property
     def cluster_id(self) -> str:
-        return f"{self.project}/{self.stack}/{self.cluster}"
+        """A new one would replace the Kubernetes provider, and delete its objects."""
+        return f"{self._names.project}/{self._names.stack}/{self._names.cluster}"
 
     @cached_property
     def membership(self) -> Membership:
@@ -48,14 +50,34 @@ class Plan:
     def joiners(self) -> list[str]:
         return self.membership.joiners
 
+    @cached_property
+    def protection(self) -> Protection:
+        return Protection.of(self.config.protect, self.history, self.nonce)
+
+    @cached_property
+    def _names(self) -> Owner:
+        state_id = self.history["identity"].stdin or self.nonce
+        return saved_owner(self.history) or Owner(self.project, self.stack, self.cluster, "", state_id)
+
     @property
     def state_id(self) -> str:
         """Tells this state from any other of a stack with the same name."""
-        return self.history["identity"].stdin or self.nonce
+        return self._names.nonce
 
     def owner(self, name: str) -> str:
-        names = {"project": self.project, "stack": self.stack, "cluster": self.cluster, "node": name}
-        return json.dumps(names | {"nonce": self.state_id}, separators=(",", ":"))
+        return self._names.of_node(name).line
+
+    def may_adopt(self, name: str, found_owner: str) -> bool:
+        """The stack may have had another name. The node may not, since it is in the cluster under that one."""
+        found = Owner.parse(found_owner)
+        return self.config.adopt and found is not None and found.node == name
+
+    def claim(self, name: str, found_owner: str) -> dict[str, Value]:
+        """For each step that may be the first to change a host. `found_owner` is the one that preflight reported."""
+        return {
+            "found_owner": found_owner if self.may_adopt(name, found_owner) else "",
+            "protection": self.protection.id_for_hosts,
+        }
 
     def target(self, name: str) -> str:
         """Changes when the node's address may lead to another machine."""
@@ -95,18 +117,6 @@ class Plan:
         others = (each for each in self.config.control_planes if each != name and not nodes[each].offline)
         return {f"{nodes[each].cluster_ip}/{port}": each for each in others for port in ports}
 
-    def teardown(self, name: str) -> str:
-        network = self.config.network
-        variables: dict[str, Value] = {
-            "cni": network.cni,
-            "pod_subnets": network.pod_subnet.split(","),
-            "floating_address": endpoint.floating_address(self.config, name),
-        }
-        # One that has had its scripts with it goes on so: an earlier release left no copy on its host.
-        if self.config.nodes[name].is_control_plane or "\nbundle=" in self.history[f"{name}/teardown"].stdin:
-            return self.with_scripts(name, "teardown", "teardown", **variables)
-        return self.heading(name, "teardown", **variables) + script("kept-teardown.sh")
-
     def afresh(self, name: str, teardown_id: str) -> list[str]:
         """Changes when the host may lack what it has been sent."""
         return [teardown_id, self.arrival(name), str(self.config.reconcile)]
@@ -114,9 +124,8 @@ class Plan:
     def store_secrets(self, name: str, teardown_id: str, facts: Report, delivery: str = "") -> str:
         files, again = hosts.secret_files(self.config, self.secrets), self.afresh(name, teardown_id)
         kind = "secrets" if self.config.nodes[name].is_control_plane else "worker"
-        return self._unless_delivered(
-            name, "secrets", kind, delivery, files=files, found_owner=facts["owner"], again=again
-        )
+        claim = self.claim(name, facts["owner"])
+        return self._unless_delivered(name, "secrets", kind, delivery, files=files, again=again, **claim)
 
     def prepare(self, name: str, teardown_id: str, facts: Report, delivery: str = "", secrets_report: str = "") -> str:
         """`facts` are preflight's. What they show to be of no use to the host is left out, and so out of the state."""
@@ -138,7 +147,7 @@ class Plan:
             firewalld_files=hosts.firewalld_files(config, name) if has_firewalld else {},
             api_files=security.api_files(config) if node.is_control_plane else {},
             after_secrets=secrets_report,
-            found_owner=facts["owner"],
+            **self.claim(name, facts["owner"]),
             ip=node.cluster_ip,
             needs_cgroup_v2=config.needs_cgroup_v2(name),
             instance_id=node.instance_id or "",

@@ -1,6 +1,5 @@
-"""A stack whose state was lost meets its own cluster. It is taken back as it is, or not at all."""
+"""A state meets a cluster that it does not list. The cluster is adopted as it is, or not at all."""
 
-import json
 from collections.abc import Iterator, Mapping
 
 from .. import catalog
@@ -11,12 +10,7 @@ from .history import Report
 from .settings import VERSION
 from .steps import Plan
 
-_AS_IT_IS = "These hosts have this stack's cluster: take it back with the value that it has."
-
-
-def has_our_names(plan: Plan, name: str, marker: str) -> bool:
-    """Whether the marker is that of this node of this stack, whichever state wrote it."""
-    return marker.partition('"nonce":')[0] == plan.owner(name).partition('"nonce":')[0]
+_AS_IT_IS = "These hosts have a running cluster: adopt it with the value that it has."
 
 
 def record_in(facts: Report) -> Report:
@@ -38,6 +32,6 @@ def refusals(plan: Plan, facts: Mapping[str, Report]) -> Iterator[Problem]:
         # A newcomer would take the cluster's settings, and be recorded with those of the stack file.
         wanted = {key: value for key, value in settings.of_cluster(config).items() if key != VERSION}
         yield from changed((), founder, wanted, f"Put it back until {blank[0]} has joined.")
-    if config.restore_from and json.loads(facts[config.first]["owner"])["nonce"] != plan.state_id:
-        text = f"needs blank hosts, and {config.first} has a live cluster. Remove it to take that cluster back."
+    if config.restore_from and facts[config.first]["owner"] != plan.owner(config.first):
+        text = f"needs blank hosts, and {config.first} has a live cluster. Remove it to adopt that cluster."
         yield Problem(("restoreFrom",), text)

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 import pulumi
 
+from .. import catalog
 from ..addons import guards as object_guards
 from ..addons.ownership import Ownership
 from ..addons.sources import read_sources
@@ -27,7 +28,9 @@ from .login import key_of, pin_host_key
 from .node import AbsentNode, Machine, Node
 from .outputs import veiled
 from .roll import Rollout
-from .sdk import without_stack_traces
+from .sdk import delete_nothing_unless_done, keep_outputs_on_failure, require_engine, without_stack_traces
+
+_PROTECTION = "Set slipway:protect to false to destroy this."
 
 
 class Cluster(pulumi.ComponentResource):
@@ -45,6 +48,7 @@ class Cluster(pulumi.ComponentResource):
         machines: Mapping[str, Machine],
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
+        require_engine()
         now = datetime.datetime.now(datetime.UTC)
         config, nonce = security.as_founded(stack.config, history), secrets.token_hex(8)
         backup = restore.backup_to_restore(config, history)
@@ -60,6 +64,7 @@ class Cluster(pulumi.ComponentResource):
             pulumi.log.warn(str(warning))
         for line in (*eviction.summary(plan), *self._rotation.summary()):
             pulumi.log.info(line)
+        keep_outputs_on_failure()
         super().__init__("slipway:index:Cluster", name, None, opts)
         self._commands = Commands(self, name)
         with without_stack_traces():
@@ -68,13 +73,18 @@ class Cluster(pulumi.ComponentResource):
     def _lifecycle(self, config: ClusterConfig, machines: Mapping[str, Machine], ownership: Ownership) -> None:
         plan = self._plan
         identity = self._commands.record("identity", plan.state_id)
+        protection_id = self._commands.record("protection-id", plan.protection.record(), protect=config.protect)
+        if not config.protect:
+            # It waits for nothing, so one `up` lifts the protection whatever else fails.
+            self._commands.record("protection", _PROTECTION, protect=False)
 
         # Look at every host before any is changed.
         nodes = self._make_contact(machines)
-        absent = [AbsentNode(plan, name, self) for name in sorted(config.nodes.keys() - nodes.keys())]
+        away = sorted(config.nodes.keys() - nodes.keys())
+        absent = [AbsentNode(plan, name, machines.get(name, Machine()), identity, self) for name in away]
         checked = self._judge_preflights(nodes)
         for node in nodes.values():
-            node.prepare(after=[identity, checked])
+            node.prepare(identity, checked, after=[protection_id])
 
         # Found the cluster; or mend it, and change its control planes.
         first = nodes[config.first]
@@ -105,10 +115,13 @@ class Cluster(pulumi.ComponentResource):
 
         # Those that leave are drained once those that replace them are Ready.
         self._end = addons.apply_the_rest(after=bootstrap.evict_leaving(after=[members, *usable, *signed]))
+        last = self._end
         if config.protect:
             # Every step, those kept from earlier runs too: `destroy` starts at once on any that this does not follow.
             guarded = [self._end, bootstrap, rollout, *nodes.values(), *absent, *self._commands.made.values()]
-            self._commands.record("protection", "Set slipway:protect to false to destroy this.", guarded, protect=True)
+            last = self._commands.record("protection", _PROTECTION, guarded, protect=True)
+        if plan.history.cluster:
+            delete_nothing_unless_done(last)
         self._export(bootstrap, rollout)
 
     def _make_contact(self, machines: Mapping[str, Machine]) -> dict[str, Node]:
@@ -170,12 +183,14 @@ class Cluster(pulumi.ComponentResource):
             nodes[name].stay(after=[nodes[name].teardown, *after])
 
     def _export(self, bootstrap: Bootstrap, rollout: Rollout) -> None:
-        config, first = self._plan.config, self._plan.config.first
+        config = self._plan.config
         self.kubeconfig = bootstrap.kubeconfig
         self.api_endpoint = pulumi.Output.from_input(veiled(endpoint.url(config)))
-        is_member = first in self._plan.membership.members
-        unchanged = pulumi.Output.from_input(self._roll.applied(first)) if is_member else bootstrap.founding_report
-        self.kubernetes_version = rollout.reports.get(first, unchanged)[settings.VERSION]
+        # The oldest that a node runs, so that it moves only when an upgrade has ended.
+        members = self._plan.membership.members
+        reports = [rollout.reports.get(name, self._roll.applied(name)) for name in members]
+        versions = [report[settings.VERSION] for report in reports or [bootstrap.founding_report]]
+        self.kubernetes_version = pulumi.Output.all(*versions).apply(lambda known: min(known, key=catalog.numbers))
         self.nodes = {
             name: veiled({"role": node.role, "address": node.address, "ip": node.cluster_ip})
             for name, node in sorted(config.nodes.items())

@@ -70,31 +70,30 @@ class Commands:
         )
 
     def on_delete(
-        self, step: str, host: Login, stdin: str, after: After, *, is_lost: bool, unless_deleted: pulumi.Resource | None
+        self, step: str, host: Login, stdin: str, guard: pulumi.ResourceOptions, *, is_armed: bool
     ) -> remote.Command:
-        """With no `create`, making or changing it opens no connection."""
-        options = pulumi.ResourceOptions(delete_before_replace=True, deleted_with=unless_deleted)
+        """With no `create`, making or changing it opens no connection. Unless it is armed, nor does deleting it."""
         return self._make(
             RemoteCommand,
             step,
             connection=host.connection,
-            delete=None if is_lost else host.command(step),
+            delete=host.command(step) if is_armed else None,
             stdin=veiled(host.stdin(stdin)),
             logging=remote.Logging.STDERR,
             add_previous_output_in_env=False,
-            opts=self._options(after).merge(options),
+            opts=self._deleting(guard),
         )
 
-    def disarm(self, step: str) -> remote.Command:
-        """Takes the `delete` off a saved command. It depends on nothing, so that it lands whatever else fails."""
-        options = self._options(settled=True).merge(pulumi.ResourceOptions(delete_before_replace=True))
+    def keep_on_delete(self, step: str, guard: pulumi.ResourceOptions, *, is_armed: bool) -> remote.Command:
+        """A saved command of `on_delete`, with its saved connection. It keeps its `delete` only if it is armed."""
+        kept = pulumi.ResourceOptions(ignore_changes=[*_SETTLED, "delete"] if is_armed else _SETTLED)
         return self._make(
             RemoteCommand,
             step,
             connection=_NOWHERE,
             logging=remote.Logging.STDERR,
             add_previous_output_in_env=False,
-            opts=options,
+            opts=self._deleting(guard).merge(kept),
         )
 
     def keep(self, history: History, *steps: str) -> None:
@@ -123,7 +122,9 @@ class Commands:
             opts=self._options(after, settled),
         )
 
-    def record(self, step: str, text: str, after: After = (), *, protect: bool | None = None) -> local.Command:
+    def record(
+        self, step: str, text: pulumi.Input[str], after: After = (), *, protect: bool | None = None
+    ) -> local.Command:
         """Runs nothing. It only keeps its text, and its place in the graph, in the state."""
         options = self._options(after).merge(pulumi.ResourceOptions(protect=protect))
         return self._make(LocalCommand, step, stdin=text, add_previous_output_in_env=False, opts=options)
@@ -131,6 +132,10 @@ class Commands:
     def _make(self, kind: type[_Command], step: str, **arguments: Any) -> _Command:
         self.made[step] = command = kind(f"{self.prefix}/{step}", **arguments)
         return command
+
+    def _deleting(self, guard: pulumi.ResourceOptions) -> pulumi.ResourceOptions:
+        # Or a replacement that was refused would leave the old command in the state, for the next run to delete.
+        return guard.merge(pulumi.ResourceOptions(parent=self.parent, delete_before_replace=True))
 
     def _options(self, after: After = (), settled: bool = False, secret: Sequence[str] = ()) -> pulumi.ResourceOptions:
         return pulumi.ResourceOptions(

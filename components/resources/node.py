@@ -7,7 +7,7 @@ from typing import Any
 import pulumi
 from pulumi_command import remote
 
-from ..plan import hosts, settings, ssh
+from ..plan import hosts, reset, settings, ssh
 from ..plan.history import Report, parse_report
 from ..plan.shell import compressed
 from ..plan.steps import Plan
@@ -17,7 +17,7 @@ from .commands import After, Commands
 from .login import key_of, log_in, pin_host_key
 
 _TYPE = "slipway:index:Node"
-_STEPS = ("host-key", "preflight", "teardown", "scripts", "secrets", "prepare", "kubeadm", "upkeep")
+_STEPS = ("host-key", "preflight", "scripts", "secrets", "prepare", "kubeadm", "upkeep")
 
 
 @dataclass(frozen=True)
@@ -28,17 +28,35 @@ class Machine:
     #: The resource that is the host. When that is deleted too, there is nothing to reset.
     resource: pulumi.Resource | None = None
 
+    def teardown_options(self, after: After) -> pulumi.ResourceOptions:
+        return pulumi.ResourceOptions(depends_on=list(after), deleted_with=self.resource)
+
+    def check_options(self, teardown: pulumi.Resource, identity: pulumi.Resource) -> pulumi.ResourceOptions:
+        """A teardown cannot tell why it is deleted, and the engine can. It deletes the check first, in a replacement
+        too, and skips the check only when the machine or the whole cluster goes.
+        """
+        return pulumi.ResourceOptions(
+            depends_on=[teardown], replace_with=[teardown], deleted_with=self.resource or identity
+        )
+
 
 class AbsentNode(pulumi.ComponentResource):
-    """One that must not be dialled. An offline one keeps its steps as they are; a lost one keeps only its teardown."""
+    """One that no step may connect to. An offline one keeps its steps; a lost one keeps only those that are deleted."""
 
-    def __init__(self, plan: Plan, name: str, parent: pulumi.Resource) -> None:
+    def __init__(
+        self, plan: Plan, name: str, machine: Machine, identity: pulumi.Resource, parent: pulumi.Resource
+    ) -> None:
         super().__init__(_TYPE, f"{plan.cluster}/{name}", None, pulumi.ResourceOptions(parent=parent))
         commands = Commands(self, f"{plan.cluster}/{name}")
-        if plan.config.nodes[name].offline:
+        is_offline = plan.config.nodes[name].offline
+        if is_offline:
             commands.keep(plan.history, *_STEPS)
-        elif f"{name}/teardown" in plan.history.steps:
-            commands.disarm("teardown")
+        if f"{name}/teardown" in plan.history.steps:
+            # These wait for no host, so that they lose their `delete` whatever else fails.
+            is_armed = is_offline and not plan.config.adopt
+            teardown = commands.keep_on_delete("teardown", machine.teardown_options([]), is_armed=is_armed)
+            if f"{name}/removal-check" in plan.history.steps:
+                commands.keep_on_delete("removal-check", machine.check_options(teardown, identity), is_armed=is_armed)
         self.register_outputs({})
 
 
@@ -66,16 +84,20 @@ class Node(pulumi.ComponentResource):
         stdin = self.contact.stdout.apply(lambda stdout: plan.preflight(name, parse_report(stdout)))
         self.preflight = self._commands.on_host("preflight", self.login, stdin, booted, settled=is_checked)
 
-    def prepare(self, after: After) -> None:
-        plan, name = self._plan, self.name
+    def prepare(self, identity: pulumi.Resource, checked: pulumi.Resource, after: After) -> None:
+        plan, name, commands = self._plan, self.name, self._commands
+        # Lifting the protection must reach a joined node's teardown even if a joining node fails its preflight.
+        if not (self._is_member and plan.protection.is_being_lifted):
+            after = [*after, checked]
         # Registered first, so that `destroy` also cleans up after a preparation that failed.
-        self.teardown = self._commands.on_delete(
-            "teardown",
-            self.login,
-            plan.teardown(name),
-            after,
-            is_lost=plan.config.nodes[name].lost,
-            unless_deleted=self._machine.resource,
+        is_armed = not plan.config.nodes[name].lost and not plan.config.adopt
+        options = self._machine.teardown_options([identity, *after])
+        self.teardown = commands.on_delete(
+            "teardown", self.login, reset.teardown(plan, name), options, is_armed=is_armed
+        )
+        options = self._machine.check_options(self.teardown, identity)
+        check = commands.on_delete(
+            "removal-check", self.login, reset.removal_check(plan, name), options, is_armed=is_armed
         )
         known: list[pulumi.Output[Any]] = [self.teardown.id, self.preflight.stdout.apply(parse_report)]
         known.append(self._deliver_scripts(*known))
@@ -84,7 +106,7 @@ class Node(pulumi.ComponentResource):
             stdin = pulumi.Output.all(*known).apply(lambda values: plan.store_secrets(name, *values))
             known.append(self._commands.on_host("secrets", self.login, pulumi.Output.secret(stdin)).stdout)
         stdin = pulumi.Output.all(*known).apply(lambda values: plan.prepare(name, *values))
-        self.preparation = self._commands.on_host("prepare", self.login, stdin)
+        self.preparation = self._commands.on_host("prepare", self.login, stdin, [check, checked])
 
     def init(self) -> None:
         uploaded = []

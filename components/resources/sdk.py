@@ -1,10 +1,59 @@
-"""Costs of Pulumi's Python SDK that matter with thousands of resources."""
+"""Where Pulumi's own behaviour is not enough: its engine after a failure, and its SDK with thousands of resources."""
 
+import asyncio
 import contextlib
 import sys
 from collections.abc import Iterator
+from typing import Any
 
+import pulumi
+from google.protobuf import struct_pb2
+from pulumi.runtime import settings
+from pulumi.runtime.proto import resource_pb2
 from pulumi_command import local, remote
+
+from .outputs import wait_for
+
+#: An engine before 3.207 ignores `replace_with`, on which `removal-check` rests. This is the first that can be asked.
+_OLDEST_ENGINE = "3.217.0"
+
+
+def require_engine() -> None:
+    try:
+        pulumi.require_pulumi_version(f">={_OLDEST_ENGINE}")
+    except Exception:
+        raise pulumi.RunError(f"Slipway needs Pulumi {_OLDEST_ENGINE} or later. Update the pulumi command.") from None
+
+
+def delete_nothing_unless_done(last: pulumi.CustomResource) -> None:
+    """With --continue-on-error the engine goes on to its deletions after a failure, unless the program fails too.
+
+    The outputs of a step that failed, or that followed one, are unknown.
+    """
+
+    async def check() -> None:
+        if not await vars(last)["stdin"].is_known():
+            raise pulumi.RunError("Some steps failed or were left out, so nothing was deleted. Run `pulumi up` again.")
+
+    if not pulumi.runtime.is_dry_run():
+        # The SDK awaits every Output before the program ends.
+        pulumi.Output(set(), check(), asyncio.sleep(0, True))
+
+
+def keep_outputs_on_failure() -> None:
+    """A run that fails before the stack's outputs are known lists them all as deleted, though the state keeps them.
+
+    The engine uses the last outputs that it was given, so it is given the saved ones first.
+    """
+    monitor: Any = settings.get_monitor()
+    stack = settings.get_root_resource()
+    assert stack
+    arguments = struct_pb2.Struct()
+    arguments["name"] = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
+    request = resource_pb2.ResourceInvokeRequest(tok="pulumi:pulumi:readStackOutputs", args=arguments)
+    if saved := getattr(monitor.Invoke(request), "return")["outputs"]:
+        urn = wait_for(stack.urn.future()) or ""
+        monitor.RegisterResourceOutputs(resource_pb2.RegisterResourceOutputsRequest(urn=urn, outputs=saved))
 
 
 @contextlib.contextmanager

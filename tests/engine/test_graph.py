@@ -14,7 +14,7 @@ from tests.samples import five_nodes, values
 
 def planned(folder, **changes):
     """The state that each resource would have, by URN."""
-    stack = Stack(folder, values(protect=True, **changes))
+    stack = Stack(folder, values(**{"protect": True} | changes))
     return {step["urn"]: step["newState"] for step in json.loads(stack.command("preview", "--json"))["steps"]}
 
 
@@ -77,16 +77,36 @@ def test_no_host_changes_before_all_are_checked_and_hosts_are_prepared_side_by_s
         assert not [step for step in before if step.endswith(("/prepare", "/kubeadm"))]
 
 
-def test_only_teardowns_delete_and_nothing_has_triggers(graph):
+def test_only_teardowns_and_their_checks_delete_and_nothing_has_triggers(graph):
     for urn, state in graph.items():
         if state["type"].startswith("command:"):
-            assert ("delete" in state["inputs"]) == urn.endswith("/teardown")
+            assert ("delete" in state["inputs"]) == urn.endswith(("/teardown", "/removal-check"))
             assert not {"triggers", "environment"} & set(state["inputs"])
             assert not {"create", "delete"} <= set(state["inputs"])
 
 
-def test_the_one_protected_resource_depends_on_all_that_can_be_lost(graph):
-    [guard] = (urn for urn, state in graph.items() if state.get("protect"))
+def test_each_teardown_has_a_check_that_only_a_whole_destroy_skips(graph):
+    for node in five_nodes():
+        [check] = (state for urn, state in graph.items() if name(urn) == f"{node}/removal-check")
+        assert f"{node}/teardown" in needs(graph, f"{node}/removal-check")
+        assert list(map(name, check["replaceWith"])) == [f"{node}/teardown"]
+        assert name(check["deletedWith"]) == "identity"
+        assert f"{node}/removal-check" in needs(graph, f"{node}/prepare")
+
+
+def test_while_adopt_is_set_nothing_has_a_delete(tmp_path):
+    commands = [state for state in planned(tmp_path, adopt=True).values() if state["type"].startswith("command:")]
+    assert commands and not [state for state in commands if "delete" in state["inputs"]]
+
+
+def test_the_protection_waits_for_nothing_when_it_is_off(tmp_path):
+    graph = planned(tmp_path, protect=False)
+    assert needs(graph, "protection") == needs(graph, "protection-id") == set()
+    assert not [urn for urn, state in graph.items() if state.get("protect")]
+
+
+def test_the_protection_depends_on_all_that_can_be_lost(graph):
+    [guard] = (urn for urn, state in graph.items() if name(urn) == "protection" and state["protect"])
     assert ancestors(graph, guard) >= {
         urn for urn, state in graph.items() if state["type"].startswith(("command", "kube"))
     } - {guard}

@@ -74,13 +74,17 @@ def test_an_address_is_checked_as_soon_as_it_is_known(program):
     ]
 
 
-def test_a_new_parent_is_refused(program):
+@pytest.mark.parametrize("options", ["None", 'pulumi.ResourceOptions(aliases=[pulumi.Alias(name="old")])'])
+def test_a_cluster_keeps_its_resources_under_a_new_parent(program, options):
     call = 'Cluster("a", options, **usual, nodes=one, timeouts={"connect": 1})'
     stack = program(f"options = None\n{call}")
     assert "cannot reach SSH" in stack.up(ok=False).output
-    moved = 'options = pulumi.ResourceOptions(parent=pulumi.ComponentResource("my:index:Site", "site"))'
+    moved = (
+        f'options = pulumi.ResourceOptions(parent=pulumi.ComponentResource("my:index:Site", "site", None, {options}))'
+    )
     (stack.folder / "__main__.py").write_text(f"{HEAD}{moved}\n{call}")
-    assert "has a new parent, which would reset its hosts" in stack.preview(ok=False).output
+    changes = stack.preview().changes
+    assert "a/identity" not in changes and "delete" not in changes.values()
 
 
 def test_the_types_accept_the_example_and_catch_a_wrong_key(tmp_path):

@@ -1,7 +1,6 @@
 import base64
 import gzip
 import io
-import json
 import re
 import subprocess
 import tarfile
@@ -12,7 +11,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components.plan import containerd, kubeadm, ssh
+from components.plan import containerd, kubeadm, reset, ssh
 from components.plan.bundles import bundle
 from components.plan.documents import to_yaml
 from components.plan.history import History, SavedStep
@@ -108,7 +107,7 @@ def test_the_order_of_keys_and_nodes_means_nothing():
 def test_no_step_of_a_worker_but_its_preflight_and_join_knows_of_other_nodes():
     def sent(made):
         delivery = ssh.deliver_scripts(made, "w1", {"w1": "k"}, "t", "")
-        return ssh.first_contact(made, "w1", {}), made.teardown("w1"), made.prepare("w1", "t", FACTS), delivery
+        return ssh.first_contact(made, "w1", {}), reset.teardown(made, "w1"), made.prepare("w1", "t", FACTS), delivery
 
     proxy = {"proxy": {"http": "http://proxy.example.org"}}
     assert sent(plan(**proxy)) == sent(plan(**proxy, nodes=five_nodes(cp4=control_plane(14), w3=worker(103))))
@@ -123,9 +122,8 @@ def files_of(packed):
 def test_a_bundle_holds_what_its_scripts_use_and_they_still_parse(kind):
     files = files_of(bundle(kind).packed)
     used = {name for text in files.values() for name in re.findall(r'"\$scripts/([\w/.-]+\.\w+)"', text)}
-    assert used and used - (
-        {f"lib/{name}.sh" for name in ("control-plane", "etcd-image", "kube-vip")} if kind == "worker" else set()
-    ) <= set(files)
+    of_control_planes = {f"lib/{name}.sh" for name in ("control-plane", "etcd-image", "kube-vip", "reset-backup")}
+    assert used and used - (of_control_planes if kind == "worker" else set()) <= set(files)
     assert ("lib/control-plane.sh" in files) == (kind == "control-plane")
     for name in (name for name in files if name.endswith(".sh")):
         subprocess.run(["bash", "-n"], input=files[name], text=True, check=True)
@@ -160,14 +158,3 @@ def test_a_host_is_sent_only_the_downloads_and_firewall_files_that_it_can_use():
     guarded = plan().prepare("w1", "t", FACTS)
     assert "slipway.xml" in guarded
     assert plan(History({"w1/prepare": SavedStep(guarded)})).prepare("w1", "t", FACTS | {"services": ""}) == guarded
-
-
-def test_a_teardown_that_has_had_its_scripts_with_it_keeps_them():
-    assert "\nbundle=" not in plan().teardown("w1")
-    earlier = History({"w1/teardown": SavedStep("scripts_id=0\nbundle=old\n")})
-    assert bundle("teardown").packed in plan(earlier).teardown("w1")
-
-
-def test_the_marker_keeps_the_id_of_its_state():
-    marker = json.loads(plan(History({"identity": SavedStep("saved")})).owner("w1"))
-    assert marker == {"project": "slipway", "stack": "test", "cluster": "cluster", "node": "w1", "nonce": "saved"}

@@ -102,10 +102,10 @@ def test_an_address_that_leads_to_another_machine_is_refused():
 def test_a_new_instance_id_needs_a_wiped_host():
     made = plan(after_a_run(), nodes=five_nodes(w1=worker(101, instanceId="2")))
     assert verdict(made) == []
-    [line] = verdict(made, w1=of_a_member("w1"))
+    [line] = verdict(made, w1=of_a_member("w1") | {"owner": made.owner("w1")})
     assert "nodes.w1: has a new instanceId, and has not been wiped" in line
     # Its new join had ended when Pulumi was killed.
-    assert verdict(made, w1=of_a_member("w1") | {"member.instanceId": "2"}) == []
+    assert verdict(made, w1=of_a_member("w1") | {"owner": made.owner("w1"), "member.instanceId": "2"}) == []
 
 
 def of_a_member(name):
@@ -126,11 +126,26 @@ def of_a_member(name):
         ({"restoreFrom": "file"}, "restoreFrom: needs blank hosts"),
     ],
 )
-def test_a_new_state_takes_its_cluster_back_as_it_is(changes, says):
-    lines = verdict(plan(**changes), **{name: of_a_member(name) for name in five_nodes()})
+def test_a_new_state_adopts_a_cluster_as_it_is(changes, says):
+    lines = verdict(plan(adopt=True, **changes), **{name: of_a_member(name) for name in five_nodes()})
     assert [says in line for line in lines] == ([True] if says else [])
 
 
 def test_a_new_state_founds_no_second_cluster_on_a_first_control_plane_that_is_blank():
-    [line] = verdict(plan(), cp2=of_a_member("cp2"))
+    [line] = verdict(plan(adopt=True), cp2=of_a_member("cp2"))
     assert "is in a cluster that cp1 is not in. Name a member as firstControlPlane" in line
+
+
+def test_without_adopt_a_cluster_of_another_state_is_refused_with_its_owner_and_the_remedy():
+    lines = verdict(plan(), **{name: of_a_member(name) for name in five_nodes()})
+    assert len(lines) == 5
+    assert all("of slipway/test, in a state with the id lost" in line and "set adopt: true" in line for line in lines)
+
+
+def test_adopt_takes_no_host_that_is_another_node():
+    [line] = verdict(plan(adopt=True), w1=of_a_member("w2") | {"ca": ""})
+    assert "nodes.w1: belongs to node w2" in line
+
+
+def test_an_adopted_node_is_not_judged_again_by_the_owner_that_it_had():
+    assert verdict(plan(after_a_run()), w1=of_a_member("w1")) == []

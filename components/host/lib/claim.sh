@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Taking a host: noting what it has, so that teardown can leave it so, and giving it the marker and the scripts.
+# Taking a host: noting what it has, so that teardown can leave it so, and giving it the owner file and the scripts.
 source "$scripts/lib/files.sh"
 
 own_containerd() {
@@ -9,17 +9,18 @@ own_containerd() {
   ! systemctl is-active --quiet containerd || echo containerd:active
 }
 
+# $found_owner is the owner that `adopt` allows this state to replace, and is empty without it.
 claim_host() {
   if [[ ! -e $state/owner ]]; then
     install -d -m 700 "$state"
     { footprint && footprint_folders && own_containerd; } | put "$state/found"
-  # Preflight may have found the marker to be of this stack, from a state that was lost.
-  elif ! owns_host && [[ $(<"$state/owner") != "$found_owner" ]]; then
+  elif ! owns_host && [[ -z $found_owner || $(owner_of_host) != "$found_owner" ]]; then
     return 0
   fi
-  # Before the marker, so that a host that has the one has the other.
+  # Before the owner file, so that a host that has the one has the other.
   keep_teardown
-  owns_host || echo "$owner" | put "$state/owner"
+  # The protection is in this file so that no teardown can know the owner and overlook the protection.
+  printf '%s\n' "$owner" ${protection:+"protected=$protection"} | put "$state/owner"
 }
 
 # For kept-teardown.sh, from scripts that have just arrived.

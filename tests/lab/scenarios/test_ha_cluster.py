@@ -222,6 +222,9 @@ def test_destroy_leaves_each_host_as_it_was_found(cluster):
         name: set(cluster.on(name, SNAPSHOT).splitlines()) ^ set(cluster.blank[name].splitlines()) for name in NODES
     }
     audit_log = {"/var/log/kubernetes", "/var/log/kubernetes/audit", "/var/log/kubernetes/audit/audit.log"}
+    for name in ("cp1", "cp2", "cp3"):
+        saved = cluster.on(name, f"tar -tzf /var/backups/slipway/reset-{name}-*.tar.gz").split()
+        assert {"etcd.db", "pki/ca.key", "encryption.yaml"} < set(saved)
     assert left.pop("cp1") == {
         *("/etc/kubernetes", "/etc/kubernetes/tmp", "/etc/kubernetes/tmp/backup"),
         *("/var/lib/etcd", "/var/lib/etcd/snapshot.db"),

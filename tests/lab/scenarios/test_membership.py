@@ -161,6 +161,6 @@ def test_two_control_planes_leave_one_at_a_time_and_a_dead_last_one_does_not_hol
 
     cluster.lab.host("cp1").stop()
     cluster.edit_node("cp1", lost=True)
-    assert cluster.up().changes == {"cp1/teardown": "update"}
+    assert cluster.up().changes == {"cp1/teardown": "update", "cp1/removal-check": "update"}
     cluster.destroy()
     assert is_blank(cluster, "w1")

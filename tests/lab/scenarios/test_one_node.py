@@ -85,7 +85,7 @@ def test_destroy_needs_neither_the_api_nor_firewall_tools_on_the_host(cluster):
         return subprocess.check_output(["nsenter", netns, *save], text=True).lower()
 
     cluster.edit(protect=False)
-    cluster.command("state", "unprotect", "--all", "--yes")
+    cluster.up()
     cluster.on("cp1", "systemctl stop kubelet; pkill -KILL kube-apiserver")
     assert "kube-services" in rules()
     cluster.destroy()

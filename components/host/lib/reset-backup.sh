@@ -1,0 +1,60 @@
+# shellcheck shell=bash disable=SC2154
+# The backup that makes a reset undoable. It is taken from the disk, since `destroy` needs no quorum.
+# docs/backup.md has the format.
+source "$scripts/lib/named-files.sh"
+source "$scripts/lib/records.sh"
+
+# Gently, so that etcd's database holds every write that it has confirmed.
+stop_etcd() {
+  systemctl stop kubelet || return
+  # Containers outlive a containerd that has stopped, and only it can stop them.
+  systemctl start containerd || return
+  stop_static_pod kube-apiserver 1 && stop_static_pod etcd 15
+}
+
+# stop_static_pod NAME SECONDS
+stop_static_pod() {
+  local ids id
+  ids=$(crictl ps --quiet --label "io.kubernetes.pod.name=$1-$node") || return
+  for id in $ids; do crictl --timeout 30s stop --timeout "$2" "$id" || return; done
+}
+
+# Links, so that the disk needs room only for the archive. What a damaged host lacks is left out.
+link_what_it_holds() {
+  local draft=$1 keys path
+  keys=$(live_encryption_file) || return
+  # A key file that no manifest names any more may still be what the stored Secrets need.
+  if [[ -z $keys ]] && grep -qs secretbox /etc/kubernetes/slipway/encryption.yaml; then
+    keys=/etc/kubernetes/slipway/encryption.yaml
+  fi
+  link_if_there /var/lib/etcd/member/snap/db "$draft/etcd.db" || return
+  link_if_there /etc/kubernetes/pki "$draft/pki" || return
+  link_if_there "$keys" "$draft/encryption.yaml" || return
+  while IFS= read -r path; do link_if_there "$path" "$draft/files$path" || return; done < <(named_files)
+  {
+    member_record
+    printf '%s\n' format=1 source=disk "node=$node" "taken=$(date -u +%FT%TZ)" "encryption=$keys"
+  } >"$draft/info"
+}
+
+link_if_there() { [[ ! -e $1 ]] || { mkdir -p "${2%/*}" && ln -sfn "$1" "$2"; }; }
+
+# write_reset_backup FILE
+write_reset_backup() (
+  umask 077
+  mkdir -p "$work/backup" "$backup_folder" && link_what_it_holds "$work/backup" && cd "$work/backup" || exit
+  tar -c --dereference --hard-dereference -- * | gzip -1 >"$1.partial" || exit
+  sync "$1.partial" && mv "$1.partial" "$1" && sync "$backup_folder"
+)
+
+back_up_before_reset() {
+  local backup
+  backup=$backup_folder/reset-$node-$(date -u +%Y%m%dT%H%M%SZ).tar.gz
+  say "saving etcd's data and the keys in $backup"
+  if ! { stop_etcd && write_reset_backup "$backup"; } 2>"$work/error"; then
+    rm -f "$backup.partial"
+    systemctl start kubelet || true
+    fail "it was not reset, as no backup could be saved in $backup_folder ($(grep -m 1 . "$work/error"))." \
+      "Make room there, or change backup.folder and run pulumi up; then run again."
+  fi
+}
