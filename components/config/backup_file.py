@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from .snapshot import encrypted_objects
+
 FORMAT = "1"
 _NEEDED = {"info", "etcd.db", "pki/sa.key", *(f"pki/{ca}.key" for ca in ("ca", "front-proxy-ca", "etcd/ca"))}
 _DIGEST_SIZE = 32
@@ -58,7 +60,20 @@ def _check_archive(path: Path) -> dict[str, str]:
     # A reset saves a copy of etcd's own file, which does not end with a digest as a snapshot does.
     if not has_digest and info.get("source") != "disk":
         raise BadBackupError("has a damaged etcd snapshot")
+    if "encryption.yaml" not in names:
+        _refuse_encrypted_objects(path)
     return info
+
+
+def _refuse_encrypted_objects(path: Path) -> None:
+    with tarfile.open(path, "r:gz") as archive:
+        snapshot = archive.extractfile(next(entry for entry in archive if entry.name == "etcd.db"))
+        try:
+            count = encrypted_objects(snapshot) if snapshot else 0
+        except ValueError:
+            raise BadBackupError("has a damaged etcd snapshot") from None
+    if count:
+        raise BadBackupError("has encrypted Secrets and lacks their key (docs/backup.md says how to add it)")
 
 
 def _ends_with_its_digest(snapshot: IO[bytes], size: int) -> bool:
