@@ -1,0 +1,37 @@
+# shellcheck shell=bash disable=SC2154
+# How this node's kubelet reaches the API: its client certificate, and the servers of its load balancer.
+
+# balanced_to IP...: those of the control planes that the load balancer knows, on one line.
+balanced_to() {
+  local ip known=()
+  for ip in "$@"; do
+    if grep -qsF "server $ip " "$config/balancer/20-servers.cfg"; then known+=("$ip"); fi
+  done
+  echo "${known[*]}"
+}
+
+kubelet_pem=/var/lib/kubelet/pki/kubelet-client-current.pem
+
+# As PEM. kubelet.conf names the file, except on a first control plane whose kubelet does not rotate it.
+kubelet_certificate() {
+  local embedded
+  embedded=$(sed -n 's/^ *client-certificate-data: //p' /etc/kubernetes/kubelet.conf)
+  if [[ $embedded ]]; then base64 -d <<<"$embedded"; else cat "$kubelet_pem"; fi
+}
+
+# In seconds since 1970; 0 if there is no certificate. A host need not have openssl, and kubeadm does not list this
+# one, so the date is taken from the DER: the validity is a sequence of two times, each YYMMDDhhmmssZ.
+kubelet_expiry() {
+  local hex digits time='((3[0-9]){12})5a' long_time='(3[0-9]){14}5a'
+  hex=$(kubelet_certificate | sed -n '/BEGIN CERTIFICATE/,/END CERTIFICATE/p' | sed '/END/q' | grep -v ^- |
+    base64 -d | od -An -v -tx1 | tr -d ' \n') || hex=''
+  if [[ $hex =~ 301e170d${time}170d${time} ]]; then
+    digits=$(sed -E 's/3(.)/\1/g' <<<"${BASH_REMATCH[3]}")
+    date -ud "20${digits:0:6} ${digits:6:2}:${digits:8:2}:${digits:10:2}" +%s
+  # From 2050 on, a year has four digits.
+  elif [[ $hex =~ 3020170d${time}180f${long_time} ]]; then
+    date -ud 2050-01-01 +%s
+  else
+    echo 0
+  fi
+}
