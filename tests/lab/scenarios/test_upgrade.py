@@ -92,6 +92,6 @@ def test_a_dead_first_control_plane_is_replaced_in_one_up(cluster):
     assert cluster.get("daemonset/kube-router", "-n", "kube-system")["metadata"]["uid"] == router
 
     cluster.remove("cp1")
-    assert cluster.up().changes == {"cp1/teardown": "delete"}
+    assert cluster.up().changes == {"cp1/teardown": "delete", "cp1/removal-check": "delete"}
     assert_nothing_is_lost(cluster)
     cluster.assert_works()
