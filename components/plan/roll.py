@@ -1,7 +1,8 @@
 """Which members differ from the stack file, and in what order they are changed."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +16,8 @@ from .settings import VERSION, differences
 @dataclass(frozen=True)
 class Roll:
     membership: Membership
+    #: From plan/proxy_login.py.
+    proxy_changes: Mapping[str, str] = field(default_factory=dict)
 
     def applied(self, name: str) -> Report:
         """The settings that the member last reported to be in use."""
@@ -25,8 +28,18 @@ class Roll:
 
     def changes(self, name: str) -> list[str]:
         config, applied = self.membership.config, self.applied(name)
-        is_asked_to_reboot = config.reboot > int(applied.get("reboot", 0))
-        return differences(applied, settings.of_node(config, name)) + ["reboot"] * is_asked_to_reboot
+        changes = differences(applied, settings.of_node(config, name))
+        if self._has_old_proxy_password(name):
+            changes.append("proxyPassword")
+        if config.reboot > int(applied.get("reboot", 0)):
+            changes.append("reboot")
+        return changes
+
+    def overwrites(self, name: str) -> bool:
+        """Whether its update may write over edits made by hand. `reconcile` permits that until it has succeeded."""
+        attempt = self._last_attempt
+        # An update that an earlier release began has left changes of its own, which its hosts cannot tell from edits.
+        return self.reconciles or (self._is_owed(name) and name in attempt.get("overwrite", attempt["nodes"]))
 
     def is_half_way(self, name: str) -> bool:
         """Whether an earlier run drained it and did not get to the end."""
@@ -113,7 +126,16 @@ class Roll:
             names = {*self.due, *filter(self._is_owed, self.membership.members)}
             owed = {name: self.membership.history.incarnation(name) for name in names}
             attempt = {"nonce": nonce, "nodes": owed, "configure": self.configures}
+            attempt["overwrite"] = sorted(filter(self.overwrites, names))
         return json.dumps(attempt | {"reconcile": self.membership.config.reconcile}, sort_keys=True)
+
+    def _has_old_proxy_password(self, name: str) -> bool:
+        history = self.membership.history
+        updated = history.report_of(name, "roll")
+        if name in self.proxy_changes:
+            return updated.get("proxyChange") != self.proxy_changes[name]
+        was_adopted_with_another = not updated and history[f"{name}/prepare"].report.get("proxy") == "pending"
+        return was_adopted_with_another and bool(self.membership.config.proxy.username)
 
     def _is_owed(self, name: str) -> bool:
         attempt, history = self._last_attempt, self.membership.history

@@ -27,10 +27,13 @@ class Rollout(pulumi.ComponentResource):
         for line in steps.summary():
             pulumi.log.info(line)
 
+    def begin(self, after: After) -> After:
+        return [self._commands.record("roll-attempt", self._roll.attempt(self._steps.plan.nonce), after)]
+
     def control_planes(self, after: After) -> After:
         """Returns what must end before the cluster has its new settings. So does `workers`."""
         steps, roll, on_host = self._steps, self._roll, self._commands.on_host
-        last: pulumi.Resource = self._commands.record("roll-attempt", roll.attempt(steps.plan.nonce), after)
+        [last] = after if "roll-attempt" in self._commands.made else self.begin(after)
         if any(map(roll.is_drained, roll.due)):
             last = on_host("roll-check", self._first.login, steps.check(), [self._first, last])
         for name in roll.below_etcd_floor:

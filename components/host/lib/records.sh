@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # What a member knows of itself.
+source "$scripts/lib/files.sh"
 
 # Lines of KEY=value, of which later ones win: what it joined with, and what has been changed since.
 member_record() {
@@ -14,14 +15,20 @@ recorded() { member_record | sed -n "s/^$1=//p" | tail -n 1; }
 
 kubelet_version() { kubelet --version 2>/dev/null | sed 's/^Kubernetes v//' || true; }
 
-# Ends each change of a member. By these checksums `slipway status` knows what has been edited by hand.
-note_files() {
+# Of the files that an update writes.
+checksums() {
   local file
+  for file in /etc/containerd/config.toml /var/lib/kubelet/config.yaml \
+    "$config"/{units.env,proxy.env,resolv.conf,balancer/10-main.cfg} \
+    /etc/kubernetes/manifests/{etcd,kube-{apiserver,controller-manager,scheduler,vip}}.yaml \
+    /etc/systemd/system/{containerd,kubelet,slipway-balancer}.service; do
+    if [[ -e $file ]]; then sha256sum "$file" || return; fi
+  done
+}
+
+# Ends each change of a member. By these checksums, updates and `slipway status` know what has been edited by hand.
+note_files() {
   # kubeadm leaves these readable by all.
   chmod -f go= /var/lib/kubelet/{config.yaml,kubeadm-flags.env} /var/lib/etcd || true
-  for file in /etc/containerd/config.toml /var/lib/kubelet/config.yaml "$config"/{units.env,balancer/10-main.cfg} \
-    /etc/kubernetes/manifests/{etcd,kube-{apiserver,controller-manager,scheduler}}.yaml \
-    /etc/systemd/system/{containerd,kubelet,slipway-balancer}.service; do
-    [[ ! -e $file ]] || sha256sum "$file"
-  done >"$state/checksums"
+  put_output "$state/checksums" 600 checksums
 }

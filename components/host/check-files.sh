@@ -1,0 +1,11 @@
+# shellcheck shell=bash
+# Before any node is changed: this node has the files that its update needs, and none that the update would lose.
+: "${scripts:?}" "${overwrites:?}"
+source "$scripts/lib/step.sh"
+source "$scripts/lib/edits.sh"
+source "$scripts/lib/needed-files.sh"
+
+begin
+lock
+require_needed_files
+refuse_hand_edits

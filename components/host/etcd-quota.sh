@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# While etcd is at its quota, nothing can be written, and an API server may not start. So each member first gets its
+# new settings here, with no wait for the API, and the last one disarms the alarm. Otherwise this step does nothing.
+: "${scripts:?}" "${kubeadm_config:?}" "${kubeadm_seconds:?}" "${overwrites:?}" "${is_last:?}"
+source "$scripts/lib/step.sh"
+source "$scripts/lib/api.sh"
+source "$scripts/lib/edits.sh"
+source "$scripts/lib/generate.sh"
+source "$scripts/lib/control-plane.sh"
+
+has_alarm() { [[ $(etcdctl alarm list) == *"alarm:$1"* ]]; }
+
+# Each member checks a new lease against its own quota, and raises the alarm again if it is still full.
+takes_writes() { etcdctl lease grant 5 && sleep 1 && ! has_alarm NOSPACE; }
+
+disarm() {
+  # etcdctl can only disarm all alarms at once.
+  if has_alarm CORRUPT; then fail "etcd reports corrupt data, so its alarms stay. Replace that member first."; fi
+  say "disarming etcd's NOSPACE alarm"
+  eventually 30 etcdctl alarm disarm
+  eventually 5 takes_writes || fail "etcd is still at its quota, and refuses writes." \
+    "Set etcd.extraArgs.quota-backend-bytes well above the size of its data, $(stat -c %s "$database") bytes."
+}
+
+database=/var/lib/etcd/member/snap/db
+begin
+lock
+if has_alarm NOSPACE; then
+  begin_update
+  # The same run may be an upgrade, whose kubeadm is not in use yet.
+  version=$(kubeadm version -o short)
+  printf '%s' "$kubeadm_config" | sed "s/^kubernetesVersion:.*/kubernetesVersion: $version/" >"$work/kubeadm.yaml"
+  converge_etcd
+  if [[ $is_last == true ]]; then disarm; fi
+fi

@@ -1,0 +1,13 @@
+# shellcheck shell=bash disable=SC2154
+# The files that kubeadm would write for the wanted settings, which are in $work/kubeadm.yaml.
+
+# generate PHASE...: has kubeadm write that phase's files to $work/made, and nowhere else.
+generate() {
+  local settings=${source:-$work/kubeadm.yaml} error
+  mkdir -p "$work/made"
+  if ! KUBEADM_INIT_DRYRUN_DIR=$work/made kubeadm init phase "$@" --dry-run --config "$settings" \
+    >/dev/null 2>"$work/error"; then
+    error=$(grep -vE '^[IW][0-9]|stack trace' "$work/error" | tr '\n' ' ') || true
+    fail "kubeadm refuses the settings: ${error:0:400}"
+  fi
+}
