@@ -1,4 +1,4 @@
-"""YAML and JSON, read as kubectl reads them, within limits."""
+"""YAML and JSON, read as kubectl reads them, within limits. No message shows a value, as it may be a Secret's."""
 
 import base64
 import binascii
@@ -38,8 +38,12 @@ class Document:
     place: str
 
 
-def read_documents(content: bytes, name: str) -> list[Document]:
-    """Without the empty ones."""
+def read_documents(content: bytes, name: str, is_editable: bool = True) -> list[Document]:
+    """Without the empty ones. A key that stands twice with different values is refused, where kubectl drops the first.
+
+    Charts and downloads, which the user cannot edit, do that on purpose with labels. So in those it is only refused at
+    the top of a document, where it means that a `---` is missing.
+    """
     is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
@@ -47,10 +51,10 @@ def read_documents(content: bytes, name: str) -> list[Document]:
         line = content.count(b"\n", 0, error.start) + 1
         raise ReadError(f"{name}, line {line}: is not UTF-8. Save the file as that.") from None
     try:
-        documents = _json(text, name) or list(_Builder(text, name).documents())
+        documents = _json(text, name) or list(_Builder(text, name, is_editable).documents())
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ReadError(f"{name}, line {line}: is not valid YAML ({error.problem}). Mend that line.") from None
+        raise ReadError(f"{name}, line {line}: is not valid YAML ({error.problem}). Fix that line.") from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise ReadError(f"{name}, line {line}: has a control character. Remove it.") from None
@@ -58,9 +62,9 @@ def read_documents(content: bytes, name: str) -> list[Document]:
 
 
 def _json(text: str, name: str) -> list[Document]:
-    """Objects one after another. None if it is not JSON, since it may yet be YAML in braces."""
+    """Objects one after another. None if it is not plain JSON, since the YAML reader may take it, or name the line."""
     documents, position, line = [], 0, 1
-    decoder = json.JSONDecoder(parse_constant=int)
+    decoder = json.JSONDecoder(parse_constant=int, object_pairs_hook=_without_repeats)
     while (start := re.compile(r"\S").search(text, position)) and start[0] == "{":
         line += text.count("\n", position, start.start())
         try:
@@ -72,6 +76,13 @@ def _json(text: str, name: str) -> list[Document]:
         documents.append(Document(value, f"{name}, line {line}"))
         line += text.count("\n", start.start(), position)
     return [] if start else documents
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        raise ValueError("a key stands twice")
+    return mapping
 
 
 def _depth(value: Any) -> int:
@@ -88,9 +99,10 @@ def _items(collection: dict[str, Any] | list[Any]) -> Any:
 class _Builder:
     """Builds values from the parser's events, which lets it count what an alias would expand to before it does."""
 
-    def __init__(self, text: str, name: str) -> None:
+    def __init__(self, text: str, name: str, is_editable: bool) -> None:
         self._events = yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         self._name, self._size, self._deepest = name, 0, 0
+        self._is_editable = is_editable
         #: The value, size and height of each.
         self._anchors: dict[str, tuple[Any, int, int]] = {}
 
@@ -108,7 +120,9 @@ class _Builder:
         self._size += 16
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
-                self._refuse(event, f"uses the alias *{event.anchor} before it is defined. Define it first.")
+                self._refuse(
+                    event, "uses an alias that is not defined above. Put a value that starts with * in quotes."
+                )
             value, size, height = self._anchors[event.anchor]
             self._size, self._deepest = self._size + size, depth + height
         elif isinstance(event, yaml.ScalarEvent):
@@ -131,8 +145,9 @@ class _Builder:
         return items
 
     def _mapping(self, depth: int) -> dict[str, Any]:
-        """A later key wins over an earlier one, whether written or merged in."""
+        """Between a key that is written and one that is merged in, the later wins."""
         mapping: dict[str, Any] = {}
+        written: dict[str, Any] = {}
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             key, value = self._value(event, depth + 1), self._value(next(self._events), depth + 1)
             if key == "<<" and not getattr(event, "style", None):
@@ -143,7 +158,11 @@ class _Builder:
             elif key is None or isinstance(key, dict | list):
                 self._refuse(event, "has a key that is not text. If this is a template, render it first.")
             else:
-                mapping[key if isinstance(key, str) else json.dumps(key)] = value
+                key = key if isinstance(key, str) else json.dumps(key)
+                if written.get(key, value) != value and (self._is_editable or depth == 0):
+                    remedy = "Put a line of --- between objects, or keep" if depth == 0 else "Keep"
+                    self._refuse(event, f"has the key {key} again, so the first would be lost. {remedy} one of them.")
+                mapping[key] = written[key] = value
         return mapping
 
     def _scalar(self, event: yaml.ScalarEvent) -> Any:
@@ -152,7 +171,9 @@ class _Builder:
             try:
                 return base64.b64decode(text).decode(errors="replace")
             except binascii.Error:
-                self._refuse(event, "has !!binary that is not base64. Mend it.")
+                self._refuse(event, "has !!binary that is not base64. Fix it.")
+        if tag.startswith("!") and not text and not event.style:
+            self._refuse(event, "has a tag and no value. Put a value that starts with ! in quotes.")
         if tag not in ("int", "float", "bool", "null") and (tag or event.style):
             return text
         if text in _WORDS:
@@ -163,7 +184,7 @@ class _Builder:
         if integer := _INTEGER.fullmatch(digits):
             return int(digits, 8 if integer[2] else 0)
         if _NOT_FINITE.fullmatch(text):
-            self._refuse(event, f"has {text}, which JSON cannot hold. Put it in quotes.")
+            self._refuse(event, "has a number that is not finite, which JSON cannot hold. Put it in quotes.")
         return float(digits) if _FLOAT.fullmatch(digits) and math.isfinite(float(digits)) else text
 
     def _place(self, event: Any) -> str:

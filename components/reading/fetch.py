@@ -46,13 +46,14 @@ def fetch(url: str, sha256: str, mirror: Mirror | None) -> bytes:
 
 def fetched_objects(content: bytes, url: str) -> list[dict[str, Any]]:
     """Those of a download. They are cached as JSON, which reads much faster than the YAML of large CRDs."""
-    reader = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("documents.py", "objects.py"))
+    modules = ("documents.py", "objects.py", "secrets.py")
+    reader = b"".join(Path(__file__).with_name(name).read_bytes() for name in modules)
     cached = cache_folder() / "objects" / sha256_of(reader + content)
     with contextlib.suppress(OSError):
         checksum, _, text = cached.read_bytes().partition(b"\n")
         if checksum == sha256_of(text).encode():
             return list(json.loads(text))
-    objects = read_objects(content, url)
+    objects = read_objects(content, url, is_editable=False)
     text = json.dumps(objects).encode()
     remember(cached, sha256_of(text).encode() + b"\n" + text)
     return objects
@@ -81,7 +82,7 @@ def read_url(url: str, mirror: Mirror | None) -> tuple[bytes, str]:
 
 def verify(content: bytes, sha256: str, place: str) -> None:
     if (actual := sha256_of(content)) != sha256:
-        raise ReadError(f"wrong checksum: {place} has sha256 {actual}, not {sha256}. Mend the file or the checksum.")
+        raise ReadError(f"wrong checksum: {place} has sha256 {actual}, not {sha256}. Fix the file or the checksum.")
 
 
 def remember(path: Path, content: bytes) -> None:

@@ -13,23 +13,26 @@ from . import ReadError
 from .documents import read_documents
 from .fetch import Mirror, cache_folder, read_url, remember, sha256_of, verify
 from .objects import read_file, read_objects
+from .redaction import without_values
 
 #: Inside the project, so that a release names its chart by the same path on every operator's machine.
 _CHARTS = Path(".slipway", "charts")
 
 
-def _helm(*arguments: str | Path, stdin: str = "", timezone: str = "UTC") -> bytes:
+def _helm(*arguments: str | Path, values: str = "", timezone: str = "UTC") -> bytes:
     environment = os.environ | {"KUBECONFIG": os.devnull, "TZ": timezone}
     try:
         result = subprocess.run(
-            ["helm", *arguments], input=stdin.encode(), env=environment, capture_output=True, timeout=120
+            ["helm", *arguments], input=values.encode(), env=environment, capture_output=True, timeout=120
         )
     except FileNotFoundError:
         raise ReadError("needs `helm` on the machine where Pulumi runs. Install Helm 3 or later.") from None
     except subprocess.TimeoutExpired:
         raise ReadError(f"`helm {arguments[0]}` did not end in two minutes. Check the chart and the network.") from None
     if result.returncode:
-        said = result.stderr.decode(errors="replace").rpartition("Error: ")[2].partition("Use --debug")[0]
+        given = [document.value for document in read_documents(values.encode(), "the values")]
+        said = without_values(result.stderr.decode(errors="replace"), given)
+        said = said.rpartition("Error: ")[2].partition("Use --debug")[0]
         raise ReadError(f"`helm {arguments[0]}` failed: {' '.join(said.split())[:500]}")
     return result.stdout
 
@@ -78,8 +81,8 @@ class Template:
     def render(self, *flags: str, timezone: str = "UTC") -> list[dict[str, Any]]:
         flags += ("--namespace", self.namespace, "--kube-version", self.kubernetes_version, "--values", "-")
         flags += tuple(f"--api-versions={each}" for each in self.api_versions)
-        text = _helm("template", self.release, self.chart.absolute(), *flags, stdin=self.values, timezone=timezone)
-        return read_objects(text, f"the output of {self.chart.name}")
+        text = _helm("template", self.release, self.chart.absolute(), *flags, values=self.values, timezone=timezone)
+        return read_objects(text, f"the output of {self.chart.name}", is_editable=False)
 
     def render_again(self, *flags: str) -> list[dict[str, Any]]:
         """In another second and time zone, so that what depends on the clock differs too."""

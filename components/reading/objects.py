@@ -1,5 +1,6 @@
 """Kubernetes objects from documents, files and folders."""
 
+import os
 import socket
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,19 +8,27 @@ from typing import Any
 
 from . import ReadError
 from .documents import MAX_BYTES, read_documents
+from .secrets import check_secret
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
-def read_objects(content: bytes, name: str) -> list[dict[str, Any]]:
-    return [found for each in read_documents(content, name) for found in _flatten(each.value, each.place)]
+def read_objects(content: bytes, name: str, is_editable: bool = True) -> list[dict[str, Any]]:
+    documents = read_documents(content, name, is_editable)
+    return [found for each in documents for found in _flatten(each.value, each.place)]
 
 
 def read_path(text: str) -> list[dict[str, Any]]:
     """A folder is read with its subfolders, but for hidden ones."""
     path = existing(text)
-    files = list(_files_in(path)) if path.is_dir() else [path]
-    objects = [found for file in files for found in read_objects(read_file(file), str(file))]
+    files = list(_files_in(path, ())) if path.is_dir() else [path]
+    objects: list[dict[str, Any]] = []
+    for file in files:
+        documents = read_documents(read_file(file), str(file))
+        if not documents and path.is_dir():
+            raise ReadError(f"{file} holds no object. Restore its content, or delete the file to delete its objects.")
+        for document in documents:
+            objects += _flatten(document.value, document.place)
     if not objects:
         raise ReadError(f"{text} holds no object in a {', '.join(_SUFFIXES)} file. Add one, or remove the entry.")
     return objects
@@ -47,15 +56,22 @@ def within_limit(content: bytes, name: str) -> bytes:
     return content
 
 
-def _files_in(folder: Path) -> Iterator[Path]:
-    """A folder that cannot be listed is an error: its objects would be taken for removed."""
+def _files_in(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Whatever may have held objects and cannot be read is an error: those objects would be taken for removed."""
+    if folder.resolve() in above:
+        raise ReadError(f"{folder} is a link to a directory that holds it. Remove the link.")
     try:
         entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
     except OSError as error:
         raise ReadError(f"{folder} cannot be read ({error.strerror}). Make it readable.") from None
+    if above and not any(folder.iterdir()):
+        # This is how a Git submodule looks before it is fetched, and a mount point with nothing mounted.
+        raise ReadError(f"{folder} is empty. Restore its files, or delete the directory to delete its objects.")
     for entry in entries:
+        if entry.is_symlink() and not os.path.exists(entry):  # noqa: PTH110 (Path.exists raises if access is denied.)
+            raise ReadError(f"{entry} is a link to {entry.readlink()}, which cannot be read. Fix or delete the link.")
         if entry.is_dir():
-            yield from _files_in(entry)
+            yield from _files_in(entry, (*above, folder.resolve()))
         elif entry.suffix.lower() in _SUFFIXES:
             yield entry
 
@@ -84,4 +100,5 @@ def _flatten(value: Any, place: str) -> Iterator[dict[str, Any]]:
             raise ReadError(f"{place}: metadata.{key} must map keys to text. Put numbers, true and false in quotes.")
     if not isinstance(value.get("spec"), dict) and kind == "CustomResourceDefinition":
         raise ReadError(f"{place}: the CustomResourceDefinition has no spec. Add it.")
+    check_secret(value, place)
     yield value

@@ -32,7 +32,7 @@ FILES = {
     ).encode(),
     "scalars": (f"{HEAD}spec:\n" + "".join(f"- {each}\n" for each in SCALARS.split())).encode(),
     "tags": f"{HEAD}spec: [!!str 1, !!int '2', !!binary aGk=, !other text]".encode(),
-    "keys": f"{HEAD}spec: {{1: a, on: b, 1.5: c, twice: 1, twice: 2}}".encode(),
+    "keys": f"{HEAD}spec: {{1: a, on: b, 1.5: c, twice: 1, twice: 1}}".encode(),
     "merges": f"{HEAD}a: &a {{p: 1, q: 1}}\nb: &b {{q: 2, r: 2}}\nc: {{<<: [*a, *b], p: 3}}".encode(),
     "late merge": f"{HEAD}a: &a {{p: 1}}\nb: {{p: 4, <<: *a}}".encode(),
 }
@@ -59,10 +59,16 @@ def laughs():
         (f"{HEAD}spec:\n\tx: 1\n", "f.yaml, line 5: is not valid YAML"),
         ('{"kind": "A",\n"b": [}', "f.yaml, line 2: is not valid YAML"),
         (f"{HEAD}a: \0", "f.yaml, line 4: has a control character"),
-        (f"{HEAD}a: *missing", "line 4: uses the alias"),
-        (f"{HEAD}a: &a [*a]", "line 4: uses the alias"),
+        (f"{HEAD}a: *missing", "line 4: uses an alias"),
+        (f"{HEAD}a: &a [*a]", "line 4: uses an alias"),
         (f"{HEAD}a: {{{{ value }}}}", "line 4: has a key that is not text"),
-        (f"{HEAD}a: .inf", "line 4: has .inf"),
+        (f"{HEAD}a: .inf", "line 4: has a number that is not finite"),
+        (f"{HEAD}a: !word", "line 4: has a tag and no value"),
+        (as_yaml(A) + as_yaml(B), "line 8: has the key data again.*--- between objects"),
+        (f"{HEAD}  ---\n{HEAD}", "line 4: is not valid YAML"),
+        (f"{HEAD}data: {{a: b}}\ndata: {{c: d}}", "line 5: has the key data again"),
+        (f"{HEAD}data:\n  a: b\n  'a': c", "line 6: has the key a again"),
+        ('{"kind": "A", "data": {"a": "b"},\n"data": {}}', "line 2: has the key data again"),
         (f"{HEAD}---\nkind: A\n", "line 5: the object has no text for apiVersion"),
         ("apiVersion: v1\nkind: A\nmetadata: {name: 1}", "metadata.name. Put it in quotes"),
         ("apiVersion: v1\nkind: A\nmetadata: {name: a, labels: {a: no}}", "metadata.labels must map keys to text"),
@@ -94,9 +100,41 @@ def test_a_folder_is_read_with_its_subfolders(project):
     write(project / "m/README.md", "[")
     write(project / "m/.git/x.yaml", "[")
     assert read_path("m") == [A, B]
-    (project / "m/gone.yaml").symlink_to("nowhere")
-    with pytest.raises(ReadError, match=r"gone\.yaml cannot be read"):
-        read_path("m")
+    (project / "m/linked").symlink_to("a")
+    write(project / "m/later/.gitkeep", "")
+    write(project / "m/none.yaml", "{apiVersion: v1, kind: List, items: []}")
+    assert read_path("m") == [A, B, A]
+
+
+@pytest.mark.parametrize(
+    ("name", "make", "says"),
+    [
+        ("a.yaml", lambda path: path.write_text(""), "holds no object"),
+        ("a.yaml", lambda path: path.write_text("# Generated. Do not edit.\n---\n"), "holds no object"),
+        ("a.yaml", lambda path: path.symlink_to("nowhere"), "is a link to nowhere"),
+        ("shared", lambda path: path.symlink_to("../nowhere"), "is a link to ../nowhere"),
+        ("shared", lambda path: path.symlink_to("shared"), "is a link to shared"),
+        ("shared", lambda path: path.symlink_to("."), "is a link to a directory that holds it"),
+        ("submodule", lambda path: path.mkdir(), "is empty"),
+    ],
+)
+def test_what_may_have_held_objects_is_not_skipped(tmp_path, name, make, says):
+    write(tmp_path / "b.yaml", as_yaml(B))
+    make(entry := tmp_path / name)
+    with pytest.raises(ReadError, match=f"{name} {says}"):
+        read_path(str(tmp_path))
+    if entry.is_dir() and not entry.is_symlink():
+        entry.rmdir()
+    else:
+        entry.unlink()
+    assert read_path(str(tmp_path)) == [B]
+
+
+def test_a_download_may_repeat_a_label_but_not_lack_a_separator():
+    [found] = fetched_objects(f"{HEAD}spec: {{labels: {{a: b, a: c}}}}".encode(), "url")
+    assert found["spec"] == {"labels": {"a": "c"}}
+    with pytest.raises(ReadError, match="--- between objects"):
+        fetched_objects((as_yaml(A) + as_yaml(B)).encode(), "url")
 
 
 def test_an_empty_or_huge_file_is_refused(project):
