@@ -27,7 +27,7 @@ class NodeSshArgs(TypedDict, total=False):
 
 class KubeletArgs(TypedDict, total=False):
     config: Mapping[str, Any]
-    """Fields of KubeletConfiguration, passed as they are. Swap is switched off unless `failSwapOn` is false."""
+    """Fields of KubeletConfiguration; an unknown one is refused. Swap is switched off unless `failSwapOn` is false."""
 
 
 class NodeArgs(TypedDict, total=False):
@@ -178,15 +178,17 @@ class SecurityArgs(TypedDict, total=False):
     encrypt_secrets: bool
     """Whether Secrets are encrypted in etcd. Your own `encryption-provider-config` takes its place."""
     encryption_key: int
-    """Raise it to rotate the key."""
+    """Increment it to rotate the key."""
     audit: bool
-    """Whether each API server writes an audit log. Your own `audit-policy-file` takes its place."""
+    """Whether each API server writes an audit log. Your own `audit-policy-file` takes the place of its policy."""
     audit_log: AuditLogArgs
     """What is logged, and for how long."""
     disable_profiling: bool
     """Whether the profiling endpoints of the control plane and the kubelets are off."""
     kubelet_certificates: bool
     """Whether the cluster's CA signs the kubelets' serving certificates. Not with `cloudProvider`."""
+    restrict_anonymous: bool
+    """Refuses requests with no credentials, but for health checks and joins. Use it for `anonymous-auth=false`."""
     oidc: OidcArgs | None
     """Lets users log in with tokens of an OpenID Connect provider."""
     pod_security: PodSecurityArgs | None
@@ -626,7 +628,7 @@ class KubeProxyArgs(TypedDict, total=False):
     mode: Literal["iptables", "nftables", "ipvs", "none"]
     """nftables needs Linux 5.13 or later. ipvs is deprecated from Kubernetes 1.35. `none` cannot change later."""
     config: Mapping[str, Any]
-    """Fields of KubeProxyConfiguration, passed as they are."""
+    """Fields of KubeProxyConfiguration; an unknown one is refused."""
 
 
 class ContainerdArgs(TypedDict, total=False):
@@ -758,7 +760,7 @@ class ClusterArgs(TypedDict, total=False):
     etcd: EtcdArgs
     """Settings of etcd."""
     feature_gates: Mapping[str, bool]
-    """For every component of Kubernetes, unless that has a value of its own."""
+    """For every component of Kubernetes, unless that has its own value for the gate."""
     kubelet: KubeletArgs
     """Settings of every kubelet."""
     kube_proxy: KubeProxyArgs
@@ -786,9 +788,9 @@ class ClusterArgs(TypedDict, total=False):
     adopt: bool
     """Lets this state take a running cluster that another state made. While it is set, no host is ever reset."""
     reconcile: int
-    """Raise it to mend drift on every node. Only what differs is restarted."""
+    """Increment it to fix drift on every node. Only what differs is restarted."""
     reboot: int
-    """Raise it to drain and reboot every node, in the order of an upgrade."""
+    """Increment it to drain and reboot every node, in the order of an upgrade."""
     max_unavailable: int | str
     """How many workers are changed at once: a number, or a percentage, which is rounded down to no less than one."""
     force_drain: Sequence[str]

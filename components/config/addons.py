@@ -146,7 +146,7 @@ class Metallb(Addon):
 
 class LocalPath(Addon):
     upstream = "local-path"
-    path: v.AbsolutePath = "/opt/local-path-provisioner"
+    path: v.VolumePath = "/opt/local-path-provisioner"
     """The folder on each node that holds the volumes. `destroy` keeps it."""
     default_class: bool = False
     """Whether `local-path` is the default StorageClass."""

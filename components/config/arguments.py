@@ -1,11 +1,13 @@
 """The library's arguments: the stack file's keys in snake case. components/args.py is made by `typed_arguments`."""
 
+import os
 import re
 from collections.abc import Mapping
 from typing import Any, get_args, get_origin
 
 from .json_schema import of_the_models
 from .models import SECRETS, ClusterConfig
+from .nesting import refuse_deep_nesting
 from .schema import bare, fields
 
 #: By model, the keys that a preview can do without.
@@ -39,6 +41,7 @@ def snake_case(key: str) -> str:
 
 def as_stack_values(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Keys that are the user's own, such as labels and raw settings, stay as they are. So do those in camel case."""
+    refuse_deep_nesting(arguments)
     secret_keys = {snake_case(key): key for key in SECRETS}
     values: dict[str, Any] = {secret_keys.get(k, k): v for k, v in _renamed(arguments, ClusterConfig).items()}
     if isinstance(of_nodes := values.get("nodeSecrets"), dict):
@@ -53,8 +56,12 @@ def _renamed(value: Any, annotation: Any) -> Any:
     inner = get_args(bare(annotation))[-1] if get_origin(bare(annotation)) in (dict, list) else None
     if isinstance(value, list | tuple):
         return [_renamed(item, inner) for item in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if not isinstance(value, Mapping):
         return value
+    # A number as a key, such as a port, becomes a string, as it does in a stack file.
+    value = {str(key) if type(key) is int else key: item for key, item in value.items()}
     if not (known := fields(annotation)):
         return {key: _renamed(item, inner) for key, item in value.items()}
     aliases = {snake_case(key): key for key in known}

@@ -1,16 +1,28 @@
 """The keys under `apiServer`, `controllerManager`, `scheduler` and `etcd`."""
 
 from pathlib import PurePosixPath
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator
 
 from . import values as v
 from .section import Section
 
+_ETCD_OWNED = (
+    *("name", "data-dir", "wal-dir", "force-new-cluster", "initial-cluster", "initial-cluster-state"),
+    *("advertise-client-urls", "initial-advertise-peer-urls", "listen-client-urls", "listen-peer-urls"),
+)
+#: etcd also reads each flag from such a variable.
+_ETCD_OWNED_VARIABLES = tuple(f"ETCD_{flag.upper().replace('-', '_')}" for flag in _ETCD_OWNED)
+
+
+def items_of(values: list[str]) -> list[str]:
+    """The items of a flag that is a list: it may be given several times, each with commas."""
+    return [item.strip() for value in values for item in value.split(",") if item.strip()]
+
 
 def _but(*owned: str) -> AfterValidator:
-    def check(flags: dict[str, list[str]]) -> dict[str, list[str]]:
+    def check(flags: dict[str, Any]) -> dict[str, Any]:
         if taken := sorted(flags.keys() & owned):
             raise ValueError(f"{taken[0]} is set by Slipway. Remove it.")
         return flags
@@ -37,6 +49,16 @@ class Component(Section):
     extra_volumes: dict[v.DnsLabel, Volume] = {}
     """Paths of the host that its flags need."""
 
+    def on_host(self, path: str) -> str:
+        """Where the host has the file that the component sees at that path."""
+        inside = PurePosixPath(path)
+        mounts = {volume.mount_path or volume.host_path: volume.host_path for volume in self.extra_volumes.values()}
+        # The deepest mount hides the others.
+        for mounted in sorted(mounts, key=len, reverse=True):
+            if inside.is_relative_to(mounted):
+                return str(mounts[mounted] / inside.relative_to(mounted))
+        return str(inside)
+
 
 class ApiServer(Component):
     extra_args: Annotated[
@@ -47,12 +69,8 @@ class ApiServer(Component):
     @property
     def encryption_file(self) -> str | None:
         """The path on the host of the file that has the keys of encryption at rest."""
-        for path in map(PurePosixPath, self.extra_args.get("encryption-provider-config", [])):
-            for volume in self.extra_volumes.values():
-                if path.is_relative_to(mounted := volume.mount_path or volume.host_path):
-                    return str(volume.host_path / path.relative_to(mounted))
-            return str(path)
-        return None
+        paths = self.extra_args.get("encryption-provider-config")
+        return self.on_host(paths[0]) if paths else None
 
 
 class ControllerManager(Component):
@@ -68,13 +86,7 @@ class Scheduler(Component):
 
 
 class Etcd(Section):
-    extra_args: Annotated[
-        v.Flags,
-        _but(
-            *("name", "data-dir", "wal-dir", "force-new-cluster", "initial-cluster", "initial-cluster-state"),
-            *("advertise-client-urls", "initial-advertise-peer-urls", "listen-client-urls", "listen-peer-urls"),
-        ),
-    ] = {}
+    extra_args: Annotated[v.Flags, _but(*_ETCD_OWNED)] = {}
     """As for `apiServer`."""
-    extra_env: dict[v.VariableName, v.Line] = {}
+    extra_env: Annotated[dict[v.VariableName, v.Line], _but(*_ETCD_OWNED_VARIABLES)] = {}
     """As for `apiServer`."""

@@ -1,12 +1,10 @@
 """Turns pydantic's errors into a cause and a remedy."""
 
-import difflib
-
 from pydantic_core import ErrorDetails
 
-from .models import SECRETS
-from .problems import KeyPath, Problem, show
+from .problems import KeyPath, Problem, kind_of, show
 from .schema import fields_at
+from .suggestions import advice_for
 from .values import supported_versions
 
 _EXPECTED = {
@@ -33,7 +31,7 @@ def explain(error: ErrorDetails) -> Problem:
         case "value_error":
             text = str(context["error"])
         case "extra_forbidden":
-            text = _unknown_key(path)
+            text = f"is not a known key. {advice_for(path)}"
         case "missing" if path == ("kubernetesVersion",):
             text = f"is required. Set it to one of {supported_versions()}."
         case "missing":
@@ -49,14 +47,9 @@ def explain(error: ErrorDetails) -> Problem:
         case "string_type" if isinstance(value, int | float):
             text = f"YAML read this as {show(value)}, not as text. Put it in quotes."
         case kind if kind in _EXPECTED:
-            text = f"is {'empty' if value is None else show(value)}. Give {_EXPECTED[kind]}."
+            # What stands in place of a mapping or a list, or is one, may be a chart's values or a Secret's patch.
+            may_be_secret = kind in ("dict_type", "model_type", "list_type") or isinstance(value, dict | list | None)
+            text = f"is {kind_of(value) if may_be_secret else show(value)}. Give {_EXPECTED[kind]}."
         case _:
             text = f"{error['msg']}."
     return Problem(path, text)
-
-
-def _unknown_key(path: KeyPath) -> str:
-    valid = [*fields_at(path[:-1]), *(SECRETS if len(path) == 1 else ())]
-    key = str(path[-1]).lower()
-    nearest = max(valid, key=lambda name: difflib.SequenceMatcher(None, key, name.lower()).ratio())
-    return f"is not a known key. The nearest is {nearest}; docs/configuration.md lists them all."

@@ -10,7 +10,7 @@ from . import values as v
 from .access import NodeSsh, Ssh
 from .addons import Addons, Chart, Manifests
 from .addresses import is_node_ip
-from .control_plane import ApiServer, ControllerManager, Etcd, Scheduler
+from .control_plane import ApiServer, Component, ControllerManager, Etcd, Scheduler
 from .network import ApiEndpoint, KubeProxy, Network, Proxy
 from .section import Section
 from .security import Security
@@ -38,7 +38,7 @@ SECRETS = {
 
 class Kubelet(Section):
     config: Annotated[v.RawSettings, v.without(*v.KIND, ("cgroupDriver",), ("containerRuntimeEndpoint",))] = {}
-    """Fields of KubeletConfiguration, passed as they are. Swap is switched off unless `failSwapOn` is false."""
+    """Fields of KubeletConfiguration; an unknown one is refused. Swap is switched off unless `failSwapOn` is false."""
 
 
 class NodeConfig(Section):
@@ -166,7 +166,7 @@ class Backup(Section):
     """How often."""
     keep: Annotated[v.WholeNumber, Field(ge=1)] = 7
     """How many stay on each control plane. As many of those taken before upgrades stay beside them."""
-    folder: v.LastingPath = "/var/backups/slipway"
+    folder: v.BackupPath = "/var/backups/slipway"
     """Where they stay. `destroy` keeps it."""
     copy_command: v.Line | None = None
     """A bash command that copies each scheduled one off the host. It runs there as root, with the file in `$1`."""
@@ -228,7 +228,7 @@ class ClusterConfig(Section):
     etcd: Etcd = Etcd()
     """Settings of etcd."""
     feature_gates: dict[v.GateName, bool] = {}
-    """For every component of Kubernetes, unless that has a value of its own."""
+    """For every component of Kubernetes, unless that has its own value for the gate."""
     kubelet: Kubelet = Kubelet()
     """Settings of every kubelet."""
     kube_proxy: KubeProxy = KubeProxy()
@@ -256,9 +256,9 @@ class ClusterConfig(Section):
     adopt: bool = False
     """Lets this state take a running cluster that another state made. While it is set, no host is ever reset."""
     reconcile: v.Counter = 0
-    """Raise it to mend drift on every node. Only what differs is restarted."""
+    """Increment it to fix drift on every node. Only what differs is restarted."""
     reboot: v.Counter = 0
-    """Raise it to drain and reboot every node, in the order of an upgrade."""
+    """Increment it to drain and reboot every node, in the order of an upgrade."""
     max_unavailable: v.CountOrPercentage = "20%"
     """How many workers are changed at once: a number, or a percentage, which is rounded down to no less than one."""
     force_drain: list[v.NodeName] = []
@@ -290,6 +290,16 @@ class ClusterConfig(Section):
     @property
     def first(self) -> str:
         return self.first_control_plane or self.control_planes[0]
+
+    @property
+    def components(self) -> dict[str, Component | Etcd]:
+        """Those of the control plane, by their keys."""
+        return {
+            "apiServer": self.api_server,
+            "controllerManager": self.controller_manager,
+            "scheduler": self.scheduler,
+            "etcd": self.etcd,
+        }
 
     @property
     def runs_kube_proxy(self) -> bool:

@@ -70,7 +70,7 @@ class KubeProxy(Section):
     mode: Literal["iptables", "nftables", "ipvs", "none"] = "iptables"
     """nftables needs Linux 5.13 or later. ipvs is deprecated from Kubernetes 1.35. `none` cannot change later."""
     config: Annotated[v.RawSettings, v.without(*v.KIND, ("mode",), ("clusterCIDR",))] = {}
-    """Fields of KubeProxyConfiguration, passed as they are."""
+    """Fields of KubeProxyConfiguration; an unknown one is refused."""
 
 
 class Proxy(Section):

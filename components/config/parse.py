@@ -1,6 +1,5 @@
 """From the stack's values to a checked config, or to all of its problems at once."""
 
-import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,10 +9,12 @@ from .. import catalog
 from . import rules
 from .messages import explain, path_of
 from .models import ClusterConfig
+from .nesting import refuse_deep_nesting
 from .problems import ConfigError, KeyPath, Problem
 
 
 def parse(values: Mapping[str, Any]) -> ClusterConfig:
+    refuse_deep_nesting(values)
     config, problems, set_aside = _salvage(dict(values))
 
     def intact(*path: str | int, whole: bool = False, depth: int = 99) -> bool:
@@ -39,13 +40,21 @@ def _salvage(values: dict[str, Any]) -> tuple[ClusterConfig, list[Problem], set[
             errors = failure.errors(include_url=False)
         # Later rounds only find the holes that the first one left.
         problems = problems or [explain(error) for error in errors]
-        values = copy.deepcopy(values)
+        before, values = values, _copied(values)
         for error in errors:
             path = path_of(error)
             if error["type"] == "missing" and len(path) > 1:
                 path = path[:-1]
             set_aside.add(_remove(values, path))
         values = placeholders | values
+        if values == before:
+            # The library was given something that no path leads to, such as a key that is not a string.
+            raise ConfigError(problems)
+
+
+def _copied(value: Any) -> Any:
+    """Only the mappings, since only those are edited."""
+    return {key: _copied(item) for key, item in value.items()} if isinstance(value, dict) else value
 
 
 def _remove(values: dict[str, Any], path: KeyPath) -> KeyPath:

@@ -11,23 +11,38 @@ Intact = Callable[..., bool]
 
 def show(value: object) -> str:
     """A user's value, short and on one line."""
-    text = json.dumps(value, default=str)
+    text = json.dumps(value, default=str, skipkeys=True)
     return text if len(text) <= 70 else f"{text[:67]}..."
 
 
+def kind_of(value: object) -> str:
+    """For a value that may hold a password, and so is not shown."""
+    kinds = {type(None): "empty", bool: "true or false", int: "a number", float: "a number"}
+    kinds |= {str: "a string", list: "a list", dict: "a mapping"}
+    return kinds.get(type(value), f"a {type(value).__name__}")
+
+
 def dotted(path: KeyPath) -> str:
-    parts = (f"[{p}]" if isinstance(p, int) else f".{p if p.isprintable() and p else show(p)}" for p in path)
-    return "".join(parts).removeprefix(".")
+    return "".join(map(_part_of_path, path)).removeprefix(".")
+
+
+def _part_of_path(part: object) -> str:
+    if isinstance(part, int):
+        return f"[{part}]"
+    is_plain = isinstance(part, str) and part.isprintable() and part
+    return f".{part if is_plain else show(part)}"
 
 
 @dataclass(frozen=True)
 class Problem:
+    #: Empty for a problem of the file as a whole.
     path: KeyPath
     #: The cause, then the remedy.
     text: str
 
     def __str__(self) -> str:
-        return f"slipway:{dotted(self.path)}: {' '.join(self.text.splitlines())}"
+        key = f"{dotted(self.path)}:" if self.path else ""
+        return f"slipway:{key} {' '.join(self.text.splitlines())}"
 
 
 class ConfigError(Exception):

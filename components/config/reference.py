@@ -9,7 +9,10 @@ from pydantic.fields import FieldInfo
 from .addons import Addon, Applied
 from .models import SECRETS, ClusterConfig
 from .schema import bare, fields
+from .security import ANONYMOUS_PATHS
 
+# The rows of a Markdown table cannot be wrapped.
+# ruff: noqa: E501
 _INTRODUCTION = """\
 # Configuration
 
@@ -18,7 +21,47 @@ _INTRODUCTION = """\
 These keys go under `config:` in `stacks/Pulumi.STACK.yaml`, each top-level one with the prefix `slipway:`.
 `NAME` stands for a key of your own. [Operations](operations.md) says which may change once the cluster exists.
 The first line of each example stack gives your editor their JSON Schema, which `slipway schema` prints too.
-"""
+
+## How the file is read
+
+Preview refuses what Pulumi would skip or rewrite, and names the line:
+
+| In the stack file | Write |
+|---|---|
+| A key outside `config:`, or with a mistyped prefix | `slipway:KEY` under `config:`. A key that only holds anchors may start with `x-`. |
+| A second YAML document | One document |
+| A date, or a number with a leading zero such as the node name `01` | It in quotes |
+| `yes`, `no`, `on`, `off`, `y` or `n` in `values`, a patch or a `config` | `true` or `false`; or the word in quotes, for the string |
+| A `tag` or `version` in those, such as `1.10` | It in quotes |
+
+Settings may nest 100 deep. A path on the hosts for your backups, volumes, logs or files is refused if a reset would
+delete it: for example one under `/opt/slipway`, `/etc/slipway` or `/etc/kubernetes/slipway`.
+
+## Flags
+
+A flag under `extraArgs` replaces that of kubeadm or Slipway. These lists keep their default items after yours:
+
+| Flag | Keeps | To drop one |
+|---|---|---|
+| `enable-admission-plugins` | `NodeRestriction` | Name it in `disable-admission-plugins` |
+| `authorization-mode` | `Node`, `RBAC` | Use `authorization-config` |
+| `feature-gates` | The gates of `featureGates` | Give the gate a value in the flag |
+| `controllers` | `*`, `bootstrapsigner`, `tokencleaner` | Name a controller with `-` before it |
+| `authorization-always-allow-paths` | The health checks' paths | |
+| `requestheader-allowed-names`, `requestheader-*-headers`, `requestheader-extra-headers-prefix` | What the API server sends to extension servers | |
+| `service-account-key-file` | The cluster's key | Give your own `service-account-signing-key-file` |
+
+Preview refuses a flag that would fail the health checks or joins. In place of `anonymous-auth: false`, set
+`security.restrictAnonymous: true`. If you have your own `authentication-config`, add this to that file instead:
+
+```yaml
+anonymous:
+  enabled: true
+  conditions:
+{paths}```
+
+## Top-level keys
+""".format(paths="".join(f"    - path: {path}\n" for path in ANONYMOUS_PATHS))
 _HEAD = "| Key | Type | Default | Meaning |\n|---|---|---|---|"
 _TYPES = {str: "text", int: "number", bool: "true or false", list: "list", dict: "mapping"}
 

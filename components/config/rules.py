@@ -9,9 +9,12 @@ from collections.abc import Iterator
 
 from .. import catalog
 from .addon_rules import ADDON_RULES
+from .component_rules import COMPONENT_RULES
 from .downloads import downloads
+from .flag_rules import FLAG_RULES
 from .models import MAX_NODES, ClusterConfig
 from .network_rules import NETWORK_RULES
+from .path_rules import PATH_RULES
 from .problems import Intact, Problem, show
 from .values import supported_versions
 
@@ -26,6 +29,9 @@ def problems(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
         _security,
         *NETWORK_RULES,
         *ADDON_RULES,
+        *COMPONENT_RULES,
+        *FLAG_RULES,
+        *PATH_RULES,
     ):
         yield from (problem for problem in rule(config, intact) if intact(*problem.path))
 

@@ -9,6 +9,8 @@ from .section import Section
 
 #: On by default, but for a cluster that was founded before they were.
 SWITCHES = ("encrypt_secrets", "audit", "disable_profiling", "kubelet_certificates")
+#: What is asked with no credentials: by the probes and the load balancers, and by `kubeadm join`.
+ANONYMOUS_PATHS = ("/healthz", "/livez", "/readyz", "/api/v1/namespaces/kube-public/configmaps/cluster-info")
 _Level = Literal["privileged", "baseline", "restricted"]
 _Count = Annotated[v.WholeNumber, Field(ge=1)]
 
@@ -56,15 +58,17 @@ class Security(Section):
     encrypt_secrets: bool = True
     """Whether Secrets are encrypted in etcd. Your own `encryption-provider-config` takes its place."""
     encryption_key: v.Counter = 0
-    """Raise it to rotate the key."""
+    """Increment it to rotate the key."""
     audit: bool = True
-    """Whether each API server writes an audit log. Your own `audit-policy-file` takes its place."""
+    """Whether each API server writes an audit log. Your own `audit-policy-file` takes the place of its policy."""
     audit_log: AuditLog = AuditLog()
     """What is logged, and for how long."""
     disable_profiling: bool = True
     """Whether the profiling endpoints of the control plane and the kubelets are off."""
     kubelet_certificates: bool = True
     """Whether the cluster's CA signs the kubelets' serving certificates. Not with `cloudProvider`."""
+    restrict_anonymous: bool = False
+    """Refuses requests with no credentials, but for health checks and joins. Use it for `anonymous-auth=false`."""
     oidc: Oidc | None = None
     """Lets users log in with tokens of an OpenID Connect provider."""
     pod_security: PodSecurity | None = None

@@ -1,6 +1,6 @@
 """The kinds of value in a stack file. Each refusal says what the value should look like."""
 
-import posixpath
+import math
 import re
 import ssl
 from collections.abc import Callable
@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
 from .. import catalog
-from . import addresses
-from .problems import show
+from . import addresses, host_paths
+from .problems import KeyPath, dotted, show
 
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _DNS_NAME = rf"(?=[^/]{{1,253}}(/|$)){_DNS_LABEL}(\.{_DNS_LABEL})*"
@@ -21,6 +21,8 @@ _LABEL_KEY = rf"({_DNS_NAME}/)?{_LABEL_WORD}"
 _VERSION = r"(0|[1-9][0-9]{0,3})\.(0|[1-9][0-9]{0,3})\.(0|[1-9][0-9]{0,3})"
 #: The fields that say what a raw document is.
 KIND = (("apiVersion",), ("kind",))
+#: How Pulumi hands over a date that is not in quotes.
+REWRITTEN_DATE = r"\d{4}-\d\d-\d\d [\d:.]+ [-+]\d{4} \S+"
 _Flag = str | int | bool
 _TAINT_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
@@ -124,12 +126,24 @@ def _checked_by(check: Callable[[str], object]) -> AfterValidator:
     return AfterValidator(keep)
 
 
-def _no_dates(settings: Any) -> Any:
-    if isinstance(settings, str) and re.fullmatch(r"\d{4}-\d\d-\d\d [\d:.]+ [-+]\d{4} \S+", settings):
-        raise ValueError(f"has a date, which Pulumi has rewritten as {show(settings)}. Put it in quotes.")
-    for item in settings.values() if isinstance(settings, dict) else settings if isinstance(settings, list) else ():
-        _no_dates(item)
-    return settings
+def _only_json(value: Any, path: KeyPath = ()) -> Any:
+    """Raw settings may hold a chart's passwords, so these messages name the place and not the value."""
+    place = f" at {dotted(path)}" if path else ""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if not isinstance(key, str):
+                raise ValueError(f"has a key{place} that is not a string. Make it one.")
+            _only_json(item, (*path, key))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            _only_json(item, (*path, index))
+    elif isinstance(value, str) and re.fullmatch(REWRITTEN_DATE, value):
+        raise ValueError(f"has a date{place}, which Pulumi has rewritten with a time. Put it in quotes.")
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"has a number{place} that is not finite. Give it as a string.")
+    elif not isinstance(value, str | int | float | None):
+        raise ValueError(f"has a {type(value).__name__}{place}, which JSON cannot hold. Give it as a string.")
+    return value
 
 
 class Taint(NamedTuple):
@@ -187,11 +201,14 @@ def _flag_values(value: object) -> list[str]:
     return texts
 
 
-def _lasting(path: str) -> str:
-    removed = r"/+(run|(opt|etc)/slipway|var/lib/(containerd|kubelet|etcd/member)|var/log/(pods|containers))(/.*)?"
-    if re.fullmatch(removed, posixpath.normpath(path)):
-        raise ValueError(f"{show(path)} would not outlive a reboot or a `destroy`. Use one like /var/backups/slipway.")
-    return path
+def _lasting(example: str, *also_refused: str) -> AfterValidator:
+    def check(path: str) -> str:
+        if not host_paths.lasts(path) or host_paths.is_within(path, *also_refused):
+            remedy = f"Use one like {example}, and move there what the hosts already hold."
+            raise ValueError(f"{show(path)} would not outlive a reboot or a `destroy`. {remedy}")
+        return path
+
+    return AfterValidator(check)
 
 
 def _count_or_percentage(value: object) -> str:
@@ -243,7 +260,7 @@ Taints = Annotated[list[Annotated[str, _checked_by(Taint.parse)]], AfterValidato
 WholeNumber = Annotated[int, BeforeValidator(_not_a_flag)]
 Port = Annotated[WholeNumber, Field(ge=1, le=65535)]
 Seconds = Annotated[WholeNumber, Field(ge=1, le=86400)]
-RawSettings = Annotated[dict[str, JsonValue], AfterValidator(_no_dates)]
+RawSettings = Annotated[dict[str, JsonValue], BeforeValidator(_only_json)]
 NodeName = Annotated[
     str,
     _matching(
@@ -261,7 +278,8 @@ UserName = Annotated[str, _matching(r"[^\s\x00-\x1f]+", "a login name", "Give on
 Line = Annotated[str, _matching(r"[^\x00-\x1f\x7f]+", "one line of text", "Remove its control characters.")]
 FolderOrUrl = Annotated[Line, AfterValidator(_folder_or_url)]
 AbsolutePath = Annotated[Line, _matching("/.*", "an absolute path", "Start it with /.")]
-LastingPath = Annotated[AbsolutePath, AfterValidator(_lasting)]
+BackupPath = Annotated[AbsolutePath, _lasting("/var/backups/slipway", "/var/lib/containerd", "/var/lib/kubelet")]
+VolumePath = Annotated[AbsolutePath, _lasting("/opt/local-path-provisioner")]
 SourceName = Annotated[str, _matching(r"[-\w.]+", "a name", "Use letters, digits, '-', '_' and '.'.")]
 DnsLabel = Annotated[str, _matching(_DNS_LABEL, "a Kubernetes name", "Use lower-case letters, digits and '-'.")]
 ChartName = Annotated[str, _matching(r"\w[-\w.]*", "a chart's name", "Give the name alone, with no repository.")]

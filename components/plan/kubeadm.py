@@ -7,7 +7,7 @@ from typing import Any
 from ..config import ClusterConfig
 from ..config.control_plane import Component, Etcd
 from ..config.network import API_PORT
-from . import endpoint, security
+from . import endpoint, flags, security
 from .documents import merged, to_yaml
 
 #: How a host tells Slipway's tokens from others', to revoke them.
@@ -74,33 +74,33 @@ def kubelet_patch(config: ClusterConfig, name: str) -> str:
 
 
 def _control_plane(config: ClusterConfig) -> dict[str, Any]:
-    gates = ",".join(f"{gate}={json.dumps(is_on)}" for gate, is_on in sorted(config.feature_gates.items()))
-    shared = {"feature-gates": [gates]} if gates else {}
-    shared |= {"profiling": ["false"]} if config.security.disable_profiling else {}
+    gates = config.feature_gates
+    shared = {"profiling": ["false"]} if config.security.disable_profiling else {}
     prefixes = config.network.node_prefixes
     masks = {f"node-cidr-mask-size{f'-ipv{v}' * (len(prefixes) > 1)}": [str(size)] for v, size in prefixes.items()}
     # A manifest that kubeadm makes again lists one member, which would found a second cluster if it lost its data.
     state = {"initial-cluster-state": ["existing"]}
     names = {"certSANs": certificate_names(config, config.control_planes)}
+    api_server = shared | security.api_flags(config) | flags.of_api_server(config.api_server.extra_args, gates)
+    manager = shared | masks | _cloud_flag(config)
+    manager |= flags.of_controller_manager(config.controller_manager.extra_args, gates)
+    scheduler = shared | flags.of_scheduler(config.scheduler.extra_args, gates)
     return {
         "proxy": {"disabled": not config.runs_kube_proxy},
-        "apiServer": names
-        | _component(config.api_server, shared | security.api_flags(config), security.api_volumes(config)),
-        "controllerManager": _component(config.controller_manager, shared | masks | _cloud_flag(config)),
-        "scheduler": _component(config.scheduler, shared),
-        "etcd": {"local": _component(config.etcd, state)},
+        "apiServer": names | _component(config.api_server, api_server, security.api_volumes(config)),
+        "controllerManager": _component(config.controller_manager, manager),
+        "scheduler": _component(config.scheduler, scheduler),
+        "etcd": {"local": _component(config.etcd, state | config.etcd.extra_args)},
     }
 
 
-def _component(
-    given: Component | Etcd, our_flags: dict[str, list[str]], our_volumes: Sequence[Any] = ()
-) -> dict[str, Any]:
+def _component(given: Component | Etcd, all_flags: flags.Flags, our_volumes: Sequence[Any] = ()) -> dict[str, Any]:
     volumes = [
         {"name": name, "mountPath": volume.host_path} | volume.model_dump(by_alias=True, exclude_none=True)
         for name, volume in sorted(given.extra_volumes.items() if isinstance(given, Component) else ())
     ]
     fields = {
-        "extraArgs": _named(our_flags | given.extra_args),
+        "extraArgs": _named(all_flags),
         "extraEnvs": _named({name: [value] for name, value in given.extra_env.items()}),
         "extraVolumes": [*volumes, *our_volumes],
     }

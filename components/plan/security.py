@@ -4,11 +4,12 @@ from typing import Any
 
 from ..config import ClusterConfig
 from ..config.models import API_FILES, ENCRYPTION_FILE
-from ..config.security import SWITCHES, PodSecurity
+from ..config.security import ANONYMOUS_PATHS, SWITCHES, Oidc, PodSecurity
 from .documents import to_yaml
 from .history import History, digest
 
 _AUDIT_FOLDER = "/var/log/kubernetes/audit"
+_AUDIT_BACKENDS = ("audit-log-path", "audit-webhook-config-file")
 _READS = ["get", "list", "watch"]
 #: The first rule that matches decides. No bodies: any may hold a secret, and the API server drops the whole event
 #: for one that was applied as YAML.
@@ -58,11 +59,12 @@ def api_flags(config: ClusterConfig) -> dict[str, list[str]]:
     }
     if config.encrypts:
         flags["encryption-provider-config"] = ENCRYPTION_FILE
-    if config.audits:
+    if _writes_audit_log(config):
         log = config.security.audit_log
         limits = {"maxage": log.max_age, "maxbackup": log.max_backups, "maxsize": log.max_size}
         flags |= {f"audit-log-{key}": value for key, value in {"path": f"{_AUDIT_FOLDER}/audit.log", **limits}.items()}
-    if oidc := config.security.oidc:
+    oidc = config.security.oidc
+    if oidc and not config.security.restrict_anonymous:
         given = oidc.model_dump(exclude={"ca"}, exclude_none=True)
         flags |= {f"oidc-{key.replace('_', '-')}": value for key, value in given.items()}
     return {flag: [str(value)] for flag, value in flags.items()}
@@ -71,7 +73,7 @@ def api_flags(config: ClusterConfig) -> dict[str, list[str]]:
 def api_volumes(config: ClusterConfig) -> list[dict[str, Any]]:
     wanted = {
         "slipway-files": (config.encrypts or _files_by_flag(config), API_FILES, True),
-        "slipway-audit": (config.audits, _AUDIT_FOLDER, False),
+        "slipway-audit": (_writes_audit_log(config), _AUDIT_FOLDER, False),
     }
     taken = {volume.mount_path or volume.host_path for volume in config.api_server.extra_volumes.values()}
     return [
@@ -79,6 +81,12 @@ def api_volumes(config: ClusterConfig) -> list[dict[str, Any]]:
         for name, (is_needed, path, read_only) in wanted.items()
         if is_needed and path not in taken
     ]
+
+
+def _writes_audit_log(config: ClusterConfig) -> bool:
+    """Also for a policy of the user's, unless the user says where its events go: without a path they go nowhere."""
+    has_own_backend = not config.api_server.extra_args.keys().isdisjoint(_AUDIT_BACKENDS)
+    return config.audits or (config.security.audit and not has_own_backend)
 
 
 def _name(flag: str, text: str) -> str:
@@ -92,9 +100,34 @@ def _files_by_flag(config: ClusterConfig) -> dict[str, str]:
         files["audit-policy-file"] = to_yaml({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", **policy})
     if security.pod_security:
         files["admission-control-config-file"] = _admission(security.pod_security)
-    if security.oidc and security.oidc.ca:
+    if security.restrict_anonymous:
+        files["authentication-config"] = _authentication(security.oidc)
+    elif security.oidc and security.oidc.ca:
         files["oidc-ca-file"] = security.oidc.ca
     return files
+
+
+def _authentication(oidc: Oidc | None) -> str:
+    """The API server takes no oidc flags beside this file, so it holds their settings too."""
+    anonymous = {"enabled": True, "conditions": [{"path": path} for path in ANONYMOUS_PATHS]}
+    kind = {"apiVersion": "apiserver.config.k8s.io/v1beta1", "kind": "AuthenticationConfiguration"}
+    return to_yaml({**kind, "anonymous": anonymous, "jwt": [_jwt_authenticator(oidc)] if oidc else []})
+
+
+def _jwt_authenticator(oidc: Oidc) -> dict[str, Any]:
+    """Gives users the names that the oidc flags would, so that their role bindings still apply."""
+    issuer: dict[str, Any] = {"url": oidc.issuer_url, "audiences": [oidc.client_id]}
+    if oidc.ca:
+        issuer["certificateAuthority"] = oidc.ca
+    claim, prefix = oidc.username_claim or "sub", oidc.username_prefix
+    if prefix is None and claim != "email":
+        prefix = f"{oidc.issuer_url}#"
+    elif prefix in (None, "-"):
+        prefix = ""
+    mappings = {"username": {"claim": claim, "prefix": prefix}}
+    if oidc.groups_claim:
+        mappings["groups"] = {"claim": oidc.groups_claim, "prefix": oidc.groups_prefix or ""}
+    return {"issuer": issuer, "claimMappings": mappings}
 
 
 def _admission(levels: PodSecurity) -> str:

@@ -1,13 +1,16 @@
 import datetime
 import subprocess
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from components.config import ConfigError, parse, rules
+from components.config.arguments import as_stack_values
 from components.config.private_key import read_private_key
 from components.config.reference import reference
+from components.config.stack_file import read_stack_file
 from tests.golden import assert_golden
 from tests.lab.folders import CHECKOUT
 from tests.samples import control_plane, five_nodes, values, worker
@@ -50,6 +53,18 @@ REFUSALS = [
     ({"nodes": five_nodes(w1={"role": "worker"})}, "nodes.w1.address", "is required"),
     ({"nodes": five_nodes(w1=None)}, "nodes.w1", "is empty"),
     ({"netwrok": {}}, "netwrok", "The nearest is network"),
+    (w1(host="a"), "nodes.w1.host", "The nearest is address"),
+    (w1(prot=22), "nodes.w1.prot", "The nearest is port"),
+    (w1(user="ops"), "nodes.w1.user", "It may belong at nodes.w1.ssh.user"),
+    (network(podCIDR="10.1.0.0/16"), "network.podCIDR", "The nearest is podSubnet"),
+    (network(service_subnet="10.1.0.0/16"), "network.service_subnet", "The nearest is serviceSubnet"),
+    (network(mtu=1400), "network.mtu", "It may belong at addons.calico.mtu"),
+    (network(colour="red"), "network.colour", "The keys here are cni, podSubnet"),
+    ({"podCIDR": "10.1.0.0/16"}, "podCIDR", "It may belong at network.podSubnet"),
+    ({"colour": "red"}, "colour", "is not a known key. docs/configuration.md lists them all"),
+    ({"kubelet": {"maxPods": 9}}, "kubelet.maxPods", "It belongs at kubelet.config.maxPods"),
+    (w1(kubelet={"maxPods": 9}), "nodes.w1.kubelet.maxPods", "It belongs at nodes.w1.kubelet.config.maxPods"),
+    ({"kubeProxy": {"strictARP": True}}, "kubeProxy.strictARP", "It belongs at kubeProxy.config.ipvs.strictARP"),
     ({"sshPrivatKey": "x"}, "sshPrivatKey", "The nearest is sshPrivateKey"),
     ({"apiEndpoint": {"address": "a"}}, "apiEndpoint.address", "would do nothing in the mode local"),
     ({"apiEndpoint": {"mode": "external"}}, "apiEndpoint.address", "is required"),
@@ -192,6 +207,77 @@ def test_credentials_in_a_url_are_refused_and_not_shown():
     [line] = problems(mirror={"files": "https://ops:hunter2@mirror.example.org"})
     assert "credentials" in line
     assert "hunter2" not in line
+
+
+@pytest.mark.parametrize(
+    "chart",
+    [
+        {"values": "password=hunter2"},
+        {"values": [{"password": "hunter2"}]},
+        {"valuesFiles": [{"password": "hunter2"}]},
+        {"patches": {"merge": {"stringData": {"a": "hunter2"}}}},
+        {"patches": [{"kind": "Secret", "jsonPatch": {"value": "hunter2"}}]},
+        {"values": {"password": b"hunter2"}},
+    ],
+)
+def test_a_charts_value_in_the_wrong_place_is_not_shown(chart):
+    [line] = problems(charts={"a": {"path": "a"} | chart})
+    assert "hunter2" not in line
+
+
+def from_the_library(chart_values):
+    return parse(as_stack_values(values(charts={"a": {"path": Path("a"), "values": chart_values}}))).charts["a"]
+
+
+def test_the_library_takes_numbers_as_keys_and_paths():
+    chart = from_the_library({"tcp": {5432: "db/pg:5432"}, "files": (Path("/a"),)})
+    assert (chart.path, chart.values) == ("a", {"tcp": {"5432": "db/pg:5432"}, "files": ["/a"]})
+
+
+def nested(depth):
+    value = 1
+    for _ in range(depth):
+        value = {"a": value}
+    return value
+
+
+def holding_itself():
+    value = {}
+    value.update(a=value, b=[value])
+    return value
+
+
+@pytest.mark.parametrize(
+    ("given", "says"),
+    [
+        ({"a": {"b": {1, 2}}}, "has a set at a.b, which JSON cannot hold"),
+        ({"a": [datetime.date(2024, 1, 5)]}, r"has a date at a\[0\]"),
+        ({"a": (each for each in "ab")}, "has a generator at a"),
+        ({"a": {None: 1}}, "has a key at a that is not a string"),
+        ({"a": float("nan")}, "not finite"),
+        (nested(300), "nested more than 100 deep"),
+        (nested(5000), "nested more than 100 deep"),
+        (holding_itself(), "holds itself"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_check_ends_whatever_the_library_is_given(given, says):
+    with pytest.raises(ConfigError, match=f"^slipway:charts.a.values: .*{says}"):
+        from_the_library(given)
+
+
+@pytest.mark.parametrize("key", [1, 1.5, None, ("a", "b")])
+def test_a_key_that_is_not_a_string_is_refused(key):
+    assert problems(nodes=five_nodes() | {key: worker(103)})
+    assert problems(**w1(labels={key: "a"}))
+    assert problems(ssh={key: "a"})
+
+
+@pytest.mark.parametrize("depth", [300, 5000])
+def test_deep_nesting_in_a_stack_file_is_refused(depth):
+    with pytest.raises(ConfigError, match=r"^slipway:containerd.*nested more than 100 deep"):
+        read_stack_file({"slipway:containerd": '{"a":' * depth + "1" + "}" * depth}, set())
+    assert parse(values(containerd={"config": nested(90)})).containerd.config == nested(90)
 
 
 def test_what_is_accepted():
