@@ -31,10 +31,12 @@ def _seconds(given: Any) -> int:
 
 
 #: Each variable with its key, and what makes the one's value into the other's.
-_COPIES: list[tuple[str, str, Callable[[Any], Any]]] = [
+_MAPPINGS: list[tuple[str, str, Callable[[Any], Any]]] = [
     ("kube_kubeadm_apiserver_extra_args", "apiServer.extraArgs", _flags),
     ("kube_kubeadm_controller_extra_args", "controllerManager.extraArgs", _flags),
     ("kube_kubeadm_scheduler_extra_args", "scheduler.extraArgs", _flags),
+]
+_COPIES: list[tuple[str, str, Callable[[Any], Any]]] = [
     (
         "kube_apiserver_enable_admission_plugins",
         "apiServer.extraArgs.enable-admission-plugins",
@@ -107,8 +109,11 @@ def map_version(draft: Draft, given: str | None) -> None:
 
 
 def map_components(draft: Draft) -> None:
+    for name, key, convert in _MAPPINGS:
+        draft.copy_entries(name, key, convert)
     for name, key, convert in _COPIES:
         draft.copy(name, key, convert)
+    _map_anonymous_auth(draft)
     for name in ("kube_encrypt_secret_data", "kubernetes_audit", "auto_renew_certificates"):
         if draft.get(name, flag) is False:
             draft.decide(f"{name}: was kept off, as in Kubespray's sample. Slipway's default is on.")
@@ -118,7 +123,11 @@ def map_components(draft: Draft) -> None:
         found = {host: draft.of_host(host, name, convert) for host in draft.hosts}
         is_common = all(value == found[draft.hosts[0]] for value in found.values())
         for host, value in ((host, value) for host, value in found.items() if value not in (None, {})):
-            draft.put((*(() if is_common else ("nodes", node_name(host))), "kubelet", "config", *path), value, name)
+            place = (*(() if is_common else ("nodes", node_name(host))), "kubelet", "config", *path)
+            if isinstance(value, dict):
+                draft.put_entries(place, value, name)
+            else:
+                draft.put(place, value, name)
     if draft.is_on("kube_oidc_auth"):
         for name, key in _OIDC.items():
             draft.copy(f"kube_oidc_{name}", ("security", "oidc", key), str)
@@ -127,6 +136,19 @@ def map_components(draft: Draft) -> None:
             if not draft.copy(f"kube_pod_security_default_{mode}", ("security", "podSecurity", mode), str):
                 draft.put(("security", "podSecurity", mode), level, "kube_pod_security_use_default")
         draft.copy("kube_pod_security_exemptions_namespaces", "security.podSecurity.exemptNamespaces", list)
+
+
+def _map_anonymous_auth(draft: Draft) -> None:
+    """The flag would fail the health checks, which have no credentials."""
+    path = ("apiServer", "extraArgs", "anonymous-auth")
+    if path in draft.origins and str(draft.values["apiServer"]["extraArgs"]["anonymous-auth"]).lower() == "false":
+        draft.put("security.restrictAnonymous", True, draft.origins[path])
+        draft.take_back(path)
+    is_allowed = draft.get("kube_api_anonymous_auth", flag)
+    if is_allowed is False:
+        draft.put("security.restrictAnonymous", True, "kube_api_anonymous_auth")
+    elif is_allowed:
+        draft.skip("kube_api_anonymous_auth", "what Slipway does anyway")
 
 
 def map_addons(draft: Draft) -> None:

@@ -69,6 +69,11 @@ class Draft:
         target[str(path[-1])] = value
         self.origins[path] = origin
 
+    def put_entries(self, path: KeyPath, mapping: dict[str, Any], origin: str) -> None:
+        """One by one, so that an entry which is refused does not take the others with it."""
+        for name, value in mapping.items():
+            self.put((*path, str(name)), value, origin)
+
     def take_back(self, path: KeyPath) -> None:
         """With the mappings that it leaves empty."""
         del self.origins[path]
@@ -89,6 +94,13 @@ class Draft:
             self.put(key, value, name)
             return True
         return False
+
+    def copy_entries(self, name: str, key: str, convert: Callable[[Any], dict[str, Any]]) -> None:
+        mapping = self.get(name, convert)
+        if mapping == {}:
+            self.skip(name, "empty")
+        elif mapping:
+            self.put_entries(tuple(key.split(".")), mapping, name)
 
     def is_on(self, name: str, default: bool = False) -> bool:
         value = self.get(name, flag)

@@ -29,7 +29,6 @@ _AS_HERE: dict[str, Any] = {
     "dns_mode": "coredns",
     "etcd_data_dir": "/var/lib/etcd",
     "k8s_image_pull_policy": "IfNotPresent",
-    "kube_api_anonymous_auth": True,
     "kube_apiserver_bind_address": "0.0.0.0",
     "kube_apiserver_port": 6443,
     "kube_authorization_modes": ["Node", "RBAC"],

@@ -39,7 +39,7 @@ class Translation:
             "No password was written. Set each, typing it at the prompt": [
                 f"{command} {each}" for each in dict.fromkeys(draft.secrets)
             ],
-            "`pulumi preview` will refuse the file until these are mended": list(map(str, self.problems)),
+            "`pulumi preview` will refuse the file until these are fixed": list(map(str, self.problems)),
         }
         yield _NEW_CLUSTER
         for title, lines in sections.items():

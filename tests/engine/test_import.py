@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from components.config import parse
+from components.plan.kubeadm import init_configuration
 from tests.lab.folders import VIRTUALENV
 
 HOSTS = """
@@ -35,6 +36,10 @@ kube_proxy_mode: "{{ lookup('pipe', 'touch evaluated') }}"
 my_token: hunter2
 ingress_nginx_enabled: true
 helm_enabled: true
+kube_apiserver_enable_admission_plugins: [AlwaysPullImages]
+kube_api_anonymous_auth: false
+kube_kubeadm_apiserver_extra_args: {anonymous-auth: "false", allow-privileged: false, max-requests-inflight: 800}
+kubelet_config_extra_args: {maxpods: 200, podPidsLimit: 4096}
 kube_feature_gates: [InPlacePodVerticalScaling=False]
 https_proxy: http://web:hunter2@proxy.example.org:3128
 containerd_registries_mirrors: [{prefix: docker.io, mirrors: [{host: "https://mirror.example.org"}]}]
@@ -93,6 +98,15 @@ def test_the_variables_of_the_group_that_kubespray_makes_and_its_defaults(import
     assert (config.proxy.https, config.proxy.username) == ("http://proxy.example.org:3128", "web")
     assert config.mirror.registries["docker.io"].username == "puller"
     assert list(config.addons.metallb.pools) == ["good"]
+
+
+def test_flags_and_fields_are_judged_one_by_one_and_keep_the_defaults(imported):
+    config = parse(imported[0])
+    assert "AlwaysPullImages,NodeRestriction" in init_configuration(config, "m2")
+    assert config.security.restrict_anonymous
+    assert set(config.api_server.extra_args) == {"enable-admission-plugins", "max-requests-inflight"}
+    assert config.kubelet.config == {"podPidsLimit": 4096}
+    assert "allow-privileged: is false" in imported[1] and "The nearest is maxPods" in imported[1]
 
 
 def test_nothing_is_dropped_silently(imported):
