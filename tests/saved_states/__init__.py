@@ -15,6 +15,7 @@ from tests.pulumi_stack import Stack
 FOLDER = Path(__file__).with_name("format-1")
 NAMES = ("fresh", "failed-step", "addons", "mid-upgrade")
 _SECRETS = {
+    r"(?s)-----BEGIN OPENSSH PRIVATE KEY-----.*?-----END OPENSSH PRIVATE KEY-----": "replaced",
     r"client-certificate-data: \S+\n\s*client-key-data: \S+": "token: replaced",
     r"(?m)^(token|certificate_key|encryption_keys|secret)=\S+$": r"\1=replaced",
     # A join's stdin, which holds the token.
