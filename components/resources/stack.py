@@ -2,11 +2,13 @@
 
 import os
 import socket
+from pathlib import Path
 
 import pulumi
 
 from ..config import ConfigError, Problem
 from ..config.stack_file import StackFile, read_stack_file
+from ..config.stack_location import locate_stack
 from .cluster import Cluster
 from .state import read_history
 
@@ -28,7 +30,9 @@ def deploy_stack() -> None:
 
 def _read_stack() -> StackFile:
     texts = pulumi.runtime.config.get_config_env()
-    stack = read_stack_file(texts, set(filter(pulumi.runtime.config.is_config_secret, texts)))
+    secret_keys = set(filter(pulumi.runtime.config.is_config_secret, texts))
+    location = locate_stack(Path.cwd(), pulumi.get_stack())
+    stack = read_stack_file(texts, secret_keys, location)
     _warn_about_the_agent(is_needed=not all(each.private_key or each.password for each in stack.secrets.nodes.values()))
     return stack
 

@@ -91,7 +91,7 @@ def test_the_order_of_keys_and_nodes_means_nothing():
     def sent(order):
         nodes = five_nodes(w1=worker(101, labels=dict(order([("a", "1"), ("b", "2")]))))
         nodes["w1"]["taints"] = order(["a:NoSchedule", "b:NoSchedule"])
-        raw = {"config": dict(order([("a", 1), ("b", {"c": 2})]))}
+        raw = {"config": dict(order([("maxPods", 1), ("tracing", {"endpoint": "c"})]))}
         made = plan(nodes=dict(order(list(nodes.items()))), kubelet=raw, containerd=raw)
         return (
             made.init("t"),

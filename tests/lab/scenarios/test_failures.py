@@ -100,7 +100,7 @@ def test_a_password_logs_in_and_a_setting_that_failed_does_not_outlive_its_remov
     cluster = new_cluster("cp1")
     cluster.on("cp1", "echo 'ops:open sesame' | chpasswd")
     # So that init fails at once.
-    cluster.edit(ssh={"user": "ops", "knownHostsFile": "/dev/null"}, kubelet={"config": {"maxPods": "many"}})
+    cluster.edit(ssh={"user": "ops", "knownHostsFile": "/dev/null"}, kubelet={"config": {"syncFrequency": "x"}})
     cluster.command("config", "set", "--secret", "sshPassword", stdin="open sesame")
     good = cluster.file.read_text()
     assert "cp1: init failed" in cluster.up(ok=False).output
@@ -113,7 +113,7 @@ def test_a_password_logs_in_and_a_setting_that_failed_does_not_outlive_its_remov
 
 
 def test_a_worker_whose_scripts_were_not_delivered_is_prepared_and_reset_all_the_same(new_cluster):
-    cluster = new_cluster("cp1", "w1", kubelet={"config": {"maxPods": "many"}})
+    cluster = new_cluster("cp1", "w1", kubelet={"config": {"syncFrequency": "x"}})
     # Its login shell refuses that one step. The setting makes init fail at once.
     cluster.on(
         "w1",
