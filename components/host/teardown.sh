@@ -91,6 +91,7 @@ give_services_back() {
 release_host() {
   remove_tree "$state/unfinished"
   remove_tree "$state/undo"
+  remove_tree "$state/edited"
   remove_tree "$state/originals"
   rm -f "$logs"/*.log "$state"/{owner,found,teardown.tar.gz} /run/slipway.lock
   rmdir "$logs" "$state" 2>/dev/null || true

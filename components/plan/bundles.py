@@ -13,9 +13,10 @@ from pathlib import Path
 _HOST = Path(__file__).parents[1] / "host"
 _FIRST = ("init", "credentials", "kubeconfig", "members", "ready", "check-objects", "node-manifests")
 _DAY_TWO = ("roll-check", "etcd-floor", "drain", "uncordon", "configure", "evict", "recover", "upkeep", "timer")
+_UPDATE = ("etcd-quota", "dns-check")
 _SECURITY = ("encryption", "kubelet-certificates")
 _OBJECTS = ("edit-objects", "remove-objects", "restore-releases")
-_NODE = ("prepare.sh", "join.sh", "balancer.sh", "roll.sh", "reboot.sh", "units/*")
+_NODE = ("prepare.sh", "join.sh", "balancer.sh", "roll.sh", "reboot.sh", "check-files.sh", "units/*")
 #: The libraries that a script sources at its top come along with it.
 _CONTENTS = {
     "preflight": ("preflight.sh",),
@@ -24,7 +25,7 @@ _CONTENTS = {
     "worker": (*_NODE, "scripts.sh", "secrets.sh", "teardown.sh"),
     "control-plane": (
         *_NODE,
-        *(f"{step}.sh" for step in (*_FIRST, *_DAY_TWO, *_OBJECTS, *_SECURITY)),
+        *(f"{step}.sh" for step in (*_FIRST, *_DAY_TWO, *_UPDATE, *_OBJECTS, *_SECURITY)),
         *("lib/control-plane.sh", "timers/*"),
     ),
     "command-line": ("status.sh", "backup.sh"),

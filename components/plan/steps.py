@@ -9,7 +9,7 @@ from ..config import ClusterConfig
 from ..config.backup_file import BackupFile
 from ..config.downloads import downloads
 from ..config.secrets import Secrets
-from . import containerd, endpoint, hosts, kubeadm, security, settings
+from . import containerd, endpoint, hosts, kubeadm, needed_files, proxy_login, security, settings
 from .bundles import bundle, script
 from .documents import to_yaml
 from .history import History, Report, digest, parse_report
@@ -121,11 +121,17 @@ class Plan:
         """Changes when the host may lack what it has been sent."""
         return [teardown_id, self.arrival(name), str(self.config.reconcile)]
 
+    @cached_property
+    def proxy_changes(self) -> dict[str, str]:
+        return proxy_login.last_changes(self.membership, self.secrets, self.nonce)
+
     def store_secrets(self, name: str, teardown_id: str, facts: Report, delivery: str = "") -> str:
         files, again = hosts.secret_files(self.config, self.secrets), self.afresh(name, teardown_id)
         kind = "secrets" if self.config.nodes[name].is_control_plane else "worker"
-        claim = self.claim(name, facts["owner"])
-        return self._unless_delivered(name, "secrets", kind, delivery, files=files, again=again, **claim)
+        claim, change = self.claim(name, facts["owner"]), self.proxy_changes.get(name, "")
+        return self._unless_delivered(
+            name, "secrets", kind, delivery, files=files, proxy_change=change, again=again, **claim
+        )
 
     def prepare(self, name: str, teardown_id: str, facts: Report, delivery: str = "", secrets_report: str = "") -> str:
         """`facts` are preflight's. What they show to be of no use to the host is left out, and so out of the state."""
@@ -314,6 +320,7 @@ class Plan:
             fixed_keys=" ".join(for_good),
             this_run=settings.as_lines(this_run),
             **self.around_kubeadm(name),
+            **needed_files.variables(config, name),
             has_balancer=config.api_endpoint.mode == "local",
             control_plane_ips=[self.config.nodes[each].cluster_ip for each in self.config.control_planes],
             kubeadm_seconds=self.config.timeouts.kubeadm,

@@ -53,7 +53,7 @@ class Cluster(pulumi.ComponentResource):
         config, nonce = security.as_founded(stack.config, history), secrets.token_hex(8)
         backup = restore.backup_to_restore(config, history)
         plan = Plan(config, history, pulumi.get_project(), pulumi.get_stack(), name, nonce, backup, stack.secrets)
-        self._plan, self._roll, self._upkeep = plan, Roll(plan.membership), Upkeep(plan, now)
+        self._plan, self._roll, self._upkeep = plan, Roll(plan.membership, plan.proxy_changes), Upkeep(plan, now)
         self._rotation = Rotation(plan, self._roll)
         if refusals := list(guards.refusals(self._roll)) or list(self._rotation.refusals()):
             raise ConfigError(refusals)
@@ -94,7 +94,8 @@ class Cluster(pulumi.ComponentResource):
         staged = [node.preparation for node in nodes.values() if plan.history.cluster]
         encryption = Encryption(self._rotation, nodes, self._commands)
         evicted = bootstrap.evict_dead(after=[*staged, mended])
-        configured = encryption.after_the_roll(rollout.control_planes(after=encryption.before_the_roll(evicted)))
+        has_keys = encryption.before_the_roll(after=rollout.begin(after=evicted))
+        configured = encryption.after_the_roll(rollout.control_planes(after=has_keys))
         bootstrap.fetch_kubeconfig(self._upkeep.renews_kubeconfig, after=configured)
 
         joined = self._join(nodes, bootstrap, ownership.network_images, after=configured)

@@ -26,7 +26,7 @@ claim_host() {
 # For kept-teardown.sh, from scripts that have just arrived.
 keep_teardown() {
   [[ -e $scripts/teardown.sh && $scripts != "$home"/* ]] || return 0
-  tar -czC "$scripts" teardown.sh lib | put "$state/teardown.tar.gz" 600
+  put_output "$state/teardown.tar.gz" 600 tar -czC "$scripts" teardown.sh lib
 }
 
 install_scripts() {

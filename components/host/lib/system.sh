@@ -2,7 +2,7 @@
 # What some systems run, and that would be in the cluster's way: firewalld, NetworkManager and SELinux.
 
 # put_if_new PATH TEXT: fails if the file has that text already.
-put_if_new() { [[ ! -e $1 || $(<"$1") != "${2%$'\n'}" ]] && printf '%s' "$2" | put "$1"; }
+put_if_new() { [[ ! -e $1 || $(<"$1") != "${2%$'\n'}" ]] && put_output "$1" 644 printf '%s' "$2"; }
 
 # In files of Slipway's own, so that no zone of the operator's changes. A member that joined without them stays so.
 configure_firewalld() {
