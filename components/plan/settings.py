@@ -120,6 +120,7 @@ def _control_planes(config: ClusterConfig) -> Report:
     for key, section in (("security.oidc", security.oidc), ("security.podSecurity", security.pod_security)):
         given[key] = section.model_dump(by_alias=True, exclude_none=True) if section else None
     switches = {"security.encryptSecrets": config.encrypts or None, "security.audit": config.audits or None}
+    switches["security.restrictAnonymous"] = security.restrict_anonymous or None
     return _texts(switches) | _texts({"apiEndpoint.extraSans": sorted(set(config.api_endpoint.extra_sans)), **given})
 
 
