@@ -5,6 +5,7 @@
 source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
 source "$scripts/lib/undo.sh"
+source "$scripts/lib/records.sh"
 
 in_system() { admin -n kube-system "$@"; }
 own_proxy() { in_system "$1" pods -l k8s-app=kube-proxy --field-selector "spec.nodeName=$node" "${@:2}"; }
@@ -43,6 +44,11 @@ converge_proxy() {
 
 begin
 lock
+# The saved version is what later joins and upgrades start from.
+running=$(kubelet_version)
+if ! grep -qxF "kubernetesVersion=$running" <<<"$record"; then
+  fail "it runs Kubernetes $running, which is not the stack file's. Run pulumi up with no --target or --exclude."
+fi
 wait_for_api "$kubeadm_seconds"
 say "saving the settings in the cluster"
 printf '%s' "$kubeadm_config" >"$work/kubeadm.yaml"

@@ -1,9 +1,9 @@
 # shellcheck shell=bash
 # Raises this etcd member to the oldest patch that may move to the next line. kubeadm's own choice is older.
-: "${scripts:?}" "${floor:?}" "${record:?}" "${kubeadm_seconds:?}" "${download_seconds:?}"
+: "${scripts:?}" "${floor:?}" "${record:?}" "${kubeadm_seconds:?}" "${download_seconds:?}" "${overwrites:?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/etcd.sh"
-source "$scripts/lib/records.sh"
+source "$scripts/lib/edits.sh"
 source "$scripts/lib/runtime.sh"
 
 running_version() { etcdctl endpoint status | cut -d , -f 3 | tr -d ' '; }
@@ -11,8 +11,9 @@ is_new_enough() { is_at_most "${floor%-*}" "$(running_version)"; }
 
 begin
 lock
+begin_update
 replace_static_pod etcd "$manifests/etcd.yaml"
-eventually "$kubeadm_seconds" is_healthy etcd || fail "etcd is not healthy here. Mend that first."
+eventually "$kubeadm_seconds" is_healthy etcd || fail "etcd is not healthy here. Fix that first."
 if ! is_new_enough; then
   image=$(image_of etcd)
   image=${image%:*}:$floor
@@ -21,8 +22,7 @@ if ! is_new_enough; then
   require_spare_member
   sed "s|^\( *image:\).*|\1 $image|" "$manifests/etcd.yaml" >"$work/etcd.yaml"
   replace_static_pod etcd "$work/etcd.yaml"
-  is_new_enough || fail "$image has etcd $(running_version), and the upgrade needs ${floor%-*}. Mend the mirror."
-  note_files
+  is_new_enough || fail "$image has etcd $(running_version), and the upgrade needs ${floor%-*}. Fix the mirror."
   eventually "$kubeadm_seconds" is_healthy kube-apiserver || fail "the API server did not find etcd again."
 fi
 report "$record"

@@ -11,7 +11,7 @@ source "$scripts/lib/artifacts.sh"
 source "$scripts/lib/kernel.sh"
 source "$scripts/lib/system.sh"
 source "$scripts/lib/runtime.sh"
-source "$scripts/lib/records.sh"
+source "$scripts/lib/edits.sh"
 
 install_units() {
   local unit
@@ -55,16 +55,30 @@ activate_everything() {
   start_containerd restart
 }
 
+# A config that was edited by hand until containerd would not start cannot wait for the update, which needs images.
+repair_containerd_config() {
+  local file=/etc/containerd/config.toml
+  containerd_toml >"$work/containerd.toml"
+  if is_same "$work/containerd.toml" $file; then return 0; fi
+  if [[ -e $file ]]; then keep_edit $file; fi
+  put $file 600 <"$work/containerd.toml"
+  if [[ -e $state/checksums ]]; then
+    { grep -vF "  $file" "$state/checksums" && sha256sum $file; } >"$work/checksums"
+    put "$state/checksums" 600 <"$work/checksums"
+  fi
+}
+
 start_what_is_stopped() {
+  local services=(containerd kubelet)
+  if [[ $balancer_image ]]; then services+=(slipway-balancer slipway-balancer-sync.timer); fi
+  # A teardown that was stopped has disabled them, and removed the file that tells the next one to stop the pods.
+  systemctl enable --quiet --no-reload "${services[@]}"
+  if [[ ! -e $state/attempt ]]; then put "$state/attempt" 600 <"$state/member"; fi
   systemctl daemon-reload
   label_for_selinux
-  # No roll can know of a new password, which is in no record.
-  if differs_only_in_its_login; then write_proxy_variables && start_containerd restart; fi
-  # A config that was edited by hand until containerd would not start cannot wait for the roll, which needs images.
-  systemctl start containerd || put_output /etc/containerd/config.toml 600 containerd_toml
+  systemctl start containerd || repair_containerd_config
   start_containerd start
-  [[ -z $balancer_image ]] || systemctl start slipway-balancer slipway-balancer-sync.timer
-  systemctl start kubelet
+  systemctl start "${services[@]:1}"
   [[ -e $state/checksums ]] || note_files
 }
 
@@ -100,3 +114,5 @@ say "pulling images"
 pull_images
 say "prepared"
 report "machine=$(cat /etc/machine-id)" "instanceId=$instance_id" "teardown=$teardown_id" "nonce=$nonce" "ip=$ip"
+# A state that adopts a host cannot know which password its containerd has.
+if ! proxy_is_current; then report "proxy=pending"; fi

@@ -1,9 +1,10 @@
 # shellcheck shell=bash
 # Before any node is drained: the cluster is healthy, no drain would lose a pod, and an upgrade has its backup.
 : "${scripts:?}" "${kubernetes_version:?}" "${kubeadm_seconds:?}" "${awaits_network:?}" "${takes_backup:?}"
-declare -a nodes control_plane_ips to_drain
+declare -a nodes control_plane_ips to_drain to_admit
 source "$scripts/lib/step.sh"
 source "$scripts/lib/nodes.sh"
+source "$scripts/lib/admission.sh"
 source "$scripts/lib/etcd.sh"
 source "$scripts/lib/backup.sh"
 
@@ -34,11 +35,12 @@ begin
 lock
 say "checking the cluster's health"
 wait_for_api "$kubeadm_seconds"
-eventually 60 cluster_is_healthy || fail "$(tail -n 1 "$work/try"). Mend that first, or mark the node lost."
+eventually 60 cluster_is_healthy || fail "$(tail -n 1 "$work/try"). Fix that first, or mark the node lost."
 check_versions
 # A cluster of one node is never drained.
 if (($(wc -l <"$work/nodes") > 1)); then
   for name in "${to_drain[@]}"; do refuse_unmanaged_pods "$name"; done
+  refuse_unadmitted_pods "${to_admit[@]}"
 fi
 if [[ $takes_backup == true ]]; then
   # shellcheck source=/dev/null

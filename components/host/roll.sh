@@ -4,22 +4,18 @@
 : "${scripts:?}" "${role:?}" "${kubernetes_version:?}" "${downloads:?}" "${containerd_config:?}" "${balancer_image?}"
 : "${swap:?}" "${kubeadm_config:?}" "${kubelet_patch?}" "${applied:?}" "${record:?}" "${ignored_checks?}" "${leads:?}"
 : "${is_drained:?}" "${gets_programs:?}" "${kubeadm_seconds:?}" "${awaits_network:?}" "${node:?}"
+: "${overwrites:?}" "${mark:?}" "${awaits_pods:?}" "${ready_seconds:?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/artifacts.sh"
 source "$scripts/lib/kubeadm.sh"
 source "$scripts/lib/nodes.sh"
-source "$scripts/lib/records.sh"
+source "$scripts/lib/edits.sh"
+source "$scripts/lib/generate.sh"
+source "$scripts/lib/needed-files.sh"
 source "$scripts/lib/services.sh"
 [[ $role == worker ]] || source "$scripts/lib/control-plane.sh"
 
-# generate PHASE...: has kubeadm write that phase's files to $work/made, and nowhere else.
-generate() {
-  KUBEADM_INIT_DRYRUN_DIR=$work/made kubeadm init phase "$@" --dry-run --config "${source:-$work/kubeadm.yaml}" >/dev/null 2>"$work/error" ||
-    fail "kubeadm refuses the settings: $(grep -vE '^[IW][0-9]|stack trace' "$work/error" | head -c 400 | tr '\n' ' ')"
-}
-
 write_configs() {
-  mkdir "$work/made"
   printf '%s' "$kubeadm_config" >"$work/kubeadm.yaml"
   sed "s|^certificatesDir:.*|certificatesDir: $work/pki|" "$work/kubeadm.yaml" >"$work/no-pki.yaml"
   write_patches
@@ -46,16 +42,40 @@ upgrade() {
   fi
 }
 
-as_kubelet() { kubectl --kubeconfig /etc/kubernetes/kubelet.conf --cache-dir "$work/kubectl" --request-timeout 10s "$@"; }
 node_is_well() { as_kubelet get node "$node" >/dev/null && list_nodes as_kubelet "$node" && is_well "$node"; }
+
+# They are noted on disk, so that the next run too waits for a pod that this one has broken.
+note_ready_pods() {
+  if [[ -e $state/undo/pods/if-not-ready ]]; then return 0; fi
+  # The update may be what repairs the API.
+  list_pods from_this_node "$node" --all-namespaces --request-timeout 5s >"$work/pods" || : >"$work/pods"
+  sed -nE '/ Node v1 /d; s/^((\S+ ){3})True.*/\1False/p' "$work/pods" | put "$state/undo/pods/if-not-ready" 600
+}
+
+pods_are_ready_again() {
+  local namespace pod
+  list_pods from_this_node "$node" --all-namespaces >"$work/pods" || return
+  if read -r namespace pod _ < <(grep -Ff "$state/undo/pods/if-not-ready" "$work/pods"); then
+    echo "pod $namespace/$pod was Ready before the update, and is not now"
+    return 1
+  fi
+}
+
+changes_binaries() { [[ $gets_programs == true ]] && ! are_active kubelet containerd runc; }
 
 begin
 lock
 running=$(kubelet_version)
 is_at_most "$running" "$kubernetes_version" ||
   fail "it runs Kubernetes $running, which is newer than $kubernetes_version. Set kubernetesVersion to that."
+require_needed_files
+# An update that was cut off has passed this check, and may have left the node unable to reach the API.
+if changes_binaries && ! is_unproven update; then require_drained "$mark"; fi
+begin_update
+if [[ $awaits_pods == true ]]; then note_ready_pods; fi
 activate_only kubeadm kubectl
 write_configs
+[[ $role == worker ]] || require_api_files
 [[ $role == worker ]] || refuse_to_lose_keys
 did_read_keys=false
 if [[ $role == control-plane ]] && reads_keys; then did_read_keys=true; fi
@@ -75,5 +95,11 @@ eventually "$kubeadm_seconds" node_is_well || fail "$(tail -n 1 "$work/try")"
 printf '%s\n' "$applied" | put "$state/applied" 600
 note_files
 remove_unused_downloads
+if [[ $awaits_pods == true ]]; then
+  wait_aloud "$ready_seconds" pods_are_ready_again || fail "$(tail -n 1 "$work/try"). The update stops here." \
+    "Fix that pod or undo the edit, or add $node to forceDrain, and run again."
+fi
+forget pods
 say "rolled"
+report_kept_edits
 report "$applied" "$record"

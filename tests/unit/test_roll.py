@@ -9,7 +9,7 @@ from components.plan.history import History, SavedStep
 from components.plan.roll import Roll
 from components.plan.roll_steps import RollSteps
 from components.plan.upkeep import Upkeep
-from tests.samples import control_plane, five_nodes, plan, worker
+from tests.samples import FACTS, control_plane, five_nodes, plan, worker
 from tests.states import after_a_run, half_way, of_the_first_release, reported, saved, with_steps, without
 
 ALL = ["cp1", "cp2", "cp3", "w1", "w2"]
@@ -131,3 +131,43 @@ def test_certificates_are_due_within_90_days_of_their_saved_expiry(days, is_due)
     upkeep = Upkeep(made, now)
     renewed = [name for name in ALL[:3] if f"\nnonce={made.nonce}\n" in upkeep.stdin(name)]
     assert (upkeep.renews_kubeconfig, renewed) == (is_due, ["cp1", "cp2"] * is_due)
+
+
+def test_only_reconcile_writes_over_edits_and_it_may_until_its_update_has_succeeded():
+    assert not roll(attempted(after_a_run(), kubelet=PODS), kubelet=PODS).overwrites("w1")
+    failed = reported(attempted(attempted(after_a_run()), reconcile=1), "w1", "roll")
+    assert list(filter(roll(failed, reconcile=1).overwrites, ALL)) == ["cp1", "cp2", "cp3", "w2"]
+
+
+def test_a_new_proxy_password_is_pending_on_each_node_until_its_update_has_reported():
+    def with_password(history, password):
+        made = plan(history, proxy={"http": "http://proxy.example.org", "username": "web"}, proxyPassword=password)
+        return made, Roll(made.membership, made.proxy_changes)
+
+    def stored(history, password):
+        made, _ = with_password(history, password)
+        return with_steps(history, {f"{n}/secrets": SavedStep(made.store_secrets(n, "t", FACTS)) for n in ALL})
+
+    def updated(history, name, password):
+        made, update = with_password(history, password)
+        record = settings.of_node(made.config, name) | {"proxyChange": update.proxy_changes.get(name, "")}
+        return reported(history, name, "roll", **record)
+
+    history = stored(after_a_run(), "old")
+    for name in ALL:
+        history = updated(history, name, "old")
+    assert with_password(history, "old")[1].due == []
+    made, update = with_password(history, "s3same")
+    assert {name: update.changes(name) for name in update.due} == dict.fromkeys(ALL, ["proxyPassword"])
+    other, other_update = with_password(history, "another")
+    assert RollSteps(made, update, True).change("w1") == RollSteps(other, other_update, True).change("w1")
+    history = updated(stored(history, "s3same"), "w1", "s3same")
+    assert with_password(history, "s3same")[1].due == ["cp1", "cp2", "cp3", "w2"]
+
+
+def test_the_run_that_loosens_a_policy_is_not_refused_for_that_policy():
+    def asked_ahead(**changes):
+        made = plan(after_a_run(), reboot=1, **changes)
+        return "\nto_admit=(\n)" not in RollSteps(made, Roll(made.membership), True).check()
+
+    assert asked_ahead() and not asked_ahead(security={"podSecurity": {"enforce": "privileged"}})

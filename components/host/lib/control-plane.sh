@@ -43,6 +43,15 @@ converge_static_pods() {
   place_kube_vip admin.conf
 }
 
+# The steps `prepare` and `encryption-add` bring them.
+require_api_files() {
+  local file
+  while read -r file; do
+    [[ -e $file ]] || fail "the API server needs $file, which this host does not have." \
+      "Run pulumi up with no --target or --exclude, or else increment reconcile."
+  done < <(grep -oE '/etc/kubernetes/slipway/(encryption\.yaml|[-a-z]+-[0-9a-f]{16})' "$work/kubeadm.yaml")
+}
+
 refuse_to_lose_keys() {
   local count
   if has_keys && ! grep -qF "$keys_file" "$work/kubeadm.yaml"; then

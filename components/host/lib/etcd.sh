@@ -6,7 +6,10 @@ source "$scripts/lib/static-pods.sh"
 # A member that never started has - for a name.
 read_etcd() {
   etcdctl member list | tr -d '[]' | sed -E 's/^([^,]+), [^,]*, ([^,]*), https:..([^,]+):2380, [^,]*, /\1 -\2 \3 /; s/ -([^ ])/ \1/' >"$work/members" || return
-  etcdctl endpoint health --cluster --command-timeout 3s 2>&1 | tr -d '[]' | sed -nE 's,^https://(.+):2379 is healthy.*,\1,p' >"$work/healthy" || true
+  # etcdctl calls every member unhealthy while etcd is at its quota. Such a member still votes.
+  etcdctl endpoint health --cluster --command-timeout 3s 2>&1 | tr -d '[]' |
+    sed -nE 's,^https://(.+):2379 is (healthy.*|unhealthy.*Active Alarm\(s\): (NOSPACE ?)+)$,\1,p' \
+      >"$work/healthy" || true
 }
 
 count_voters() { grep -c ' false$' "$work/members" || true; }
@@ -28,5 +31,5 @@ can_remove() { read_etcd && (($(count_healthy_but "$1") > ($(count_voters) - 1) 
 # A member that is down already has nothing to lose.
 require_spare_member() {
   ! is_healthy etcd || eventually 60 can_restart "$(value_in "$state/member" ip)" ||
-    fail "etcd would lose its quorum without this member, as these are unhealthy: $(unhealthy_members). Mend them first."
+    fail "etcd would lose its quorum without this member, as these are unhealthy: $(unhealthy_members). Fix them first."
 }

@@ -2,6 +2,24 @@
 # Nodes in the API: their health, and cordoning and draining them.
 source "$scripts/lib/api.sh"
 
+as_kubelet() {
+  kubectl --kubeconfig /etc/kubernetes/kubelet.conf --cache-dir "$work/kubectl" --request-timeout 10s "$@"
+}
+
+# A control plane's kubelet may know only its own API server, which may be the thing to repair.
+from_this_node() { if [[ -e /etc/kubernetes/admin.conf ]]; then admin "$@"; else as_kubelet "$@"; fi; }
+
+# wait_aloud SECONDS COMMAND...: as `eventually`, and shows the command's last line as progress.
+wait_aloud() {
+  local deadline=$((SECONDS + $1)) cause said=''
+  until eventually 3 "${@:2}" >/dev/null; do
+    if ((SECONDS >= deadline)); then return 1; fi
+    cause=$(tail -n 1 "$work/try")
+    if [[ $cause != "$said" ]]; then say "waiting, as $cause"; fi
+    said=$cause
+  done
+}
+
 # $work/nodes gets "NAME|READY|KUBELET|BOOT_ID|MESSAGE" for each. list_nodes KUBECTL [NAME]
 list_nodes() {
   local ready='.status.conditions[?(@.type=="Ready")]'
@@ -48,15 +66,64 @@ refuse_unmanaged_pods() {
   [[ -z $pods ]] || fail "$1 has pods that nothing would start again: ${pods:0:300}- delete them, or add $1 to forceDrain."
 }
 
-# CoreDNS has no disruption budget, so its pods leave one at a time, across all the drains of a batch.
+# list_pods KUBECTL NODE_OR_NOTHING ARGUMENT...: those that are meant to go on running. Prints "NAMESPACE NAME NODE
+# READY" for each, and then "UID KIND API_VERSION NAME" of its controller.
+list_pods() {
+  # shellcheck disable=SC2016
+  local template='{{range .items}}{{if and (eq .spec.restartPolicy "Always") (not .metadata.deletionTimestamp)}}
+    {{- $ready := "False"}}{{range .status.conditions}}{{if eq .type "Ready"}}{{$ready = .status}}{{end}}{{end}}
+    {{- .metadata.namespace}} {{.metadata.name}} {{or .spec.nodeName "-"}} {{$ready}}
+    {{- range .metadata.ownerReferences}}{{if .controller}} {{.uid}} {{.kind}} {{.apiVersion}} {{.name}}{{end}}{{end}}
+    {{- "\n"}}{{end}}{{end}}'
+  "$1" get pods "${@:3}" --field-selector "status.phase!=Succeeded,status.phase!=Failed${2:+,spec.nodeName=$2}" \
+    -o "go-template=$template"
+}
+
+list_dns_pods() { list_pods admin '' -n kube-system -l k8s-app=kube-dns >"$work/dns"; }
+
+dns_can_spare() {
+  list_dns_pods || return
+  if [[ $(grep -E '^(\S+ ){3}True' "$work/dns" | cut -d ' ' -f 2) == "$1" ]]; then
+    echo "$1 is the only Ready pod of CoreDNS"
+    return 1
+  fi
+}
+
+# move_dns_away NODE SECONDS. CoreDNS has no disruption budget, so its pods leave one at a time, across all the drains
+# of a batch, and the last Ready one stays.
 move_dns_away() (
-  flock -w "$drain_seconds" 7 || exit 0
-  for pod in $(admin -n kube-system get pods -l k8s-app=kube-dns --field-selector "spec.nodeName=$1" -o name); do
-    admin -n kube-system delete --wait=false "$pod"
-    sleep 1
-    admin -n kube-system rollout status deployment/coredns --timeout 30s --request-timeout 0 || break
+  if [[ ${awaits_network:-} == false ]]; then exit 0; fi
+  eventually 30 list_dns_pods || exit
+  pods=$(grep -F " $1 " "$work/dns" | cut -d ' ' -f 2) || exit 0
+  replicas=$(admin -n kube-system get deployment coredns --ignore-not-found -o 'jsonpath={.spec.replicas}') || true
+  if [[ ${replicas:-0} -lt 2 ]]; then exit 0; fi
+  flock 7
+  for pod in $pods; do
+    wait_aloud "$2" dns_can_spare "$pod" || exit
+    eventually 30 admin -n kube-system delete pod "$pod" --ignore-not-found --wait=false || exit
   done
-) 7<"$state/owner"
+) 7<"$state"
+
+pods_to_evict() {
+  local owners=.metadata.ownerReferences
+  pods_on "$1" "or (not $owners) (not (eq (index $owners 0).kind \"DaemonSet\" \"Node\"))"
+}
+
+# evict_pods NODE [FLAG]...
+evict_pods() {
+  local pid next=$((SECONDS + 3)) pods said=''
+  admin drain "$@" --ignore-daemonsets --delete-emptydir-data --timeout "${drain_seconds}s" &>"$work/drain" &
+  pid=$!
+  while kill -0 "$pid" 2>/dev/null; do
+    if ((SECONDS >= next)); then
+      pods=$(pods_to_evict "$1") || pods=''
+      if [[ $pods && $pods != "$said" ]]; then say "waiting for these pods to leave $1: ${pods:0:200}"; fi
+      said=$pods next=$((SECONDS + 5))
+    fi
+    sleep 0.2
+  done
+  wait "$pid"
+}
 
 # Only the API server's own answer names the budget.
 explain_stuck_drain() {
@@ -70,7 +137,7 @@ explain_stuck_drain() {
   if [[ ${budget:-} ]]; then
     echo "pod $namespace/$pod cannot leave: the $budget. Make room for it, or loosen the budget."
   else
-    echo "$(grep -iE '^error' "$work/drain" | tail -n 1 | cut -c 1-300). Mend that, or raise timeouts.drain."
+    echo "$(grep -iE '^error' "$work/drain" | tail -n 1 | cut -c 1-300). Fix that, or increase timeouts.drain."
   fi
 }
 
@@ -79,9 +146,30 @@ drain() {
   local cause
   say "draining $1"
   eventually 30 cordon "$1"
-  [[ ${awaits_network:-} == false ]] || move_dns_away "$1" || true
-  admin drain "$@" --ignore-daemonsets --delete-emptydir-data --timeout "${drain_seconds}s" &>"$work/drain" && return
+  if [[ " $* " == *" --force=true "* ]]; then
+    move_dns_away "$1" 30 || true
+  elif ! move_dns_away "$1" "$drain_seconds"; then
+    cause=$(tail -n 1 "$work/try")
+    undo_cordons
+    fail "$1 was not drained: $cause. Make room for CoreDNS on another node, or add $1 to forceDrain."
+  fi
+  if evict_pods "$@"; then
+    say "$1 is drained"
+    return
+  fi
   cause=$(explain_stuck_drain)
   undo_cordons
   fail "$1 was not drained in $drain_seconds s, and is as it was: $cause"
 }
+
+is_drained_for() {
+  local found
+  found=$(from_this_node get node "$node" -o 'jsonpath={.metadata.annotations.slipway/drained}') || return
+  if [[ $found != "$1" ]]; then
+    echo "it has not been drained. Run pulumi up with no --target or --exclude."
+    return 1
+  fi
+}
+
+# require_drained MARK: on the node itself, before its binaries change or it reboots.
+require_drained() { eventually 20 is_drained_for "$1" || fail "$(tail -n 1 "$work/try")"; }

@@ -16,8 +16,4 @@ with_proxy() (
 
 proxy_is_current() { [[ $(proxy_variables) == "$(cat "$config/proxy.env" 2>/dev/null)" ]]; }
 
-differs_only_in_its_login() {
-  ! proxy_is_current && [[ -e $config/proxy.env && $(sed 's,//[^/]*@,//,' "$config/proxy.env") == "$(printf '%s\n' "${proxy[@]}")" ]]
-}
-
 write_proxy_variables() { put_output "$config/proxy.env" 600 proxy_variables; }

@@ -29,12 +29,17 @@ configure_mirrors() {
 }
 
 containerd_toml() {
-  local pause
+  local pause settings=$containerd_config drop_ins=(/etc/containerd/conf.d/*.toml)
   # kubeadm is the authority on the pause image: containerd's own default is another.
   pause=$(kubeadm_images | grep /pause:) || return
   # The images and containers of the host's own containerd stay as they are.
   ! was_found containerd:installed || echo 'root = "/var/lib/containerd/slipway"'
-  printf '%s\n[plugins."io.containerd.cri.v1.images".pinned_images]\nsandbox = "%s"\n' "$containerd_config" "$pause"
+  # containerd reads conf.d only if its config says so, although `containerd config dump` always shows it.
+  if ((${#drop_ins[@]} > 0)); then
+    if [[ $'\n'$settings != *$'\nimports = ['* ]]; then settings=$'imports = []\n'$settings; fi
+    settings=${settings/'imports = ['/'imports = ["/etc/containerd/conf.d/*.toml",'}
+  fi
+  printf '%s\n[plugins."io.containerd.cri.v1.images".pinned_images]\nsandbox = "%s"\n' "$settings" "$pause"
 }
 
 # With curl, a CA of the mirror's would take the place of the system's.
@@ -53,10 +58,28 @@ write_containerd_drop_in() {
   } | put /etc/systemd/system/containerd.service.d/zz-slipway.conf
 }
 
+plugins_in() { sed -nE "s/^ *\[plugins\.['\"]([^'\"]+)['\"].*/\1/p" | sort -u; }
+
+# containerd only warns of a key that it does not know, and says nothing of such a plugin.
+unknown_containerd_keys() {
+  printf '%s' "$containerd_config" >"$work/stack.toml"
+  "$1" --config "$work/stack.toml" config dump 2>&1 >/dev/null |
+    sed -nE '/Ignoring unknown key/s/.* key=("[^"]*"|[^ ]+).*/\1/p' | tr -d '"' | tr ' ' .
+  "$1" config default | plugins_in >"$work/plugins"
+  plugins_in <"$work/stack.toml" | grep -vxFf "$work/plugins" | sed 's/^/plugins./' || true
+}
+
 check_containerd_config() {
+  local containerd unknown
+  containerd=$(staged containerd)/bin/containerd
   containerd_toml >"$work/containerd.toml"
-  "$(staged containerd)/bin/containerd" --config "$work/containerd.toml" config dump >/dev/null ||
-    fail "containerd does not run here, or refuses slipway:containerd.config."
+  "$containerd" --config "$work/containerd.toml" config dump >/dev/null ||
+    fail "containerd does not run here, or refuses slipway:containerd.config or a file in /etc/containerd/conf.d."
+  unknown=$(unknown_containerd_keys "$containerd" | sort -u)
+  if [[ $unknown ]]; then
+    fail "containerd would ignore these keys of slipway:containerd.config: ${unknown//$'\n'/, }." \
+      "Fix or remove them. \`containerd config default\` lists the keys that it knows."
+  fi
 }
 
 start_containerd() {
@@ -76,7 +99,15 @@ with_retries() {
   fail "cannot pull $1. Check the host's network, or set mirror.registries."
 }
 
-pull() { crictl inspecti --quiet "$1" >/dev/null 2>&1 || with_retries "$1" crictl pull "$1"; }
+pull() {
+  if crictl inspecti --quiet "$1" >/dev/null 2>&1; then return 0; fi
+  if proxy_is_current; then
+    with_retries "$1" crictl pull "$1"
+  else
+    # containerd has the old proxy or password until its node's update, which may need this image.
+    with_proxy with_retries "$1" ctr --namespace k8s.io images pull --local --hosts-dir "$config/registries" "$1"
+  fi
+}
 
 # In a containerd namespace that the kubelet's garbage collection never sees.
 pull_balancer() {
