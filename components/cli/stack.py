@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO, Any
 
 from ..config.stack_file import read_stack_file
@@ -21,6 +21,8 @@ class CommandError(Exception):
 @dataclass(frozen=True)
 class Stack:
     plan: Plan
+    #: The cluster's, as `pulumi stack export` has them.
+    resources: list[Any] = field(default_factory=list, repr=False)
 
     def run_step(
         self, name: str, step: str, output: IO[bytes] | None = None, seconds: int | None = None, **variables: Value
@@ -60,7 +62,8 @@ def open_stack(name: str | None) -> Stack:
         raise CommandError("This stack has no cluster. Run `pulumi up`, or name another stack with --stack.")
     stack, project = resources[0]["urn"].removeprefix("urn:pulumi:").split("::")[:2]
     config = security.as_founded(file.config, history)
-    return Stack(Plan(config, history, project, stack, _CLUSTER, nonce="", secrets=file.secrets))
+    plan = Plan(config, history, project, stack, _CLUSTER, nonce="", secrets=file.secrets)
+    return Stack(plan, [each for each in resources if name_in_cluster(each["urn"], _CLUSTER)])
 
 
 def _revealed(resource: Any, key: str) -> str:

@@ -1,10 +1,12 @@
 # shellcheck shell=bash
-# Reports facts about a member for `slipway status`, which judges them. It changes nothing, and writes no log.
-: "${scripts:?}" "${services:?}" "${forwarding:?}" "${role:?}" "${backup_folder:?}" "${node:?}"
+# Reports facts for `slipway status`, which judges them. It changes nothing, and writes no log.
+# $subject is `node`, or `objects` for the cluster's objects as this control plane sees them.
+: "${scripts:?}" "${subject:?}" "${node:?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
 source "$scripts/lib/certificates.sh"
-exec 2>/dev/null
+source "$scripts/lib/kubelet-client.sh"
+source "$scripts/lib/object-facts.sh"
 
 fact() { report "$1=$("${@:2}" | tr '\n' ' ' | sed 's/ $//' || true)"; }
 
@@ -16,31 +18,79 @@ those_not() {
 
 runs() { systemctl is-active "$1"; }
 is_on() { [[ $(<"/proc/sys/${1//.//}") == 1 ]]; }
-edited_files() { sha256sum --check --quiet "$state/checksums" | sed 's/: FAILED.*//'; }
+is_program() { (cd / && bash -c 'type -- "$0"' "$1"); }
 etcd_cluster() { etcdctl endpoint status -w fields | sed -n 's/^"ClusterID" : //p'; }
+etcd_alarms() { etcdctl alarm list | sed -n 's/.*alarm://p' | sort -u; }
+
+edited_files() {
+  # A rolling update was cut off, so the checksums are behind what it wrote.
+  if [[ -d $state/undo/update ]]; then return; fi
+  sha256sum --check --quiet "$state/checksums" | sed 's/: FAILED.*//'
+}
+
+# The size of etcd's file, and then its quota.
+etcd_space() {
+  local pki=/etc/kubernetes/pki/etcd url
+  url=$(sed -nE 's/.*--listen-client-urls=([^,]+).*/\1/p' "$manifests/etcd.yaml")
+  curl --disable -gfsS --max-time 3 --cacert $pki/ca.crt --cert $pki/healthcheck-client.crt \
+    --key $pki/healthcheck-client.key "$url/metrics" |
+    sed -nE 's/^etcd_(mvcc_db_total_size_in_bytes|server_quota_backend_bytes) //p'
+}
 
 key_names() { grep -oE 'name: [^,]+|identity' /etc/kubernetes/slipway/encryption.yaml | sed 's/name: //'; }
 
-last_backup() {
-  local all=("$backup_folder/scheduled-$node-"*.tar.gz)
-  ((${#all[@]} == 0)) || stat -c %Y "${all[-1]}"
+# newest FILE...: its time.
+newest() { stat -c %Y -- "$@" | sort -n | tail -n 1; }
+
+backup_failure() { sed -n '/^== backup, /h; /^== failed: /h; $ { x; s/^== failed: //p }' "$logs/backup.log"; }
+
+# Only this host's API server knows whether it reaches the issuer. It says so when it reviews a token of that issuer.
+oidc_error() {
+  if [[ -z $token_review ]]; then return; fi
+  admin --server https://127.0.0.1:6443 --tls-server-name kubernetes --request-timeout 8s create --validate=false -f - \
+    -o 'jsonpath={.status.error}' <<<"$token_review" 2>&1
 }
 
+control_plane_facts() {
+  local line='node.{.metadata.name}={.status.conditions[?(@.type=="Ready")].status}'
+  line+='|{.metadata.annotations.slipway/cordoned}|{.metadata.labels}|{.spec.taints}'
+  : "${backup_folder:?}" "${token_review?}"
+  fact unhealthy those_not is_healthy etcd kube-{apiserver,controller-manager,scheduler}
+  fact etcd_cluster etcd_cluster
+  fact etcd_alarms etcd_alarms
+  fact etcd_space etcd_space
+  fact oidc_error oidc_error
+  fact keys key_names
+  fact expires first_expiry certificates
+  fact ca_expires first_expiry certificateAuthorities
+  fact stopped_timers those_not runs slipway-{backup,certificates,kubelets}.timer
+  fact last_backup newest "$backup_folder"/{scheduled,upgrade}-"$node"-????????T??????Z.tar.gz "$logs/backup-fetched.log"
+  fact last_scheduled_backup newest "$backup_folder/scheduled-$node-"????????T??????Z.tar.gz
+  fact backups_since stat -c %Y "$config/upkeep.env"
+  fact backup_result systemctl show --property Result --value slipway-backup.service
+  fact backup_failure backup_failure
+  fact missing_programs those_not is_program "${copy_programs[@]}"
+  admin get nodes --request-timeout 8s -o "jsonpath={range .items[*]}$line{\"\\n\"}{end}" >&3 || true
+}
+
+node_facts() {
+  : "${services:?}" "${forwarding:?}" "${role:?}"
+  fact clock_at_start date +%s
+  report "$(member_record | sed 's/^/member./')"
+  fact kubelet kubelet_version
+  fact kubelet_expires kubelet_expiry
+  fact stopped those_not runs "${services[@]}"
+  fact kernel those_not is_on "${forwarding[@]}"
+  fact edited edited_files
+  if [[ $role == control-plane ]]; then control_plane_facts; fi
+  fact clock_at_end date +%s
+}
+
+declare -a copy_programs
 require_our_host
-report "$(member_record | sed 's/^/member./')"
-fact kubelet kubelet_version
-fact stopped those_not runs "${services[@]}"
-fact kernel those_not is_on "${forwarding[@]}"
-fact edited edited_files
-[[ $role == control-plane ]] || exit 0
-fact unhealthy those_not is_healthy etcd kube-{apiserver,controller-manager,scheduler}
-fact etcd_cluster etcd_cluster
-fact keys key_names
-fact expires first_expiry certificates
-fact ca_expires first_expiry certificateAuthorities
-fact stopped_timers those_not runs slipway-{backup,certificates,kubelets}.timer
-fact last_backup last_backup
-fact backups_since stat -c %Y "$config/upkeep.env"
-fact backup_result systemctl show --property Result --value slipway-backup.service
-# shellcheck disable=SC2016
-admin get nodes --request-timeout 8s -o jsonpath='{range .items[*]}node.{.metadata.name}={.status.conditions[?(@.type=="Ready")].status}|{.metadata.annotations.slipway/cordoned}|{.metadata.labels}|{.spec.taints}{"\n"}{end}' >&3 || true
+if [[ $subject == node ]]; then
+  node_facts
+else
+  object_facts >&3
+  fact dead_webhook dead_webhook
+fi

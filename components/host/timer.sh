@@ -14,7 +14,7 @@ run_backup() {
   # A slow copy must not hold up a `pulumi up`.
   exec 5>&-
   [[ -z $backup_copy_command ]] || timeout 3000 bash -eo pipefail -c "$backup_copy_command" copy "$backup" ||
-    fail "backup.copyCommand failed. The backup is on this host, as $backup."
+    fail "backup.copyCommand failed, and $logs/backup.log has its output. The backup is on this host, as $backup."
 }
 
 # Each control plane comes three days after the one before it in the cluster's list.

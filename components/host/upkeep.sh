@@ -10,7 +10,7 @@ source "$scripts/lib/certificates.sh"
 set_timer() {
   local unit=slipway-$1
   put "/etc/systemd/system/$unit.service" <"$scripts/timers/$unit.service"
-  { cat "$scripts/timers/$unit.timer" && echo "OnCalendar=${2:-daily}"; } | put "/etc/systemd/system/$unit.timer"
+  put_output "/etc/systemd/system/$unit.timer" 644 sed "\$a OnCalendar=${2:-daily}" "$scripts/timers/$unit.timer"
   if [[ $2 ]]; then on+=("$unit.timer"); else off+=("$unit.timer"); fi
 }
 
@@ -31,7 +31,7 @@ begin
 lock
 check_copy_command
 ln -sfn "$scripts" "$home/current"
-declare -p node backup_{folder,keep,copy_command} renewal_days kubeadm_seconds | put "$config/upkeep.env" 600
+put_output "$config/upkeep.env" 600 declare -p node backup_{folder,keep,copy_command} renewal_days kubeadm_seconds
 on=() off=()
 set_timer backup "$backup_schedule"
 set_timer certificates "$([[ $auto_renew == false ]] || echo daily)"
