@@ -148,7 +148,7 @@ class Hosts(Section):
     firewalld: bool = True
     """Whether the cluster's ports are opened on a host that runs firewalld when it joins."""
     sysctls: dict[v.SysctlName, v.SysctlValue] = {}
-    """More kernel settings. One that is removed here keeps its value until a reboot."""
+    """More kernel settings. One that is removed here gets back the value that it had before."""
 
 
 class Preflight(Section):

@@ -1,11 +1,13 @@
 # shellcheck shell=bash
 # Mints what this run's joins need: a token and, for control planes, a key to the uploaded certificates.
 : "${scripts:?}" "${ca:?}" "${nonce:?}" "${token_seconds:?}" "${control_planes?}" "${kubeadm_seconds:?}"
-: "${kubeadm_config?}"
+: "${kubeadm_config?}" "${pad:?}"
 declare -a newcomers
 source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
 source "$scripts/lib/probe.sh"
+source "$scripts/lib/restored-files.sh"
+source "$scripts/lib/sealing.sh"
 
 upload_certificates() {
   eventually 60 remove_uploaded_certificates
@@ -21,15 +23,23 @@ lock
 require_ca "$ca"
 wait_for_api "$kubeadm_seconds"
 # An earlier run's token stays until these joins are done: a join of a Pulumi that was killed may still be using it.
-key='' keys=/etc/kubernetes/slipway/encryption.yaml encryption_keys=''
+key='' keys=/etc/kubernetes/slipway/encryption.yaml encryption_keys='' files=''
 if [[ $control_planes ]]; then
   blocked=$(unreachable "${newcomers[@]}")
   [[ -z $blocked ]] || fail "it cannot reach etcd's port at ${blocked//$'\n'/, }. Open it, or mend that node's ip."
   upload_certificates
   [[ ! -e $keys ]] || encryption_keys=$(base64 -w 0 "$keys")
+  files=$(pack_restored_files)
 fi
 token=$(timeout "$kubeadm_seconds" kubeadm token create --kubeconfig /etc/kubernetes/admin.conf \
   --description slipway --ttl "${token_seconds}s")
-# Last, because Pulumi shows all that a failed command has printed.
-report "nonce=$nonce" "control_planes=$control_planes" "ca=$ca" "ca_certificate=$(base64 -w 0 /etc/kubernetes/pki/ca.crt)" \
-  "token=$token" "certificate_key=$key" "encryption_keys=$encryption_keys"
+secrets=$(printf '%s\n' "token=$token" "certificate_key=$key" "encryption_keys=$encryption_keys")
+# If they are left out, a join refuses to begin until the files that it needs are on its host.
+if fits_the_pad "$secrets"$'\n'"restored_files=$files"; then
+  secrets+=$'\n'"restored_files=$files"
+else
+  say "the restored files have grown too large to pass on"
+fi
+sealed=$(seal "$secrets")
+report "nonce=$nonce" "control_planes=$control_planes" "ca=$ca" \
+  "ca_certificate=$(base64 -w 0 /etc/kubernetes/pki/ca.crt)" "$sealed"

@@ -1,9 +1,10 @@
 # shellcheck shell=bash
 # Founds the cluster, once. No node can join before this has finished, so an unfinished attempt holds nothing of value.
 : "${scripts:?}" "${record:?}" "${kubeadm_config:?}" "${kubeadm_seconds:?}" "${control_plane_ips:?}"
-: "${backup_sha256?}" "${encrypts:?}"
+: "${backup_sha256?}" "${encrypts:?}" "${adopts:?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/membership.sh"
+source "$scripts/lib/needed-files.sh"
 source "$scripts/lib/restore.sh"
 source "$scripts/lib/encryption.sh"
 source "$scripts/lib/static-pods.sh"
@@ -31,9 +32,13 @@ found_etcd_and_pki() {
 found_cluster() {
   printf '%s' "$kubeadm_config" >"$work/kubeadm.yaml"
   [[ $(value_in "$state/attempt" by) != join ]] || fail "it has begun to join an earlier cluster. Destroy the stack first."
+  refuse_unknown_data
   [[ ! -e $state/attempt ]] || set_attempt_aside
+  # A restore checks once it has put the backup's files back.
+  if [[ -z $backup_sha256 ]]; then require_needed_files; fi
   start_balancer
   write_patches
+  if [[ $backup_sha256 ]]; then record+=$'\n'"backup=$backup_sha256"; fi
   note_attempt
   if [[ $backup_sha256 ]]; then unpack_backup; else found_etcd_and_pki; fi
   [[ $encrypts == false ]] || make_first_key
@@ -49,7 +54,14 @@ found_cluster() {
 
 begin
 lock
-if [[ -e $state/member ]]; then require_same_record; else found_cluster; fi
+if has_finished; then
+  require_same_origin
+  require_same_record
+else
+  found_cluster
+fi
 rm -f "$state/backup.tar.gz"
 say "the cluster is founded"
 report_membership
+# The same backup may have another path by now.
+if [[ $backup_sha256 ]]; then report restored=true "$(grep ^restoreFrom= <<<"$record")"; fi

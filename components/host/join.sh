@@ -2,9 +2,11 @@
 # Joins the cluster, once. An attempt that the cluster may already count on is resumed, and never undone.
 : "${scripts:?}" "${record:?}" "${ca:?}" "${kubeadm_config:?}" "${discovery:?}" "${kubeadm_seconds:?}"
 : "${control_plane_ips:?}" "${endpoint:?}" "${role:?}" "${encryption_keys?}" "${ca_certificate:?}"
+: "${restored_files?}" "${encryption_file?}"
 declare -a network_images
 source "$scripts/lib/step.sh"
 source "$scripts/lib/membership.sh"
+source "$scripts/lib/needed-files.sh"
 [[ $role == worker ]] || source "$scripts/lib/etcd-image.sh"
 [[ $role == worker ]] || source "$scripts/lib/kube-vip.sh"
 
@@ -34,7 +36,11 @@ join_cluster() {
     if kubelet_is_known; then skip+=,kubelet-start && systemctl start kubelet; fi
   elif [[ -e $state/attempt ]]; then
     set_attempt_aside
+  else
+    refuse_unknown_data
   fi
+  if [[ $restored_files ]]; then unpack_restored_files "$restored_files" "$encryption_file"; fi
+  require_needed_files
   start_balancer
   reach_the_api
   pull_ahead
@@ -45,7 +51,7 @@ join_cluster() {
   printf '%s' "$ca_certificate" >ca.crt
   write_patches
   [[ $skip ]] || note_attempt
-  [[ -z $encryption_keys ]] || base64 -d <<<"$encryption_keys" | put /etc/kubernetes/slipway/encryption.yaml 600
+  [[ -z $encryption_keys ]] || put_output /etc/kubernetes/slipway/encryption.yaml 600 base64 -d <<<"$encryption_keys"
   if ! (run_kubeadm join --config join.yaml --skip-phases "$skip"); then
     [[ $role == worker ]] || withdraw_learner &>"$work/withdrawn" || true
     exit 1
@@ -56,7 +62,7 @@ join_cluster() {
 
 begin
 lock
-if [[ -e $state/member ]]; then
+if has_finished; then
   require_ca "$ca"
   require_same_record
 else

@@ -4,7 +4,7 @@
 # $node_objects is a List of Nodes, applied server-side, so a label that is left out is removed. A Node's taints are
 # one list that controllers write too, so Slipway's own are remembered in an annotation and changed one by one.
 : "${scripts:?}" "${ca:?}" "${node_objects:?}" "${kubeadm_seconds:?}"
-declare -A taints
+declare -A taints joined_with
 declare -a control_planes
 source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
@@ -12,9 +12,11 @@ source "$scripts/lib/etcd.sh"
 
 declare -A applied present
 read_nodes() {
-  local name ours all
-  admin get nodes >"$work/nodes" -o jsonpath='{range .items[*]}{.metadata.name}|{.metadata.annotations.slipway/taints}|{range .spec.taints[*]} {.key}={.value}:{.effect}{end}{"\n"}{end}' || return
-  while IFS='|' read -r name ours all; do
+  local name ours all annotations
+  admin get nodes >"$work/nodes" -o jsonpath='{range .items[*]}{.metadata.name}|{.metadata.annotations.slipway/taints}|{range .spec.taints[*]} {.key}={.value}:{.effect}{end}|{.metadata.annotations}{"\n"}{end}' || return
+  while IFS='|' read -r name ours all annotations; do
+    # This step has never reached that Node, so Slipway's taints are those that it joined with.
+    [[ $annotations == *'"slipway/taints":'* ]] || ours=${joined_with[$name]:-}
     applied[$name]=$ours present[$name]="${all//=:/:} "
   done <"$work/nodes"
   for name in "${!taints[@]}"; do
@@ -23,7 +25,14 @@ read_nodes() {
 }
 
 set_taints() {
-  local name=$1 taint
+  local name=$1 taint noted=${applied[$1]}
+  for taint in ${taints[$name]}; do
+    if [[ ${present[$name]} != *" $taint "* && " $noted " != *" $taint "* ]]; then noted+=" $taint"; fi
+  done
+  # Written down first: if this step fails and the edit is reverted, the next run must know the taint to be its own.
+  if [[ $noted != "${applied[$name]}" ]]; then
+    eventually 30 admin annotate node "$name" --overwrite --field-manager slipway "slipway/taints=${noted# }"
+  fi
   for taint in ${applied[$name]}; do
     [[ " ${taints[$name]} " == *" $taint "* || ${present[$name]} != *" $taint "* ]] ||
       eventually 30 admin taint node "$name" "${taint%%[=:]*}:${taint##*:}-"

@@ -16,7 +16,10 @@ _DAY_TWO = ("roll-check", "etcd-floor", "drain", "uncordon", "configure", "evict
 _UPDATE = ("etcd-quota", "dns-check")
 _SECURITY = ("encryption", "kubelet-certificates")
 _OBJECTS = ("edit-objects", "remove-objects", "restore-releases")
-_NODE = ("prepare.sh", "join.sh", "balancer.sh", "roll.sh", "reboot.sh", "check-files.sh", "units/*")
+_NODE = (
+    *("prepare.sh", "join.sh", "balancer.sh", "roll.sh", "reboot.sh"),
+    *("check-files.sh", "kubelet-renewal.sh", "units/*"),
+)
 #: The libraries that a script sources at its top come along with it.
 _CONTENTS = {
     "preflight": ("preflight.sh",),
@@ -26,7 +29,7 @@ _CONTENTS = {
     "control-plane": (
         *_NODE,
         *(f"{step}.sh" for step in (*_FIRST, *_DAY_TWO, *_UPDATE, *_OBJECTS, *_SECURITY)),
-        *("lib/control-plane.sh", "timers/*"),
+        *("restored-workloads.sh", "lib/control-plane.sh", "timers/*"),
     ),
     "command-line": ("status.sh", "backup.sh"),
 }

@@ -7,6 +7,23 @@ from .documents import to_yaml
 from .steps import Plan
 
 
+def stdin(plan: Plan, ca: str, renews: bool) -> str:
+    """Of the step that fetches it, without the pad."""
+    return plan.on_first(
+        "kubeconfig",
+        ca=ca,
+        nonce=plan.nonce if renews else plan.history["kubeconfig"].variable("nonce") or "",
+        kubeadm_seconds=plan.config.timeouts.kubeadm,
+        reconcile=plan.config.reconcile,
+    )
+
+
+def is_current(plan: Plan, renews: bool) -> bool:
+    """Whether the saved one will do. Otherwise the step runs with a new pad, so none serves twice."""
+    cluster = plan.history.cluster
+    return cluster is not None and plan.history["kubeconfig"].stdin.endswith(stdin(plan, cluster["ca"], renews))
+
+
 def for_operator(admin_conf: str, plan: Plan) -> str:
     """kubeadm's admin.conf, pointed at what the operator can reach, and named so that it can be merged with others."""
     config, original = plan.config, yaml.safe_load(admin_conf)

@@ -10,8 +10,11 @@ from ..config.models import ENCRYPTION_FILE
 from ..config.problems import show
 from . import settings
 from .guards import changed
-from .history import History
+from .history import History, Report
 from .settings import VERSION
+from .steps import Plan
+
+WORKLOADS_STEP = "restored-workloads"
 
 
 def backup_to_restore(config: ClusterConfig, history: History) -> BackupFile | None:
@@ -40,3 +43,21 @@ def _refusals(config: ClusterConfig, backup: BackupFile) -> Iterator[Problem]:
     elif key_file and key_file != config.encryption_file:
         remedy = "Give apiServer the extraArgs and extraVolumes that it had."
         yield Problem(("apiServer",), f"does not read {key_file}, which the backup's Secrets need. {remedy}")
+
+
+def awaits_workloads(plan: Plan) -> bool:
+    """From the run that restores until one has got to its end, even if `restoreFrom` is removed meanwhile."""
+    was_restored = any("restored" in report for report in plan.history.members.values())
+    return (plan.backup is not None or was_restored) and WORKLOADS_STEP not in plan.history.steps
+
+
+def workloads_stdin(plan: Plan) -> str:
+    return plan.on_first(WORKLOADS_STEP, ready_seconds=plan.config.timeouts.ready)
+
+
+def warnings(report: Report) -> Iterator[str]:
+    """From the report of the step that waits for the workloads."""
+    if waiting := report.get("waiting"):
+        yield f"The cluster is restored, but these did not run within timeouts.ready: {waiting}."
+    if lost := report.get("lost"):
+        yield f"These pods were on nodes that are gone, and have no controller to start them again: {lost}."

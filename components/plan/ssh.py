@@ -114,6 +114,11 @@ def run_step(plan: Plan, name: str, step: str, keys: Keys, **variables: Value) -
     return _session(plan, name, keys, given) + 'printf %s "$input" | remote "$command"\n'
 
 
+def login_for_step(plan: Plan, name: str, step: str, keys: Keys) -> str:
+    """What local/ssh.sh needs, the step's `command`, and the `input` with which its stdin must begin."""
+    return assignments(_logins(plan, name, keys) | _as_step(hop_to(plan, name), step, ""))
+
+
 def upload_backup(plan: Plan, keys: Keys) -> str:
     assert plan.backup
     hop = hop_to(plan, plan.config.first)

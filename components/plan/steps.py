@@ -1,6 +1,5 @@
 """What the steps that build a cluster are sent: one method for each script, in the order in which they run."""
 
-import base64
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,9 +8,8 @@ from ..config import ClusterConfig
 from ..config.backup_file import BackupFile
 from ..config.downloads import downloads
 from ..config.secrets import Secrets
-from . import containerd, endpoint, hosts, kubeadm, needed_files, proxy_login, security, settings
+from . import containerd, endpoint, hosts, kubeadm, proxy_login, security
 from .bundles import bundle, script
-from .documents import to_yaml
 from .history import History, Report, digest, parse_report
 from .membership import Membership
 from .owner import Owner, saved_owner
@@ -189,78 +187,6 @@ class Plan:
             "kube_vip": endpoint.kube_vip_pod(config, name),
         }
 
-    def init(self, teardown_id: str) -> str:
-        return self._kubeadm(
-            self.config.first,
-            "init",
-            teardown_id,
-            kubeadm_config=kubeadm.init_configuration(self.config, self.config.first),
-            encrypts=self.config.encrypts,
-            backup_sha256=self.backup.sha256 if self.backup else "",
-            nodes=self.membership.present if self.backup else [],
-        )
-
-    def credentials(self, ca: str) -> str:
-        control_planes = [name for name in self.joiners if self.config.nodes[name].is_control_plane]
-        return self.on_first(
-            "credentials",
-            ca=ca,
-            nonce=self.nonce,
-            control_planes=" ".join(control_planes),
-            newcomers=[f"{self.config.nodes[name].cluster_ip}/2380" for name in control_planes],
-            kubeadm_config=kubeadm.init_configuration(self.config, self.config.first) if control_planes else "",
-            # Enough for the control planes one by one, and for the workers in Pulumi's smallest batches.
-            token_seconds=900 + 300 * len(control_planes) + 15 * len(self.joiners),
-            kubeadm_seconds=self.config.timeouts.kubeadm,
-        )
-
-    def join(self, name: str, teardown_id: str, credentials: Report, network_images: Sequence[str] = ()) -> str:
-        node, token, key = self.config.nodes[name], credentials["token"], credentials["certificate_key"]
-        return self._kubeadm(
-            name,
-            "join",
-            teardown_id,
-            ca=credentials["ca"],
-            kubeadm_config=kubeadm.join_configuration(self.config, name, token, key),
-            discovery=kubeadm.discovery_kubeconfig(self.config),
-            ca_certificate=base64.b64decode(credentials["ca_certificate"]).decode(),
-            role=node.role,
-            endpoint=endpoint.joined(*endpoint.for_nodes(self.config)),
-            network_images=network_images,
-            encryption_keys=credentials["encryption_keys"] if node.is_control_plane else "",
-        )
-
-    def kubeconfig(self, ca: str, renews: bool) -> str:
-        return self.on_first(
-            "kubeconfig",
-            ca=ca,
-            nonce=self.nonce if renews else self.history["kubeconfig"].variable("nonce") or "",
-            kubeadm_seconds=self.config.timeouts.kubeadm,
-            reconcile=self.config.reconcile,
-        )
-
-    def members(self, ca: str) -> str:
-        present = {name: self.config.nodes[name] for name in self.membership.present}
-        taints = {name: " ".join(map(str, self.config.taints_of(name))) for name in present}
-        nodes = [
-            {
-                "apiVersion": "v1",
-                "kind": "Node",
-                "metadata": {"name": name, "labels": node.labels, "annotations": {"slipway/taints": taints[name]}},
-            }
-            for name, node in present.items()
-        ]
-        return self.on_first(
-            "members",
-            ca=ca,
-            node_objects=to_yaml({"apiVersion": "v1", "kind": "List", "items": nodes}),
-            taints=taints,
-            control_planes=[name for name, node in present.items() if node.is_control_plane],
-            kubeadm_seconds=self.config.timeouts.kubeadm,
-            after_joins=self.last_joins,
-            reconcile=self.config.reconcile,
-        )
-
     def ready(self, network_workloads: Sequence[str], after: Iterable[str]) -> str:
         """It runs again whenever one of the texts in `after` changes."""
         return self.on_first(
@@ -302,30 +228,6 @@ class Plan:
                 url = each.url(architecture, self.config.mirror.files)
                 listed.setdefault(architecture, []).append(f"{each.program} {sha256} {url}")
         return listed
-
-    def _kubeadm(self, name: str, step: str, teardown_id: str, **variables: Value) -> str:
-        config, node = self.config, self.config.nodes[name]
-        for_good = settings.identity(config, name) | (settings.fixed(config) if node.is_control_plane else {})
-        record = {"by": step, **for_good, **settings.of_node(config, name), "reboot": str(config.reboot)}
-        if node.is_control_plane:
-            names = " ".join(kubeadm.certificate_names(config, [name]))
-            record |= settings.of_cluster(config) | {"names": names, "restoreFrom": config.restore_from or ""}
-            record["encryptionKey"] = settings.encryption_generation(config)
-            record["defaults"] = "" if security.predates_the_defaults(self.history) else "secure"
-        this_run = {"teardown": teardown_id, "instanceId": node.instance_id or "", "nonce": self.nonce}
-        return self.installed(
-            name,
-            step,
-            record=settings.as_lines(record),
-            fixed_keys=" ".join(for_good),
-            this_run=settings.as_lines(this_run),
-            **self.around_kubeadm(name),
-            **needed_files.variables(config, name),
-            has_balancer=config.api_endpoint.mode == "local",
-            control_plane_ips=[self.config.nodes[each].cluster_ip for each in self.config.control_planes],
-            kubeadm_seconds=self.config.timeouts.kubeadm,
-            **variables,
-        )
 
     def on_first(self, step: str, **variables: Value) -> str:
         return self.installed(self.config.first, step, **variables)

@@ -14,13 +14,16 @@ from ..addons.sources import read_sources
 from ..config import ClusterConfig, ConfigError, rules
 from ..config.stack_file import StackFile
 from ..plan import endpoint, eviction, guards, preflight, restore, security, settings, ssh
+from ..plan.attempts import Attempts
 from ..plan.encryption import Rotation
 from ..plan.history import History, digest, parse_report
+from ..plan.kubelet_renewal import KubeletRenewal
 from ..plan.roll import Roll
 from ..plan.roll_steps import RollSteps
 from ..plan.steps import Plan
 from ..plan.upkeep import Upkeep
 from .addons import Addons
+from .attempts import AttemptRecord
 from .bootstrap import Bootstrap
 from .commands import After, Commands
 from .encryption import Encryption
@@ -83,8 +86,9 @@ class Cluster(pulumi.ComponentResource):
         away = sorted(config.nodes.keys() - nodes.keys())
         absent = [AbsentNode(plan, name, machines.get(name, Machine()), identity, self) for name in away]
         checked = self._judge_preflights(nodes)
+        self._attempts = AttemptRecord(Attempts(plan, self._upkeep), self._commands, after=[checked])
         for node in nodes.values():
-            node.prepare(identity, checked, after=[protection_id])
+            node.prepare(identity, checked, self._attempts, after=[protection_id])
 
         # Found the cluster; or mend it, and change its control planes.
         first = nodes[config.first]
@@ -93,13 +97,14 @@ class Cluster(pulumi.ComponentResource):
         rollout = Rollout(RollSteps(plan, self._roll, bool(ownership.network_workloads)), nodes, first, self)
         staged = [node.preparation for node in nodes.values() if plan.history.cluster]
         encryption = Encryption(self._rotation, nodes, self._commands)
-        evicted = bootstrap.evict_dead(after=[*staged, mended])
+        renewal = KubeletRenewal(plan, self._upkeep.now, self._roll.reconciles)
+        evicted = bootstrap.evict_dead(after=bootstrap.renew_kubelets(renewal, nodes, after=[*staged, mended]))
         has_keys = encryption.before_the_roll(after=rollout.begin(after=evicted))
         configured = encryption.after_the_roll(rollout.control_planes(after=has_keys))
         bootstrap.fetch_kubeconfig(self._upkeep.renews_kubeconfig, after=configured)
 
         joined = self._join(nodes, bootstrap, ownership.network_images, after=configured)
-        members = bootstrap.settle_members(after=[*configured, *joined])
+        members = bootstrap.settle_members(self._attempts, after=[*configured, *joined])
         addons = Addons(plan, ownership, first, bootstrap, identity, self)
         network = addons.apply_early(control_planes=[nodes[n].kubeadm for n in config.control_planes if n in nodes])
         # With no worker to roll, the waits that follow run beside `members`.
@@ -116,6 +121,7 @@ class Cluster(pulumi.ComponentResource):
 
         # Those that leave are drained once those that replace them are Ready.
         self._end = addons.apply_the_rest(after=bootstrap.evict_leaving(after=[members, *usable, *signed]))
+        bootstrap.await_restored_workloads(after=[self._end])
         last = self._end
         if config.protect:
             # Every step, those kept from earlier runs too: `destroy` starts at once on any that this does not follow.
@@ -153,10 +159,10 @@ class Cluster(pulumi.ComponentResource):
             first.stay(after=[])
         else:
             first.init()
-        last = first.keep_up(self._upkeep)
+        last = first.keep_up(self._upkeep, self._attempts)
         for name in filter(membership.is_control_plane, membership.reachable[1:]):
             nodes[name].stay(after=[first])
-            last = nodes[name].keep_up(self._upkeep, after=[last])
+            last = nodes[name].keep_up(self._upkeep, self._attempts, after=[last])
         return last
 
     def _join(self, nodes: dict[str, Node], bootstrap: Bootstrap, images: list[str], after: After) -> After:
@@ -170,11 +176,11 @@ class Cluster(pulumi.ComponentResource):
         previous = first
         for node in joiners:
             if self._plan.config.nodes[node.name].is_control_plane:
-                node.join(credentials.stdout, images, after=[first, previous.kubeadm])
-                node.keep_up(self._upkeep)
+                node.join(bootstrap.minted, images, after=[first, previous.kubeadm])
+                node.keep_up(self._upkeep, self._attempts)
                 previous = node
             else:
-                node.join(credentials.stdout, images, after=[first])
+                node.join(bootstrap.minted, images, after=[first])
         return [node.kubeadm for node in joiners]
 
     def _keep_workers(self, nodes: dict[str, Node], after: After) -> None:

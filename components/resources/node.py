@@ -7,12 +7,13 @@ from typing import Any
 import pulumi
 from pulumi_command import remote
 
-from ..plan import hosts, reset, settings, ssh
+from ..plan import hosts, joining, reset, settings, ssh
 from ..plan.history import Report, parse_report
 from ..plan.shell import compressed
 from ..plan.steps import Plan
 from ..plan.upkeep import Upkeep
 from . import shelf
+from .attempts import AttemptRecord
 from .commands import After, Commands
 from .login import key_of, log_in, pin_host_key
 
@@ -84,7 +85,9 @@ class Node(pulumi.ComponentResource):
         stdin = self.contact.stdout.apply(lambda stdout: plan.preflight(name, parse_report(stdout)))
         self.preflight = self._commands.on_host("preflight", self.login, stdin, booted, settled=is_checked)
 
-    def prepare(self, identity: pulumi.Resource, checked: pulumi.Resource, after: After) -> None:
+    def prepare(
+        self, identity: pulumi.Resource, checked: pulumi.Resource, attempts: AttemptRecord, after: After
+    ) -> None:
         plan, name, commands = self._plan, self.name, self._commands
         # Lifting the protection must reach a joined node's teardown even if a joining node fails its preflight.
         if not (self._is_member and plan.protection.is_being_lifted):
@@ -102,11 +105,12 @@ class Node(pulumi.ComponentResource):
         known: list[pulumi.Output[Any]] = [self.teardown.id, self.preflight.stdout.apply(parse_report)]
         known.append(self._deliver_scripts(*known))
         # Once made it stays, and removes from the host what the stack no longer has.
-        if hosts.secret_files(plan.config, plan.secrets) or f"{name}/secrets" in plan.history.steps:
+        secrets = f"{name}/secrets"
+        if hosts.secret_files(plan.config, plan.secrets) or secrets in plan.history.steps or attempts.is_due(secrets):
             stdin = pulumi.Output.all(*known).apply(lambda values: plan.store_secrets(name, *values))
-            known.append(self._commands.on_host("secrets", self.login, pulumi.Output.secret(stdin)).stdout)
+            known.append(attempts.on_host(self._commands, secrets, self.login, pulumi.Output.secret(stdin)).stdout)
         stdin = pulumi.Output.all(*known).apply(lambda values: plan.prepare(name, *values))
-        self.preparation = self._commands.on_host("prepare", self.login, stdin, [check, checked])
+        self.preparation = attempts.on_host(commands, f"{name}/prepare", self.login, stdin, [check, checked])
 
     def init(self) -> None:
         uploaded = []
@@ -114,22 +118,21 @@ class Node(pulumi.ComponentResource):
             # Not through a remote command, whose stdin would be saved in the state.
             stdin = self.login.keys.apply(lambda keys: ssh.upload_backup(self._plan, keys))
             uploaded = [self._commands.here("upload-backup", stdin, after=[self.preparation])]
-        self._run_kubeadm(self.teardown.id.apply(self._plan.init), uploaded)
+        self._run_kubeadm(self.teardown.id.apply(lambda known: joining.init(self._plan, known)), uploaded)
 
     def join(self, credentials: pulumi.Output[str], network_images: Sequence[str], after: After) -> None:
-        stdin = pulumi.Output.all(self.teardown.id, credentials).apply(
-            lambda known: compressed(self._plan.join(self.name, known[0], parse_report(known[1]), network_images))
-        )
-        self._run_kubeadm(pulumi.Output.secret(stdin), after)
+        def stdin(known: list[str]) -> str:
+            return compressed(joining.join(self._plan, self.name, known[0], parse_report(known[1]), network_images))
+
+        self._run_kubeadm(pulumi.Output.secret(pulumi.Output.all(self.teardown.id, credentials).apply(stdin)), after)
 
     def stay(self, after: After) -> None:
         """For a member, whose init or join is done for good."""
         self._run_kubeadm("", after)
 
-    def keep_up(self, upkeep: Upkeep, after: After = ()) -> pulumi.Resource:
-        return self._commands.on_host(
-            "upkeep", self.login, upkeep.stdin(self.name), [self.preparation, self.kubeadm, *after]
-        )
+    def keep_up(self, upkeep: Upkeep, attempts: AttemptRecord, after: After = ()) -> pulumi.Resource:
+        after = [self.preparation, self.kubeadm, *after]
+        return attempts.on_host(self._commands, f"{self.name}/upkeep", self.login, upkeep.stdin(self.name), after)
 
     def _deliver_scripts(self, teardown_id: pulumi.Output[str], facts: pulumi.Output[Report]) -> pulumi.Output[str]:
         """Only to workers, which may be many. A control plane's come with `prepare`, one login sooner."""

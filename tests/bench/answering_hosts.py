@@ -34,6 +34,13 @@ def _report(step, stdin, address, admin_conf, ca_certificate):
     def sent(name):
         return shlex.split(re.search(rf"(?m)^{name}=('[^']*'|\S*)", stdin)[1])[0]
 
+    def sealed(text):
+        pad = bytes.fromhex(sent("pad"))
+        return f"<sealed {bytes(byte ^ pad[index] for index, byte in enumerate(text.encode())).hex()}>"
+
+    def listed(name):
+        return shlex.split(re.search(rf"(?ms)^{name}=\((.*?)^\)", stdin)[1])
+
     def echoed(*names):
         return {name: sent(name) for name in names}
 
@@ -48,12 +55,14 @@ def _report(step, stdin, address, admin_conf, ca_certificate):
         case "prepare":
             return {"machine": machine, "instanceId": "", "teardown": sent("teardown_id")} | echoed("nonce", "ip")
         case "kubeadm":
-            return f"{sent('record')}\n{sent('this_run')}\nca={ca}\n{sent('this_run')}\n"
+            kubelet = f"kubeletExpires={expires}\nbalancesTo={' '.join(listed('control_plane_ips'))}"
+            return f"{sent('record')}\n{sent('this_run')}\nca={ca}\n{sent('this_run')}\n{kubelet}\n"
         case "credentials":
             keys = {"token": "a" * 23, "certificate_key": "b" * 64, "encryption_keys": ""}
             return echoed("nonce", "ca") | keys | {"ca_certificate": base64.b64encode(ca_certificate).decode()}
         case "kubeconfig":
-            return f"#expires={expires}\n{admin_conf}"
+            public, mark, key = admin_conf.partition("client-key-data:")
+            return f"#expires={expires}\n{public}{sealed(mark + key)}\n"
         case "upkeep":
             return {"expires": expires}
         case "ready":

@@ -18,6 +18,8 @@ _SECRETS = {
     r"(?s)-----BEGIN OPENSSH PRIVATE KEY-----.*?-----END OPENSSH PRIVATE KEY-----": "replaced",
     r"client-certificate-data: \S+\n\s*client-key-data: \S+": "token: replaced",
     r"(?m)^(token|certificate_key|encryption_keys|secret)=\S+$": r"\1=replaced",
+    r"client-certificate-data: \S+\n\s*<sealed \w+>": "token: replaced",
+    r"<sealed \w+>": "token=replaced",
     # A join's stdin, which holds the token.
     r"(?m)^stdin=\$\(printf %s \S+": "stdin=$(printf %s replaced",
 }

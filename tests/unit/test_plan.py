@@ -11,7 +11,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components.plan import containerd, kubeadm, reset, ssh
+from components.plan import containerd, joining, kubeadm, members, reset, ssh
 from components.plan.bundles import bundle
 from components.plan.documents import to_yaml
 from components.plan.history import History, SavedStep
@@ -94,11 +94,12 @@ def test_the_order_of_keys_and_nodes_means_nothing():
         raw = {"config": dict(order([("maxPods", 1), ("tracing", {"endpoint": "c"})]))}
         made = plan(nodes=dict(order(list(nodes.items()))), kubelet=raw, containerd=raw)
         return (
-            made.init("t"),
+            joining.init(made, "t"),
             made.prepare("w1", "t", FACTS),
-            made.members("ca"),
+            members.stdin(made, "ca"),
             made.ready(["a/b/c"], []),
-            made.credentials("ca"),
+            # Its first line is a random pad.
+            joining.credentials(made, "ca", {}).partition("\n")[2],
         )
 
     assert sent(list) == sent(lambda items: items[::-1])

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from components.config import ClusterConfig, ConfigError
 from components.config.problems import dotted
 from components.config.schema import bare, fields
-from components.plan import hosts, reset, ssh
+from components.plan import hosts, joining, members, reset, ssh
 from components.plan.documents import merged
 from components.plan.roll import Roll
 from components.plan.roll_steps import RollSteps
@@ -63,8 +63,9 @@ def with_value(path, value):
 def as_bash_reads(made):
     """Every value of every step, once bash has read the assignments."""
     rolls, upkeep = RollSteps(made, Roll(made.membership), True), Upkeep(made, datetime.datetime.now(datetime.UTC))
-    steps = [made.preflight("cp1", {}), reset.teardown(made, "cp1"), made.prepare("cp1", "t", FACTS), made.init("t")]
-    steps += [made.join("cp1", "t", CREDENTIALS), made.members("ca"), rolls.change("cp1"), upkeep.stdin("cp1")]
+    steps = [made.preflight("cp1", {}), reset.teardown(made, "cp1"), made.prepare("cp1", "t", FACTS)]
+    steps += [joining.init(made, "t"), joining.join(made, "cp1", "t", CREDENTIALS), members.stdin(made, "ca")]
+    steps += [rolls.change("cp1"), upkeep.stdin("cp1")]
     script = "".join(
         step.rpartition("[[ -d $scripts ]]" if step.endswith('.sh"\n') else ': "${node:?}"')[0] + "dump\n"
         for step in steps

@@ -21,9 +21,32 @@ keep_router_advertisements() {
   done </proc/net/ipv6_route
 }
 
+# Writes down what each of $sysctls is before it is first set, and puts that back for one that is no longer listed.
+restore_unlisted_sysctls() {
+  local key value line file=$config/original-sysctls
+  local -A original=() is_listed=()
+  if [[ -e $file ]]; then
+    while read -r key value; do original[$key]=$value; done <"$file"
+  fi
+  for line in "${sysctls[@]}"; do
+    key=${line%% *}
+    [[ $key == */* ]] || key=${key//.//}
+    is_listed[$key]=true
+    if [[ ! ${original[$key]+set} ]] && value=$(cat "/proc/sys/$key"); then original[$key]=$value; fi
+  done
+  for key in "${!original[@]}"; do
+    if [[ ${is_listed[$key]:-} ]]; then
+      printf '%s %s\n' "$key" "${original[$key]%%$'\n'*}"
+    elif ! printf '%s\n' "${original[$key]}" >"/proc/sys/$key"; then
+      say "${key//\//.} keeps its value until a reboot" >&2
+    fi
+  done | put "$file"
+}
+
 configure_kernel() {
   local key value program file=/etc/sysctl.d/99-slipway.conf
   load_modules
+  restore_unlisted_sysctls
   { keep_router_advertisements && printf '%s\n' "${sysctls[@]}"; } >"$work/sysctls"
   while read -r key _ value; do
     [[ $key == */* ]] || key=${key//.//}

@@ -2,6 +2,27 @@
 # Founding a cluster from a backup: kubeadm init finds the CAs and etcd's data, and makes the rest anew.
 source "$scripts/lib/nodes.sh"
 source "$scripts/lib/etcd-image.sh"
+source "$scripts/lib/restored-files.sh"
+
+# An init goes on when Pulumi is killed, so the host may have a cluster that the state has not heard of. That cluster
+# may be in use by now. It is never replaced, and never passed off as the one that the stack file asks for.
+require_same_origin() {
+  local path sum again="To start over, run pulumi destroy first."
+  path=$(value_in "$state/member" restoreFrom) sum=$(value_in "$state/member" backup)
+  if [[ $backup_sha256 && -z $path ]]; then
+    fail "an earlier run has made a cluster here, from no backup. Remove restoreFrom to keep it. $again"
+  elif [[ -z $backup_sha256 ]]; then
+    [[ -z $path || $adopts == true ]] ||
+      fail "an earlier run has restored $path here. Put restoreFrom back, or set adopt, to keep that cluster. $again"
+  elif [[ $sum ]]; then
+    [[ $sum == "$backup_sha256" ]] ||
+      fail "an earlier run has restored another backup here: $path, with the SHA-256 $sum. Name that one to keep" \
+        "the cluster. $again"
+  # Only the first control plane records the checksum.
+  elif ! grep -qxF -- "restoreFrom=$path" <<<"$record"; then
+    fail "an earlier run has restored another backup here: $path. Name that one to keep the cluster. $again"
+  fi
+}
 
 restore_snapshot() {
   # A higher revision, so that no client takes what it remembers for newer.
@@ -13,6 +34,29 @@ restore_snapshot() {
   mv "$unpacked/data/member" /var/lib/etcd/
 }
 
+# The user's files are under files/, except for those that were among the PKI and an older backup's encryption config.
+put_back_users_files() {
+  local files=$unpacked/files keys copy name
+  mkdir -p "$files"
+  while IFS= read -r copy; do
+    name=${copy#"$unpacked/pki/"}
+    case ${name%.*} in
+      ca | sa | apiserver | apiserver-etcd-client | apiserver-kubelet-client | front-proxy-ca | front-proxy-client) ;;
+      etcd/ca | etcd/server | etcd/peer | etcd/healthcheck-client) ;;
+      *) install -D -m "$(stat -c %a "$copy")" "$copy" "$files/etc/kubernetes/pki/$name" ;;
+    esac
+  done < <(files_in "$unpacked/pki")
+  keys=$(value_in "$unpacked/info" encryption)
+  # Slipway's own reaches the other control planes as in any cluster.
+  if [[ $keys == /etc/kubernetes/slipway/encryption.yaml ]]; then
+    require_same_keys "$keys" "$unpacked/encryption.yaml"
+    put "$keys" 600 <"$unpacked/encryption.yaml"
+  elif [[ $keys ]]; then
+    install -D -m 600 "$unpacked/encryption.yaml" "$files$keys"
+  fi
+  put_back_files "$files" "$keys"
+}
+
 unpack_backup() {
   local unpacked=$etcd_scratch actual file
   say "restoring the backup"
@@ -22,11 +66,9 @@ unpack_backup() {
   tar -xzf "$state/backup.tar.gz" --no-same-owner -C "$unpacked"
   for file in {ca,front-proxy-ca,etcd/ca}.crt sa.pub; do put "/etc/kubernetes/pki/$file" <"$unpacked/pki/$file"; done
   for file in {ca,front-proxy-ca,etcd/ca,sa}.key; do put "/etc/kubernetes/pki/$file" 600 <"$unpacked/pki/$file"; done
-  file=$(value_in "$unpacked/info" encryption)
-  if [[ -e $file ]] && [[ $(<"$file") != "$(<"$unpacked/encryption.yaml")" ]]; then
-    fail "$file is not the one in the backup, whose Secrets need their own keys. Move it away."
-  fi
-  [[ -z $file ]] || put "$file" 600 <"$unpacked/encryption.yaml"
+  put_back_users_files
+  require_needed_files
+  echo "taken=$(value_in "$unpacked/info" taken | tail -n 1)" | put "$config/restored" 600
   restore_snapshot
   rm -rf "$unpacked"
 }
@@ -44,5 +86,22 @@ forget_old_hosts() {
       uncordon "$name" || return
       [[ $name == "$node" ]] || admin patch node "$name" --subresource status -p "$down" || return
     fi
+  done
+  remove_orphaned_pods
+}
+
+# Kubernetes would leave them listed as running for a minute, and start no replacement meanwhile.
+remove_orphaned_pods() {
+  local names name pods pod
+  names=$(admin get pods --all-namespaces -o 'jsonpath={range .items[*]}{.spec.nodeName}{"\n"}{end}' | sort -u) ||
+    return
+  for name in $names; do
+    if [[ " ${nodes[*]} " == *" $name "* ]]; then continue; fi
+    # Nothing starts these again, so the end of the restore names them.
+    pods=$(pods_on "$name" 'not .metadata.ownerReferences') || return
+    for pod in $pods; do
+      grep -qxF "lost=$pod" "$config/restored" || echo "lost=$pod" >>"$config/restored"
+    done
+    admin delete pods --all-namespaces --field-selector "spec.nodeName=$name" --force --wait=false || return
   done
 }

@@ -147,7 +147,7 @@ def test_a_new_state_takes_the_cluster_back_and_another_stack_is_refused(cluster
 def test_the_timer_keeps_so_many_backups_and_copies_each(cluster):
     cluster.on("cp2", "systemctl -q is-active slipway-backup.timer; mkdir -p '/srv/far away'")
     cluster.edit(backup={"keep": 2, "schedule": "hourly", "copyCommand": "cp \"$1\" '/srv/far away/'"})
-    assert cluster.up().changes == {f"{name}/upkeep": "update" for name in CONTROL_PLANES}
+    assert cluster.up().changes.keys() == {"attempts", *(f"{name}/upkeep" for name in CONTROL_PLANES)}
     cluster.on("cp2", "for _ in 1 2 3; do systemctl start slipway-backup; sleep 1; done")
     kept, copied = (cluster.on("cp2", f"ls {path}").split() for path in ("/var/backups/slipway", "/srv/far*"))
     assert len(copied) >= 3 and kept == copied[-2:]
@@ -178,7 +178,6 @@ def test_a_backup_is_restored_once_onto_blank_hosts_and_never_over_a_live_cluste
     names = ("cp4", "cp2", "w1", "w3")
     cluster.lab.remove()
     cluster.lab.start(*names)
-    cluster.on("cp2", cluster.put_keys)
     restored = Cluster(cluster.lab, tmp_path / "new", names, settings | {"firstControlPlane": "cp4"}, name="new")
     restored.stored = cluster.stored
     restored.up()

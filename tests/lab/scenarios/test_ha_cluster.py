@@ -10,6 +10,7 @@ import yaml
 
 from tests.lab.process import wait_for
 from tests.lab.scenarios.cluster import is_ready
+from tests.lab.scenarios.minted import minted
 from tests.lab.tools.debian import parts_root
 
 NODES = ("cp1", "cp2", "cp3", "w1", "w2")
@@ -108,12 +109,11 @@ def test_no_secret_can_be_read(cluster):
     user = yaml.safe_load(cluster.outputs()["kubeconfig"])["users"][0]["user"]
     secrets = {
         "SSH key": cluster.lab.private_key.read_text().splitlines()[2],
-        "token": re.search(r"token=([a-z0-9]{6}\.[a-z0-9]{16})", revealed)[1],
-        "certificate key": re.search(r"certificate_key=([0-9a-f]{64})", revealed)[1],
         "client key": user["client-key-data"][100:160],
         "client certificate": user["client-certificate-data"][100:160],
     }
     assert all(secret in revealed for secret in secrets.values())
+    secrets |= {key: minted(cluster)[key] for key in ("token", "certificate_key")}
     [secrets["encryption key"]] = re.findall('secret: "(.+)"', cluster.on("cp3", "cat /etc/kubernetes/slipway/enc*"))
     secrets["decoded client key"] = base64.b64decode(user["client-key-data"]).decode().splitlines()[2]
     places = {
@@ -147,7 +147,7 @@ def test_labels_and_taints_follow_the_stack_and_leave_others_alone(cluster):
     cluster.kubectl("label", "node/w2", "theirs=1")
     cluster.kubectl("taint", "node", "w2", "theirs:PreferNoSchedule")
     cluster.edit_node("w2", labels={"disk": "1e3"}, taints=["c:PreferNoSchedule"])
-    assert cluster.preview().changes == cluster.up().changes == {"members": "update"}
+    assert cluster.preview().changes.keys() == cluster.up().changes.keys() == {"attempts", "members"}
     assert marks() == ({"disk": "1e3", "theirs": "1"}, [("c", None), ("theirs", None)])
 
 

@@ -168,7 +168,7 @@ def test_an_empty_backend_takes_nothing_and_destroys_nothing(cluster, tmp_path):
 def test_a_renamed_stack_keeps_its_cluster(cluster):
     cluster.rename("renamed")
     cluster.edit_node("w1", labels={"rack": "a"})
-    assert set(cluster.up().changes.values()) == {"update"}
+    assert {change for step, change in cluster.up().changes.items() if step != "attempts"} == {"update"}
     assert IN_THE_CLUSTER in run(cluster, "up --skip-preview --replace @w1/teardown", ok=False).output
     assert_the_data_is_there(cluster)
 

@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# Replaces a kubelet's client certificate that has expired, as kubeadm's troubleshooting guide does. Only `await`
+# needs the API, which an expired kubelet on a control plane keeps from starting. local/renew-kubelets.sh runs these:
+#   check     on a node: reports when its certificate expires, and repairs its load balancer
+#   sign      on the first control plane: reports a new key and certificate for $target
+#   install   on that node: puts $pem to use
+#   await     on the first control plane: reports those of $targets that do not become Ready
+: "${scripts:?}" "${node:?}" "${action:?}" "${kubeadm_seconds:?}"
+declare -a balance_to
+source "$scripts/lib/step.sh"
+source "$scripts/lib/files.sh"
+source "$scripts/lib/nodes.sh"
+source "$scripts/lib/kubelet-certificates.sh"
+source "$scripts/lib/kubelet-client.sh"
+
+run_check() {
+  local expires
+  expires=$(kubelet_expiry)
+  # The load balancer learns of control planes from one that it knows. All of those may have been replaced.
+  if ((${#balance_to[@]})) && [[ -z $(balanced_to "${balance_to[@]}") ]]; then
+    bash "$scripts/balancer.sh" set "${balance_to[@]}"
+    report rebalanced=true
+  fi
+  report "expires=$expires $(balanced_to "${balance_to[@]}")"
+  if ((expires <= $(date +%s))); then report expired=true; fi
+}
+
+run_sign() {
+  local kind
+  printf '%s\n' 'apiVersion: kubeadm.k8s.io/v1beta4' 'kind: InitConfiguration' \
+    "localAPIEndpoint: {advertiseAddress: \"$(value_in "$state/member" ip)\"}" --- \
+    'apiVersion: kubeadm.k8s.io/v1beta4' 'kind: ClusterConfiguration' \
+    "kubernetesVersion: $(kubeadm version -o short)" >"$work/kubeadm.yaml"
+  kubeadm kubeconfig user --config "$work/kubeadm.yaml" --org system:nodes --client-name "system:node:${target:?}" \
+    >"$work/kubelet.conf"
+  for kind in certificate key; do
+    sed -n "s/^ *client-$kind-data: //p" "$work/kubelet.conf" | base64 -d
+  done >"$work/kubelet.pem"
+  report "pem=$(base64 -w 0 "$work/kubelet.pem")"
+}
+
+run_install() {
+  local file conf=/etc/kubernetes/kubelet.conf
+  lock
+  say "renewing the kubelet's expired certificate"
+  # Named as the kubelet names its own.
+  file=${kubelet_pem%current.pem}$(date +%F-%H-%M-%S).pem
+  base64 -d <<<"${pem:?}" >"$work/kubelet.pem"
+  put "$file" 600 <"$work/kubelet.pem"
+  sed -E "s|^( *client-(certificate\|key))-data: .*|\1: $kubelet_pem|" "$conf" >"$work/kubelet.conf"
+  put "$conf" 600 <"$work/kubelet.conf"
+  # A kubelet that cannot log in exits and is started again, so a step that is killed after this has done its job.
+  ln -sfn "$file" "$kubelet_pem"
+  systemctl restart kubelet
+  run_check
+}
+
+# Lists in $work/late those that are not Ready.
+all_are_back() {
+  local name
+  list_nodes admin || return
+  # Their serving certificates may have expired too. If this fails, the timer approves them.
+  approve_requests || true
+  for name in ${targets:?}; do
+    [[ $(line_of "$name") == "$name|True|"* ]] || echo "$name"
+  done >"$work/late"
+  [[ ! -s $work/late ]]
+}
+
+run_await() {
+  echo "${targets:?}" >"$work/late"
+  eventually "$kubeadm_seconds" all_are_back || report "late=$(tr '\n' ' ' <"$work/late")"
+}
+
+begin
+[[ -e $state/member ]] || fail "it is no node of the cluster."
+"run_$action"
