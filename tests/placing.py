@@ -13,8 +13,10 @@ from tests.samples import values
 
 class Placed:
     def __init__(self, before=None, **changes):
-        history = before.history() if before else History()
+        """`before` is an earlier Placed, or a History."""
+        history = before.history() if isinstance(before, Placed) else before or History()
         self.ownership = Ownership(read_sources(parse(values(**changes)), history), history)
+        self.warnings = list(guards.warnings(self.ownership))
         if refusals := guards.refusals(self.ownership):
             raise ConfigError(refusals)
         self.all = {str(each.identity): each for each in lay_out(self.ownership, "cluster")}
@@ -40,19 +42,25 @@ class Placed:
     def deleted(self):
         return {str(each) for each in self.ownership.leaving if not self.ownership.is_retained(each)}
 
-    def history(self):
-        """The state after an `up` of this."""
+    def history(self, finished=True):
+        """The state after an `up` of this, which may have failed after its last object."""
 
         def live(each):
             if not each.source:
                 return self.ownership.saved[each.identity].live
             if each.type.endswith(":Release"):
-                return {"apiVersion": "helm.sh/v3", "kind": "Release", "metadata": each.inputs}
+                names = {}
+                for held in self.ownership.objects_of(each.identity):
+                    names.setdefault(f"{held.kind}/v1", []).append(f"{held.namespace}/{held.name}".lstrip("/"))
+                outputs = {"resourceNames": names, "status": {"status": "deployed"}, "__inputs": each.inputs}
+                return {"apiVersion": "helm.sh/v3", "kind": "Release", "metadata": each.inputs} | outputs
             stored = [v["name"] for v in each.inputs.get("spec", {}).get("versions", []) if v["storage"]]
             return each.inputs | {"__inputs": each.inputs, "status": {"storedVersions": stored}}
 
         objects = [SavedObject(each.type, each.name, live(each)) for each in self.all.values()]
-        return History({"inventory": SavedStep(self.ownership.record())}, objects)
+        record, saved = self.ownership.record(), self.ownership.inventory.history.steps
+        steps = {**saved, "inventory-attempt": SavedStep(self.ownership.inventory.attempt(record, 0, {}))}
+        return History(steps | ({"inventory": SavedStep(record)} if finished else {}), objects)
 
 
 def refusal(before=None, **changes):

@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from ..config import ClusterConfig
 from ..config.addons import Chart
 from ..plan.documents import merged, to_yaml
+from ..plan.history import digest
 from ..reading import ReadError, helm
 from ..reading.documents import read_documents
 from ..reading.fetch import cache_folder, remember, sha256_of
 from ..reading.objects import existing, read_file
-from . import Manifest
+from . import Manifest, secrecy
 from .identity import Identity, annotations_of
 
 _HOOK = "helm.sh/hook"
@@ -39,13 +41,31 @@ def values_of(entry: Chart) -> dict[str, Any]:
     return merged(values, entry.values)
 
 
+def checksum_of(chart: Path) -> str:
+    """Of a .tgz, or of the files in a directory. Hidden ones are left out, as they differ between operators."""
+    if not chart.is_dir():
+        return digest([sha256_of(read_file(chart))])
+    names = (file.relative_to(chart) for file in chart.rglob("*") if file.is_file())
+    visible = sorted(name.as_posix() for name in names if not any(part.startswith(".") for part in name.parts))
+    return digest(f"{name} {sha256_of(read_file(chart / name))}" for name in visible)
+
+
+def render(template: helm.Template, *flags: str) -> list[Manifest]:
+    """Helm's errors may quote a value."""
+    try:
+        return template.render(*flags)
+    except ReadError as error:
+        values = [document.value for document in read_documents(template.values.encode(), "the values")]
+        raise ReadError(secrecy.redacted(str(error), secrecy.strings_of(values))) from None
+
+
 def without_hooks(objects: list[Manifest]) -> list[Manifest]:
     return [each for each in objects if _HOOK not in annotations_of(each)]
 
 
 def as_objects(template: helm.Template, remedy: str) -> list[Manifest]:
     """Refuses a chart that only works as a release."""
-    rendered = template.render("--include-crds")
+    rendered = render(template, "--include-crds")
     for each in rendered:
         if hooks := _NEEDED_HOOKS & set(annotations_of(each).get(_HOOK, "").replace(" ", "").split(",")):
             raise ReadError(f"{Identity.of(each)} is a {min(hooks)} hook, which only Helm can run. {remedy}")

@@ -109,6 +109,8 @@ def _patched(manifest: Manifest, patch: Patch) -> Manifest:
     except (jsonpatch.JsonPatchException, jsonpatch.JsonPointerException, TypeError) as error:
         # The library's message goes on to quote the object.
         cause = re.split(r" in \{| \{'", str(error))[0][:120]
+        if identity.kind == "Secret":
+            cause = "the cause is not shown, as it may quote the data"
         raise ReadError(f"does not apply to {identity} ({cause}). Check its op and path.") from None
     return read_objects(json.dumps(result).encode(), f"{identity} as patched")[0]
 

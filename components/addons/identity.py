@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 CRD = "CustomResourceDefinition"
+BUDGET, STATEFUL_SET = "PodDisruptionBudget.policy", "StatefulSet.apps"
 #: They hold data, or deleting them deletes what does. No change of the stack file deletes one.
 KEPT_KINDS = (f"{CRD}.apiextensions.k8s.io", "Namespace", "PersistentVolume", "PersistentVolumeClaim")
 _CLUSTER_SCOPED = {
@@ -52,6 +53,10 @@ class Identity(NamedTuple):
             f"{manifest['kind']}.{group}".rstrip("."), "" if namespace == "default" else namespace, metadata["name"]
         )
 
+    @classmethod
+    def parse(cls, text: str) -> "Identity":
+        return cls(*text.split("/", 2))
+
     @property
     def text(self) -> str:
         """As the state and the host scripts hold it."""
@@ -64,6 +69,17 @@ class Identity(NamedTuple):
     @property
     def is_kept(self) -> bool:
         return self.kind in KEPT_KINDS
+
+    @property
+    def is_custom(self) -> bool:
+        """Whether a CRD of some operator defines its kind."""
+        group = self.kind.partition(".")[2]
+        return "." in group and not group.endswith(".k8s.io") and group != "helm.sh"
+
+    @property
+    def may_own_data(self) -> bool:
+        """Whether the garbage collector may delete volumes with it. Only the live cluster can tell."""
+        return self.kind == STATEFUL_SET or self.is_custom
 
     @property
     def is_built_in(self) -> bool:
@@ -80,6 +96,13 @@ class Identity(NamedTuple):
 
 def kind_defined_by(crd: Mapping[str, Any]) -> str:
     return f"{crd['spec'].get('names', {}).get('kind')}.{crd['spec'].get('group')}"
+
+
+def deletes_its_claims(manifest: Mapping[str, Any], when: str = "whenDeleted") -> bool:
+    if (manifest.get("apiVersion"), manifest.get("kind")) != ("apps/v1", "StatefulSet"):
+        return False
+    policy = (manifest.get("spec") or {}).get("persistentVolumeClaimRetentionPolicy") or {}
+    return bool(policy.get(when) == "Delete")
 
 
 def annotations_of(manifest: Mapping[str, Any]) -> Mapping[str, str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from ..plan.history import SavedObject, digest
-from . import Manifest
+from . import Manifest, releases
 from .edits import merge
 from .identity import CRD, Identity, annotations_of, kind_defined_by
 from .ownership import RELEASE, Claim, Ownership, helm_keeps
@@ -68,8 +68,10 @@ def _place(identity: Identity, claim: Claim, ownership: Ownership, cluster: str)
     name = "/".join(filter(None, (cluster, identity.namespace, identity.name)))
     saved, manifest = ownership.saved.get(identity), claim.manifest
     if identity.kind == RELEASE:
+        # Saved with the release itself, so no flag and no other state can have Helm uninstall it with its data.
+        retain = releases.holds_data(identity, ownership)
         return Placement(
-            identity, "kubernetes:helm.sh/v3:Release", name, manifest, claim.source, retain=False, saved=saved
+            identity, "kubernetes:helm.sh/v3:Release", name, manifest, claim.source, retain=retain, saved=saved
         )
     group_version = manifest["apiVersion"] if "/" in manifest["apiVersion"] else f"core/{manifest['apiVersion']}"
     kind = manifest["kind"] + ("Patch" if identity.is_built_in else "")
@@ -77,7 +79,8 @@ def _place(identity: Identity, claim: Claim, ownership: Ownership, cluster: str)
     inputs = merge(
         manifest, {"metadata": {"annotations": _annotations(identity, claim) | dict(annotations_of(manifest))}}
     )
-    retain = identity.is_kept or identity.is_built_in or helm_keeps(manifest)
+    # What may own data is deleted by the step `remove-objects`, which looks at the live cluster first.
+    retain = identity.is_kept or identity.is_built_in or identity.may_own_data or helm_keeps(manifest)
     return Placement(
         identity, f"kubernetes:{group_version}:{kind}", name, inputs, claim.source, retain=retain, saved=saved
     )
@@ -179,9 +182,7 @@ class _Order:
 
     def _is_foreign(self, kind: str) -> bool:
         """A custom resource whose CRD may come with a Helm release."""
-        group = kind.partition(".")[2]
-        is_custom = "." in group and not group.endswith(".k8s.io") and kind != RELEASE
-        return bool(self._releases) and is_custom and kind not in self._crds
+        return bool(self._releases) and Identity(kind, "", "").is_custom and kind not in self._crds
 
 
 def _sorted(placements: dict[Identity, Placement]) -> list[Placement]:

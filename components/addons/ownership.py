@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from ..config import ConfigError, Problem
+from ..config.addons import Addon
 from ..config.problems import dotted
 from ..plan.history import History, SavedObject
-from . import Manifest
+from . import Manifest, versions
 from .edits import images_in
-from .identity import CLUSTER_SCOPED, CRD, Identity, annotations_of, kind_defined_by
+from .identity import CLUSTER_SCOPED, CRD, Identity, annotations_of, deletes_its_claims, kind_defined_by
+from .inventory import OBJECT_GROUPS, Entries, Inventory
 from .sources import Source
 
 RELEASE = "Release.helm.sh"
@@ -35,11 +37,12 @@ def helm_keeps(manifest: Manifest) -> bool:
 class Ownership:
     def __init__(self, sources: list[Source], history: History) -> None:
         self.saved: dict[Identity, SavedObject] = {Identity.of(each.live): each for each in history.objects}
-        #: What `record` returned in the last run that ended.
-        self.recorded = history.inventory
-        cluster_scoped = self._cluster_scoped(sources)
+        self.inventory = Inventory(history)
+        #: What `record` returned in the last run that finished, and in those that have failed since.
+        self.recorded = self.inventory.entries
+        self._unscoped = self._cluster_scoped(sources)
         self.sources = [
-            replace(source, objects=[_normalised(each, source, cluster_scoped) for each in source.objects])
+            replace(source, objects=[_normalised(each, source, self._unscoped) for each in source.objects])
             for source in sources
         ]
         #: What Slipway applies, a release being one object; and what Helm applies.
@@ -70,6 +73,30 @@ class Ownership:
         everywhere = [self.claims[each].manifest for each in self.network_workloads if each.kind == "DaemonSet.apps"]
         return sorted(set(images_in(everywhere)))
 
+    @property
+    def deleted(self) -> list[Identity]:
+        """What this run deletes from the cluster."""
+        return [each for each in self.leaving if not self.is_retained(each)]
+
+    def objects_of(self, release: Identity) -> dict[Identity, Manifest]:
+        """What the release is to hold; nothing if it leaves."""
+        source = self.claims[release].source if release in self.claims else None
+        return {each: claim.manifest for each, claim in self.in_releases.items() if claim.source is source}
+
+    def installed_by(self, release: Identity) -> set[Identity]:
+        """What the release holds. The provider saves this with the release itself, even if Helm failed."""
+        found = set()
+        saved = self.saved.get(release)
+        for key, names in saved.live["resourceNames"].items() if saved else ():
+            kind = key.partition("/")[0]
+            for namespace, _, name in (each.rpartition("/") for each in names):
+                namespace = "" if kind in self._unscoped else namespace or release.namespace
+                found.add(Identity(kind, "" if namespace == "default" else namespace, name))
+        return found
+
+    def listed_as(self, group: str) -> set[Identity]:
+        return {Identity.parse(text) for entry in self.recorded.values() for text in entry.get(group, ())}
+
     def is_retained(self, identity: Identity) -> bool:
         """Whether it stays in the cluster when it leaves the state."""
         was_handed_over = any(identity.text in entry.get("handedOver", ()) for entry in self.recorded.values())
@@ -78,7 +105,7 @@ class Ownership:
         )
 
     def record(self) -> str:
-        entries: dict[str, dict[str, list[str]]] = {}
+        entries: Entries = {}
 
         def note(key: str, group: str, identity: Identity) -> None:
             entries.setdefault(key, {}).setdefault(group, []).append(identity.text)
@@ -87,8 +114,14 @@ class Ownership:
             note(dotted(claim.source.key), "objects", identity)
         for identity, claim in sorted(self.in_releases.items()):
             note(dotted(claim.source.key), "helmKeeps" if helm_keeps(claim.manifest) else "helmDeletes", identity)
+            if deletes_its_claims(claim.manifest):
+                note(dotted(claim.source.key), "deletesClaims", identity)
         for key, identities in self.handed_over.items():
             entries[key] = {"handedOver": [identity.text for identity in identities]}
+        for source in self.sources:
+            # Of one that was never Slipway's, the version is not known.
+            if isinstance(source.settings, Addon) and any(entries.get(dotted(source.key), {}).values()):
+                entries[dotted(source.key)] |= versions.entry_of(source.settings)
         return json.dumps(entries, indent=0, sort_keys=True)
 
     def _cluster_scoped(self, sources: list[Source]) -> set[str]:
@@ -134,7 +167,7 @@ class Ownership:
         return sorted(each for each in self.saved if each.text in texts and each not in self.claims)
 
     def _recorded_for(self, keys: Iterable[str]) -> set[str]:
-        return {text for key in keys for texts in self.recorded[key].values() for text in texts}
+        return {text for key in keys for group in OBJECT_GROUPS for text in self.recorded[key].get(group, ())}
 
 
 def _normalised(manifest: Manifest, source: Source, cluster_scoped: set[str]) -> Manifest:

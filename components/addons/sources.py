@@ -6,16 +6,17 @@ from functools import partial
 from itertools import chain
 
 from ..config import ClusterConfig, ConfigError, Problem
-from ..config.addons import CNI_KEYS, Addon, Applied, Chart, Manifests
+from ..config.addons import CNI_KEYS, Addon, Applied, Chart, Cilium, Manifests
 from ..config.problems import KeyPath, dotted
 from ..plan.history import History
 from ..reading import ReadError
 from ..reading.fetch import fetch, fetched_objects
 from ..reading.objects import existing, read_path
-from . import Manifest, charts, control_planes
+from . import Manifest, charts, control_planes, secrecy, versions
 from .builtin import BUILT_IN_ADDONS
 from .edits import apply_patches, drop_descriptions, use_registry
 from .identity import CRD, Identity
+from .inventory import Inventory
 
 CONTROL_PLANES, GATEWAY_API = ("apiEndpoint",), ("addons", "gatewayApi")
 
@@ -29,6 +30,8 @@ class Source:
     namespace: str | None = None
     #: The inputs of a Helm release. Its objects are then Helm's to apply, and are only here to be checked.
     release: Manifest | None = None
+    #: A chart's values, as they may appear in its objects.
+    secret_strings: frozenset[str] = frozenset()
 
     @property
     def is_built_in(self) -> bool:
@@ -47,6 +50,7 @@ class Source:
 
 def read_sources(config: ClusterConfig, history: History) -> list[Source]:
     """One that is not managed is listed and not read, so its files may be gone. `nodePath` is not read here."""
+    config = versions.as_installed(config, history)
     sources, problems = [Source(CONTROL_PLANES, Applied(), control_planes.objects(config))], []
     for blank, read in _wanted(config, history, sources):
         if not blank.settings.managed:
@@ -88,7 +92,8 @@ def _addon(config: ClusterConfig, addon: Addon, blank: Source) -> Source:
     for job in (each for each in objects if each["kind"] == "Job"):
         # A Job that deletes itself could not be updated, and would run again after each refresh.
         job["spec"].pop("ttlSecondsAfterFinished", None)
-    return replace(blank, objects=objects)
+    values = addon.values if isinstance(addon, Cilium) else {}
+    return replace(blank, objects=objects, secret_strings=secrecy.strings_of(values))
 
 
 def _manifests(config: ClusterConfig, entry: Manifests, blank: Source) -> Source:
@@ -103,6 +108,7 @@ def _manifests(config: ClusterConfig, entry: Manifests, blank: Source) -> Source
 
 def _chart(config: ClusterConfig, entry: Chart, api_versions: list[str], blank: Source) -> Source:
     template = charts.template_of(config, entry, api_versions)
+    blank = replace(blank, secret_strings=secrecy.strings_of(charts.values_of(entry)))
     if not entry.release:
         remedy = "Give values that avoid that, or set `release: true` to install the chart with Helm."
         return replace(blank, objects=charts.as_objects(template, remedy))
@@ -116,7 +122,10 @@ def _chart(config: ClusterConfig, entry: Chart, api_versions: list[str], blank: 
         "skipAwait": not entry.wait,
         "timeout": config.timeouts.ready,
     }
-    return replace(blank, objects=charts.without_hooks(template.render()), release=release)
+    if entry.path:
+        # The provider looks only at a chart's path and version, and would miss an edit to its files.
+        release["description"] = f"Chart {charts.checksum_of(template.chart)}"
+    return replace(blank, objects=charts.without_hooks(charts.render(template)), release=release)
 
 
 def _edited(source: Source, config: ClusterConfig) -> Source:
@@ -131,7 +140,8 @@ def _edited(source: Source, config: ClusterConfig) -> Source:
 
 def _api_versions(sources: list[Source], history: History) -> list[str]:
     """With those of sources that are handed over, or charts would drop the objects that need them."""
-    records = (history.inventory.get(dotted(source.key), {}) for source in sources if not source.settings.managed)
+    entries = Inventory(history).entries
+    records = (entries.get(dotted(source.key), {}) for source in sources if not source.settings.managed)
     handed_over = {text for record in records for texts in record.values() for text in texts}
     saved = [each.live for each in history.objects if Identity.of(each.live).text in handed_over]
     specs = [each["spec"] for each in chain(saved, *(source.objects for source in sources)) if each["kind"] == CRD]

@@ -1,21 +1,33 @@
-"""What the two steps that deal with objects on the first control plane are sent."""
+"""What the steps that deal with objects on the first control plane are sent."""
 
 import json
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..plan.history import Report, digest
 from ..plan.shell import Value
 from ..plan.steps import Plan
-from . import Manifest
+from . import Manifest, releases
 from .guards import bundle_of, versions_of
-from .identity import BUILT_IN, CRD, KEPT_KINDS
+from .identity import BUILT_IN, CRD, KEPT_KINDS, STATEFUL_SET, Identity, annotations_of
 from .ownership import RELEASE, Ownership
 
 _OBJECT = "object:"
+#: The annotation that makes the provider apply an object again when `reconcile` changes.
+RECONCILE = "slipway/reconcile"
 
 
-def check_objects(plan: Plan, ownership: Ownership) -> tuple[str, bool]:
-    """Its stdin, and whether it has anything to look at."""
+class Check(NamedTuple):
+    stdin: str
+    has_work: bool
+    #: The objects that `reconcile` applies again. The step reports those that are missing.
+    reconciled: frozenset[Identity]
+    #: The new releases that the step may find installed, and then readies for an import.
+    adoptable: frozenset[Identity]
+
+
+def check_objects(plan: Plan, ownership: Ownership, marks: Mapping[str, str]) -> Check:
+    """`marks` are those of edits_first.py."""
     newcomers, crds = [], []
     for identity, claim in sorted(ownership.claims.items()):
         saved, manifest = ownership.saved.get(identity), claim.manifest
@@ -23,10 +35,84 @@ def check_objects(plan: Plan, ownership: Ownership) -> tuple[str, bool]:
             newcomers.append(identity.text)
         if identity.short_kind == CRD and (not saved or _summary(dict(saved.live)) != _summary(manifest)):
             crds.append(f"{identity.name} {_summary(manifest)}")
-    # A new cluster has nothing to take over. One that is restored or taken back may have newer CRDs.
-    variables: dict[str, Value] = {"newcomers": newcomers if plan.history.cluster else [], "crds": crds}
+    changed = [
+        each for each in releases.wanted(ownership) if releases.is_changed(each, ownership, marks.get(each.text, ""))
+    ]
+    new = {each for each in changed if each not in ownership.saved}
+    is_taken_back = plan.config.adopt or bool(plan.config.restore_from and not plan.history.inventory)
+    # One that an earlier run has listed is Slipway's own, and that run was killed while Helm installed it.
+    adoptable = new if is_taken_back else new & ownership.listed_as("objects")
+    reconciled = _reconciled(plan, ownership)
+    variables: dict[str, Value] = {
+        # A new cluster has nothing to take over.
+        "newcomers": newcomers if plan.history.cluster or is_taken_back else [],
+        "crds": crds,
+        "reconciled": [each.text for each in reconciled],
+        "upgraded": {each.text: "\n".join(it.text for it in ownership.objects_of(each)) for each in changed},
+        "claim_templates": _claim_templates(changed, ownership),
+        "new_releases": sorted(each.text for each in new),
+        "adoptable": sorted(each.text for each in adoptable),
+        **_deletions(ownership),
+    }
     stdin = plan.on_first("check-objects", nonce=plan.nonce, kubeadm_seconds=plan.config.timeouts.kubeadm, **variables)
-    return stdin, bool(newcomers or crds)
+    has_work = bool(newcomers or crds or changed or reconciled or ownership.deleted)
+    return Check(stdin, has_work, frozenset(reconciled), frozenset(adoptable))
+
+
+def reconcile_mark(plan: Plan, ownership: Ownership) -> str | None:
+    """None until `reconcile` is first changed."""
+    reconcile = plan.config.reconcile
+    return None if ownership.inventory.first_seen_reconcile(reconcile) == reconcile else str(reconcile)
+
+
+def is_reconcilable(identity: Identity) -> bool:
+    """A Job that is gone has done its work, and must not run again. Releases have a step of their own."""
+    return identity.kind not in ("Job.batch", RELEASE)
+
+
+def _reconciled(plan: Plan, ownership: Ownership) -> list[Identity]:
+    mark = reconcile_mark(plan, ownership)
+    saved = (each for each in sorted(ownership.claims) if each in ownership.saved and is_reconcilable(each))
+    return [each for each in saved if mark and annotations_of(ownership.saved[each].live).get(RECONCILE) != mark]
+
+
+def _claim_templates(changed: list[Identity], ownership: Ownership) -> dict[str, str]:
+    """For each StatefulSet of these releases, a patch with which the API server can say whether they differ."""
+    return {
+        identity.text: json.dumps({"spec": {"volumeClaimTemplates": manifest["spec"]["volumeClaimTemplates"]}})
+        for release in changed
+        for identity, manifest in ownership.objects_of(release).items()
+        if identity.kind == STATEFUL_SET and (manifest.get("spec") or {}).get("volumeClaimTemplates")
+    }
+
+
+def _deletions(ownership: Ownership) -> dict[str, Value]:
+    return {
+        "deleted": [each.text for each in ownership.deleted if each.kind != RELEASE],
+        "uninstalled": [each.text for each in ownership.deleted if each.kind == RELEASE],
+        "kept_kinds": KEPT_KINDS,
+    }
+
+
+def removed_by_step(ownership: Ownership) -> list[Identity]:
+    """Pulumi only takes these out of its state."""
+    return [each for each in ownership.deleted if each.may_own_data]
+
+
+def remove_objects(plan: Plan, ownership: Ownership) -> str | None:
+    if not (removed := removed_by_step(ownership)):
+        return None
+    deleted, seconds = [each.text for each in removed], plan.config.timeouts.ready
+    return plan.on_first(
+        "remove-objects", nonce=plan.nonce, deleted=deleted, kept_kinds=KEPT_KINDS, ready_seconds=seconds
+    )
+
+
+def restore_releases(plan: Plan, ownership: Ownership) -> str | None:
+    mark, wanted = reconcile_mark(plan, ownership), releases.wanted(ownership)
+    if not mark or not wanted or plan.history["restore-releases"].report.get("reconcile") == mark:
+        return None
+    return plan.on_first("restore-releases", releases=[each.text for each in wanted], reconcile=mark)
 
 
 def _summary(crd: Manifest) -> str:
@@ -59,7 +145,7 @@ def node_manifests(plan: Plan, ownership: Ownership) -> NodeManifests | None:
         files=files,
         applied_before=_applied(report, except_from={entry.node_path for entry in entries if not entry.managed}),
         of_other_sources=others,
-        being_deleted=[each.text for each in ownership.leaving if not ownership.is_retained(each)],
+        being_deleted=[each.text for each in ownership.deleted],
         kept_kinds=[*KEPT_KINDS, "Node"],
         built_in=BUILT_IN,
         ready_seconds=plan.config.timeouts.ready,

@@ -1,10 +1,101 @@
 # shellcheck shell=bash
-# Before any object changes: refuses CRDs that would lose what is stored, and takes over objects applied client-side.
-: "${scripts:?}" "${kubeadm_seconds:?}"
-declare -a crds newcomers
+# Before any object changes: refuses what would lose stored data, and takes over what the cluster has already.
+# $upgraded has, for each release that Helm will install or upgrade, the objects that it is to hold.
+: "${scripts:?}" "${kubeadm_seconds:?}" "${nonce:?}"
+declare -a crds newcomers reconciled deleted uninstalled new_releases adoptable kept_kinds
+declare -A upgraded claim_templates
 source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
 source "$scripts/lib/takeover.sh"
+source "$scripts/lib/garbage.sh"
+source "$scripts/lib/releases.sh"
+
+# doom_release RELEASE REVISION WANTED: dooms the revision's objects that Helm does not keep and WANTED does not list.
+doom_release() {
+  local release=$1 revision=$2 wanted=$3 default api kind namespace name policy
+  [[ $revision ]] || return 0
+  default=$(namespace_of "$release")
+  save_manifest "$release" "$revision"
+  [[ -s $work/manifest.yaml ]] || return 0
+  describe "$work/manifest.yaml" >"$work/held" \
+    '{.apiVersion}|{.kind}|{.metadata.namespace}|{.metadata.name}|{.metadata.annotations.helm\.sh/resource-policy}'
+  while IFS='|' read -r api kind namespace name policy; do
+    [[ $api != */* ]] || kind+=.${api%/*}
+    namespace=${namespace:-$default}
+    if [[ $policy != keep ]] && ! grep -qxF -e "$kind/$namespace/$name" -e "$kind//$name" <<<"$wanted"; then
+      doom "$kind/$namespace/$name" "the Helm release ${release##*/}"
+    fi
+  done <"$work/held"
+}
+
+check_deletions() {
+  local object release revision
+  for object in "${deleted[@]}"; do doom "$object" "this run"; done
+  for release in "${uninstalled[@]}"; do
+    revision=$(last_revision "$release")
+    doom_release "$release" "$revision" ""
+  done
+  for release in "${!upgraded[@]}"; do
+    revision=$(current_revision "$release")
+    doom_release "$release" "$revision" "${upgraded[$release]}"
+  done
+  refuse_lost_data
+}
+
+check_claim_templates() {
+  local object
+  for object in "${!claim_templates[@]}"; do
+    if ! on_object "$object" patch --dry-run=server --type merge --patch "${claim_templates[$object]}" 2>"$work/error" &&
+      grep -qE 'updates to statefulset spec|immutable' "$work/error"; then
+      fail "the chart changes spec.volumeClaimTemplates of StatefulSet ${object##*/}, which Kubernetes does not allow." \
+        "Put it back. To change it and keep its pods and volumes: resize each claim with kubectl, if they grow, and" \
+        "run: kubectl delete statefulset -n $(namespace_of "$object") ${object##*/} --cascade=orphan"
+    fi
+  done
+}
+
+refuse_foreign_releases() {
+  local release revision
+  for release in "${new_releases[@]}"; do
+    revision=$(last_revision "$release")
+    if [[ $revision ]] && ! is_one_of "$release" "${adoptable[@]}"; then
+      fail "the cluster has a Helm release ${release##*/} in $(namespace_of "$release") that this state does not." \
+        "To take it over, set adopt: true for one run. Otherwise give the chart another releaseName."
+    fi
+  done
+}
+
+ready_releases() {
+  local release revisions
+  for release in "${!upgraded[@]}"; do
+    revisions=$(revisions_of "$release")
+    if [[ $revisions ]] && is_one_of "$release" "${adoptable[@]}"; then
+      say "taking over the Helm release ${release##*/}"
+      add_blank_revision "$release"
+      report "installed:$release=true"
+    elif [[ ${revisions##* } == pending-* ]]; then
+      say "resuming the Helm release ${release##*/}"
+      add_blank_revision "$release"
+    fi
+  done
+}
+
+report_missing() {
+  local kinds kind object
+  mapfile -t kinds < <(printf '%s\n' "${reconciled[@]}" | cut -d / -f 1 | sed '/^$/d' | sort -u)
+  for kind in "${kinds[@]}"; do
+    admin get "$kind" --all-namespaces 2>"$work/error" \
+      -o "jsonpath={range .items[*]}$kind/{.metadata.namespace}/{.metadata.name}{\"\\n\"}{end}" ||
+      is_unknown_kind || fail "cannot list $kind: $(head -n 1 "$work/error")"
+  done >"$work/existing"
+  sed -i 's,^\([^/]*\)/default/,\1//,' "$work/existing"
+  for object in "${reconciled[@]}"; do
+    if ! grep -qxF -- "$object" "$work/existing"; then
+      say "$object is missing"
+      report "missing:$object=true"
+    fi
+  done
+}
 
 begin
 wait_for_api "$kubeadm_seconds"
@@ -12,8 +103,17 @@ for crd in "${crds[@]}"; do
   read -ra fields <<<"$crd"
   check_crd "${fields[@]}"
 done
+refuse_foreign_releases
+check_deletions
+check_claim_templates
 # With the Gateway API come the CRDs that only an older bundle had.
 if [[ ${crds[*]} == *httproutes.gateway.networking.k8s.io* ]]; then
-  mapfile -tO "${#newcomers[@]}" newcomers < <(sed -nE 's,^([^|]+\.gateway\.networking\.(x-)?k8s\.io)\|.*,CustomResourceDefinition.apiextensions.k8s.io//\1,p' "$work/crds")
+  mapfile -tO "${#newcomers[@]}" newcomers < <(
+    sed -nE 's,^([^|]+\.gateway\.networking\.(x-)?k8s\.io)\|.*,CustomResourceDefinition.apiextensions.k8s.io//\1,p' \
+      "$work/crds"
+  )
 fi
 take_over "${newcomers[@]}"
+ready_releases
+report_missing
+report "nonce=$nonce"

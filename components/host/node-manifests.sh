@@ -6,14 +6,10 @@ declare -a files applied_before of_other_sources being_deleted kept_kinds built_
 source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
 source "$scripts/lib/takeover.sh"
+source "$scripts/lib/garbage.sh"
 
 declare -A file_of
 awaited=()
-
-is_one_of() { printf '%s\n' "${@:2}" | grep -xF -- "$1" >/dev/null; }
-
-# describe FILE JSONPATH: a line for each object, without asking the cluster.
-describe() { admin label --local --overwrite -f "$1" slipway=probe -o "jsonpath=$2{\"\\n\"}"; }
 
 read_file() {
   local copy=$1 sha256=$2 wait=$3 path=$4 actual listed api kind namespace name object
@@ -24,7 +20,7 @@ read_file() {
   read -r actual _ < <(sha256sum "$copy")
   [[ $actual == "$sha256" ]] || fail "wrong checksum: $path on $node has sha256 $actual, not $sha256."
   listed=$(describe "$copy" '{.apiVersion}|{.kind}|{.metadata.namespace}|{.metadata.name}' 2>"$work/error") && [[ $listed ]] ||
-    fail "$path on $node holds no valid objects: $(head -c 300 "$work/error" | sed "s|$copy|the file|" | tr '\n' ' ')"
+    fail "$path on $node holds no valid objects: $(first_error | sed "s|$copy|the file|")"
   while IFS='|' read -r api kind namespace name; do
     [[ $api != */* ]] || kind+=.${api%/*}
     [[ $namespace != default ]] || namespace=
@@ -58,7 +54,7 @@ apply_files() {
   local deadline=$((SECONDS + 60))
   until admin apply --server-side --field-manager slipway --force-conflicts -f "$work/files" 2>"$work/error"; do
     if ((SECONDS >= deadline)) || ! grep -qE 'no matches for kind|failed calling webhook|not found' "$work/error"; then
-      fail "the API server refused an object: $(head -n 1 "$work/error" | cut -c 1-400)"
+      fail "the API server refused an object: $(first_error)"
     fi
     sleep 1
   done
@@ -73,15 +69,27 @@ await() {
   esac || fail "$1 of ${file_of[$1]} was not ready after $ready_seconds s. Look at its pods, or set wait: false."
 }
 
+is_still_wanted() { [[ ${file_of[$1]:-} ]] || is_one_of "$1" "${of_other_sources[@]}" "${built_in[@]}"; }
+
+check_pruning() {
+  local object
+  for object in "${applied_before[@]}"; do
+    if ! is_still_wanted "$object" && ! is_one_of "${object%%/*}" "${kept_kinds[@]}"; then
+      doom "$object" "this run"
+    fi
+  done
+  refuse_lost_data
+}
+
 prune() {
-  if [[ ${file_of[$1]:-} ]] || is_one_of "$1" "${of_other_sources[@]}" "${built_in[@]}"; then
+  if is_still_wanted "$1"; then
     return
   elif is_one_of "${1%%/*}" "${kept_kinds[@]}"; then
     say "keeping $1 in the cluster"
   else
     say "deleting $1"
     on_object "$1" delete --ignore-not-found --timeout 120s 2>"$work/error" ||
-      grep -q "doesn't have a resource type" "$work/error" || fail "cannot delete $1: $(head -n 1 "$work/error")"
+      is_unknown_kind || fail "cannot delete $1: $(head -n 1 "$work/error")"
   fi
 }
 
@@ -94,6 +102,7 @@ for index in "${!files[@]}"; do
   read_file "$work/files/$index.yaml" "$sha256" "$wait" "$path"
   check_crds "$work/files/$index.yaml"
 done
+check_pruning
 take_over "${!file_of[@]}"
 ((${#files[@]} == 0)) || apply_files
 for object in "${awaited[@]}"; do await "$object"; done

@@ -1,24 +1,39 @@
 """Kubernetes objects, each a resource of its own, applied server-side."""
 
+from functools import cached_property
 from typing import Any
 
 import pulumi
 from pulumi_kubernetes import Provider
 
-from ..addons import steps
+from ..addons import Manifest, adoption, edits_first, guards, inventory, releases, secrecy, steps, versions
 from ..addons.edits import merge
-from ..addons.guards import bundle_of
+from ..addons.edits_first import EditsFirst
 from ..addons.identity import CRD, Identity
 from ..addons.layout import Placement, lay_out
-from ..addons.ownership import Ownership
+from ..addons.ownership import RELEASE, Ownership
 from ..addons.sources import CONTROL_PLANES
 from ..plan import settings
-from ..plan.history import digest
+from ..plan.history import Report, digest, parse_report
 from ..plan.steps import Plan
 from .bootstrap import Bootstrap
 from .commands import After, Commands
 from .node import Node
-from .outputs import veiled
+from .outputs import veiled, wait_for
+
+#: The fields of an object that say which it is.
+_IDENTITY = ("apiVersion", "kind", "metadata")
+
+
+def apply_edits_first(plan: Plan, ownership: Ownership, first: Node, commands: Commands, after: After) -> After:
+    """Call it before any drain or wait. addons/edits_first.py says why."""
+    edits = EditsFirst(plan, ownership)
+    if attempt := edits.attempt():
+        after = [commands.record(edits_first.ATTEMPT, pulumi.Output.secret(attempt), after)]
+    if stdin := edits.stdin():
+        after = [commands.on_host(edits_first.STEP, first.login, pulumi.Output.secret(stdin), [first, *after])]
+    commands.keep(plan.history, edits_first.ATTEMPT, edits_first.STEP)
+    return after
 
 
 class Addons(pulumi.ComponentResource):
@@ -37,6 +52,9 @@ class Addons(pulumi.ComponentResource):
         self._commands = Commands(self, plan.cluster)
         self._placements = lay_out(ownership, plan.cluster)
         self._made: dict[Identity, pulumi.Resource] = {}
+        self._kubeconfig = bootstrap.kubeconfig
+        self._marks = EditsFirst(plan, ownership).marks
+        self._reconcile_mark = steps.reconcile_mark(plan, ownership)
         self.provider = Provider(
             plan.cluster,
             kubeconfig=bootstrap.kubeconfig,
@@ -49,11 +67,14 @@ class Addons(pulumi.ComponentResource):
             suppress_helm_hook_warnings=True,
             opts=pulumi.ResourceOptions(parent=self, depends_on=[first, bootstrap.fetch]),
         )
-        stdin, has_work = steps.check_objects(plan, ownership)
+        self._asked = steps.check_objects(plan, ownership, self._marks)
         self._check = self._commands.on_host(
-            "check-objects", first.login, stdin, [first, bootstrap.fetch], settled=not has_work
+            "check-objects", first.login, self._asked.stdin, [first, bootstrap.fetch], settled=not self._asked.has_work
         )
-        self._say_what_stays()
+        charts = releases.first_seen_charts(ownership)
+        attempt = ownership.inventory.attempt(ownership.record(), plan.config.reconcile, charts)
+        self._attempt = self._commands.record(inventory.ATTEMPT, attempt, [self._check])
+        self._tell_the_operator()
         self.register_outputs({})
 
     def apply_early(self, control_planes: After) -> list[pulumi.Resource]:
@@ -66,16 +87,21 @@ class Addons(pulumi.ComponentResource):
 
     def apply_the_rest(self, after: After) -> pulumi.CustomResource:
         """Returns a resource that comes after every object."""
+        plan, ownership, login = self._plan, self._ownership, self._first.login
         for each in (each for each in self._placements if not each.is_early):
             self._apply(each, after)
         awaited = {identity for each in self._placements for identity in each.after}
         last = [*after, *(made for identity, made in self._made.items() if identity not in awaited)]
-        if step := steps.node_manifests(self._plan, self._ownership):
+        if stdin := steps.restore_releases(plan, ownership):
+            last = [self._commands.on_host("restore-releases", login, stdin, [self._first, *last])]
+        if step := steps.node_manifests(plan, ownership):
             before = [self._first, self._commands.record("node-manifests-attempt", step.attempt, last)]
-            login = self._first.login
             last = [self._commands.on_host("node-manifests", login, step.stdin, before, settled=not step.has_work)]
+        if stdin := steps.remove_objects(plan, ownership):
+            last = [self._commands.on_host("remove-objects", login, stdin, [self._first, *last])]
+        self._commands.keep(plan.history, "restore-releases", "remove-objects")
         # Last, so that it only says what has happened.
-        return self._commands.record("inventory", self._ownership.record(), last)
+        return self._commands.record("inventory", ownership.record(), [*last, *self._commands.made.values()])
 
     def network_generations(self) -> dict[str, pulumi.Output[str]]:
         """By NAMESPACE/KIND/NAME, for each workload of the pod network that is waited for."""
@@ -85,12 +111,12 @@ class Addons(pulumi.ComponentResource):
         }
 
     def _apply(self, placement: Placement, after: After) -> pulumi.Resource:
-        saved, limit = placement.saved, f"{self._plan.config.timeouts.ready}s"
+        identity, saved, limit = placement.identity, placement.saved, f"{self._plan.config.timeouts.ready}s"
         moved = saved and (saved.type, saved.name) != (placement.type, placement.name)
         options = pulumi.ResourceOptions(
             parent=self,
             provider=self.provider,
-            depends_on=[self._first, self._check, *after, *(self._made[each] for each in placement.after)],
+            depends_on=[self._first, self._attempt, *after, *(self._made[each] for each in placement.after)],
             aliases=[pulumi.Alias(name=saved.name, type_=saved.type)] if saved and moved else None,
             retain_on_delete=placement.retain,
             ignore_changes=None if placement.source else ["*"],
@@ -98,34 +124,131 @@ class Addons(pulumi.ComponentResource):
             # So `destroy` needs no API server.
             deleted_with=self._lifetime,
         )
-        made = pulumi.CustomResource(placement.type, placement.name, self._inputs(placement), options)
-        self._made[placement.identity] = made
-        return made
+        if identity.kind == RELEASE:
+            inputs = self._release_inputs(placement, options)
+        else:
+            inputs = self._object_inputs(placement, options)
+        self._made[identity] = pulumi.CustomResource(placement.type, placement.name, inputs, options)
+        return self._made[identity]
 
-    def _inputs(self, placement: Placement) -> dict[str, Any]:
-        inputs = dict(placement.inputs)
-        if placement.identity.kind == "Secret":
-            # The provider does this too, but a first preview runs without it.
-            inputs |= {key: pulumi.Output.secret(inputs[key]) for key in ("data", "stringData") if key in inputs}
-        elif placement.identity.short_kind == CRD and inputs and not placement.saved and any(bundle_of(inputs)):
-            # Unknown in preview, which keeps the provider from a dry run: if the cluster has this CRD already, the API
-            # server's refusal would come before that of `check-objects`, which has the remedy.
-            force = self._check.stdout.apply(lambda _: "true")
-            inputs = merge(inputs, {"metadata": {"annotations": {"pulumi.com/patchForce": force}}})
-        elif placement.identity.is_rewritten_by_kubeadm and inputs:
-            # So that the patch is applied again after kubeadm has written over it.
-            mark = digest([self._plan.config.kubernetes_version, *settings.of_proxy(self._plan.config).values()])
-            inputs = merge(inputs, {"metadata": {"annotations": {"slipway/after": mark}}})
+    def _release_inputs(self, placement: Placement, options: pulumi.ResourceOptions) -> dict[str, Any]:
+        """Also sets the options that only a release has."""
+        release = placement.identity
+        options.additional_secret_outputs = ["values", "manifest"]
+        # Helm refuses to install a release twice, so `--replace` fails before anything is uninstalled.
+        options.delete_before_replace = False
+        saved = self._ownership.saved.get(release)
+        if saved and not placement.source:
+            inputs = dict(saved.live["__inputs"])
+            if releases.has_failed(saved.live):
+                # Pulumi upgrades a failed release whatever it is told. Waiting for it would fail every run.
+                options.ignore_changes = None
+                inputs |= {"skipAwait": True, "disableCRDHooks": True}
+        else:
+            inputs = releases.inputs_of(release, self._ownership, self._marks.get(release.text, ""))
+            if release in self._asked.adoptable and f"installed:{release.text}" in self._findings:
+                options.import_ = f"{inputs['namespace']}/{inputs['name']}"
+            try:
+                inputs |= self._adoption_inputs(release, inputs, is_imported=bool(options.import_))
+            except adoption.AdoptionError as error:
+                raise pulumi.RunError(f"{release} cannot be taken back: {error}") from None
+        return inputs | {"values": pulumi.Output.secret(inputs.get("values", {}))}
+
+    def _adoption_inputs(self, release: Identity, inputs: Manifest, is_imported: bool) -> dict[str, Any]:
+        saved = self._ownership.saved.get(release)
+        if is_imported or (saved and releases.is_half_imported(saved.live) and self._findings):
+            manifest = adoption.installed_manifest(inputs, wait_for(self._kubeconfig.future()) or "")
+            return {} if manifest is None else adoption.post_renderer(inputs, manifest)
+        is_changed = releases.is_changed(release, self._ownership, self._marks.get(release.text, ""))
+        if saved and saved.live["__inputs"].get("postrender") and not is_changed:
+            # Taking these inputs away would upgrade it, so they stay until something else does.
+            return adoption.post_renderer(inputs)
+        return {}
+
+    def _object_inputs(self, placement: Placement, options: pulumi.ResourceOptions) -> dict[str, Any]:
+        """Also sets the options that only an object has."""
+        identity, inputs = placement.identity, placement.inputs
+        # The new object is the old one. Deleted last, as is Pulumi's default, it would be gone after a `--replace`.
+        options.delete_before_replace = True
+        if identity.kind == "Secret":
+            # An annotation that kubectl adds to the live Secret holds all of its data.
+            options.additional_secret_outputs = ["data", "stringData", "metadata", "__inputs"]
+        if not placement.source:
+            return {}
+        if (
+            identity in self._asked.reconciled
+            and not identity.is_built_in
+            and f"missing:{identity.text}" in self._findings
+        ):
+            # The provider cannot update an object that is gone.
+            options.replace_on_changes = ["metadata"]
         # Only Slipway's own objects can hold a node's address.
-        return dict(veiled(inputs)) if placement.identity.namespace == "kube-system" else inputs
+        inputs = veiled(inputs) if identity.namespace == "kube-system" else inputs
+        if identity.kind == "Secret":
+            # The provider hides the data too, but a first preview runs without it.
+            inputs = inputs | {key: pulumi.Output.secret(inputs[key]) for key in inputs if key not in _IDENTITY}
+        elif placement.source.secret_strings and identity.short_kind != CRD:
+            inputs = self._with_secret_values(placement, inputs, placement.source.secret_strings, options)
+        return dict(merge(inputs, {"metadata": {"annotations": self._annotations(placement)}}))
 
-    def _say_what_stays(self) -> None:
-        staying = [str(each) for each in self._ownership.leaving if self._ownership.is_retained(each)]
-        if staying:
-            listed = ", ".join(staying)
-            pulumi.log.warn(f"These leave the stack and are kept in the cluster, with all that they hold: {listed}.")
+    def _with_secret_values(
+        self, placement: Placement, inputs: Manifest, strings: frozenset[str], options: pulumi.ResourceOptions
+    ) -> Manifest:
+        hidden = secrecy.hidden(inputs, strings, pulumi.Output.secret)
+        fields = [key for key in inputs if hidden[key] != inputs[key]]
+        if fields and placement.saved and not self._plan.history[inventory.ATTEMPT].stdin:
+            # A state from before values were secret has them in its outputs, which only an update would rewrite.
+            options.additional_secret_outputs = [*fields, "__inputs"]
+        return hidden
+
+    def _annotations(self, placement: Placement) -> dict[str, pulumi.Input[str]]:
+        identity = placement.identity
+        annotations: dict[str, pulumi.Input[str]] = {}
+        if identity.short_kind == CRD and not placement.saved and any(guards.bundle_of(placement.inputs)):
+            # If the cluster has this CRD already, the API server's refusal would come before that of `check-objects`,
+            # which has the remedy.
+            annotations["pulumi.com/patchForce"] = self._without_a_dry_run("true")
+        if identity.is_rewritten_by_kubeadm:
+            # So that the patch is applied again after kubeadm has written over it.
+            config = self._plan.config
+            annotations["slipway/after"] = digest([config.kubernetes_version, *settings.of_proxy(config).values()])
+        if mark := self._marks.get(identity.text):
+            annotations["slipway/edit"] = mark
+        if self._reconcile_mark and identity in self._asked.reconciled:
+            # A dry run would fail for an object that is gone.
+            annotations[steps.RECONCILE] = self._without_a_dry_run(self._reconcile_mark)
+        elif self._reconcile_mark and steps.is_reconcilable(identity):
+            annotations[steps.RECONCILE] = self._reconcile_mark
+        return annotations
+
+    def _without_a_dry_run(self, value: str) -> pulumi.Output[str]:
+        """The value is unknown in preview, and the provider tries no object that has an unknown part."""
+        return self._check.stdout.apply(lambda _: value)
+
+    @cached_property
+    def _findings(self) -> Report:
+        """What `check-objects` has found in this run; nothing in a preview.
+
+        The program waits for it here, because it decides options of resources, which cannot be Outputs.
+        """
+        if pulumi.runtime.is_dry_run():
+            return {}
+        try:
+            report = parse_report(wait_for(self._check.stdout.future()) or "")
+        except Exception:
+            # The step has failed, and Pulumi has said why.
+            return {}
+        return report if report.get("nonce") == self._plan.nonce else {}
+
+    def _tell_the_operator(self) -> None:
+        for line in guards.warnings(self._ownership):
+            pulumi.log.warn(line)
+        if removed := steps.removed_by_step(self._ownership):
+            pulumi.log.info(f"To delete, unless a volume would go with them: {', '.join(map(str, removed))}.")
+        for line in versions.newer_versions(self._plan.config, self._plan.history):
+            pulumi.log.info(line)
 
 
 def _generation(workload: pulumi.Resource) -> pulumi.Output[str]:
     metadata: pulumi.Output[dict[str, Any]] = vars(workload)["metadata"]
-    return metadata.apply(lambda known: str(known.get("generation")))
+    return pulumi.Output.unsecret(metadata.apply(lambda known: str(known.get("generation"))))

@@ -22,7 +22,7 @@ from ..plan.roll import Roll
 from ..plan.roll_steps import RollSteps
 from ..plan.steps import Plan
 from ..plan.upkeep import Upkeep
-from .addons import Addons
+from .addons import Addons, apply_edits_first
 from .attempts import AttemptRecord
 from .bootstrap import Bootstrap
 from .commands import After, Commands
@@ -99,7 +99,8 @@ class Cluster(pulumi.ComponentResource):
         encryption = Encryption(self._rotation, nodes, self._commands)
         renewal = KubeletRenewal(plan, self._upkeep.now, self._roll.reconciles)
         evicted = bootstrap.evict_dead(after=bootstrap.renew_kubelets(renewal, nodes, after=[*staged, mended]))
-        has_keys = encryption.before_the_roll(after=rollout.begin(after=evicted))
+        edited = apply_edits_first(plan, ownership, first, self._commands, after=rollout.begin(after=evicted))
+        has_keys = encryption.before_the_roll(after=edited)
         configured = encryption.after_the_roll(rollout.control_planes(after=has_keys))
         bootstrap.fetch_kubeconfig(self._upkeep.renews_kubeconfig, after=configured)
 

@@ -37,17 +37,36 @@ def read_history(cluster: str) -> History:
 
 def _live(kind: str, outputs: Any) -> dict[str, Any]:
     if kind.endswith("helm.sh/v3:Release"):
-        return {"apiVersion": "helm.sh/v3", "kind": "Release", "metadata": _pick(outputs, "name", "namespace")}
+        release = {"apiVersion": "helm.sh/v3", "kind": "Release", "metadata": _pick(outputs, "name", "namespace")}
+        return release | {"resourceNames": {}, "status": {}} | _pick(outputs, "resourceNames", "status", "__inputs")
     live = _pick(outputs, "apiVersion", "kind")
-    live["metadata"] = _pick(outputs["metadata"], "name", "namespace", "annotations")
+    live["metadata"] = _pick(_opened(outputs["metadata"]), "name", "namespace", "annotations")
     if kind.endswith(":CustomResourceDefinition"):
         versions = [_pick(version, "name") for version in outputs["spec"]["versions"]]
         live |= _pick(outputs, "status") | {"spec": _pick(outputs["spec"], "group", "names") | {"versions": versions}}
-    elif kind.endswith((":PersistentVolume", ":PersistentVolumeClaim")):
+    elif kind.endswith(
+        (":PersistentVolume", ":PersistentVolumeClaim", ":StatefulSet", ":PodDisruptionBudget", "Patch")
+    ):
         live |= _pick(outputs, "spec", "__inputs")
     return live
 
 
+def _opened(struct: Any) -> Any:
+    """The struct, or the one inside if it is a secret."""
+    return struct["value"] if rpc._special_sig_key in struct.fields else struct
+
+
 def _pick(struct: Any, *keys: str) -> dict[str, Any]:
-    picked = {key: json_format.MessageToDict(struct.fields[key]) for key in keys if key in struct.fields}
-    return {key: rpc.unwrap_rpc_secret(value) for key, value in picked.items()}
+    picked = {key: _revealed(json_format.MessageToDict(struct.fields[key])) for key in keys if key in struct.fields}
+    return {key: value for key, value in picked.items() if value is not None}
+
+
+def _revealed(value: Any) -> Any:
+    """With every secret in it unwrapped."""
+    if rpc.is_rpc_secret(value):
+        return _revealed(value["value"])
+    if isinstance(value, dict):
+        return {key: _revealed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_revealed(item) for item in value]
+    return value

@@ -5,11 +5,14 @@ import subprocess
 
 import pytest
 
+from components.plan.history import History
 from tests.files import as_yaml, claim, config_map, crd, deployment, hook, serving, thing, write, write_chart
 from tests.placing import Placed, refusal
 
 pytestmark = pytest.mark.usefixtures("project")
 WEBHOOK = thing("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "judge")
+DELETE = {"whenDeleted": "Delete", "whenScaled": "Delete"}
+DATABASE = thing("apps/v1", "StatefulSet", "db", spec={"persistentVolumeClaimRetentionPolicy": DELETE})
 WIDGET = thing("example.org/v1", "Widget", "w")
 
 
@@ -191,6 +194,54 @@ def test_helm_is_not_let_delete_a_volume_or_another_sources_object(project):
     assert "would have Helm delete PersistentVolumeClaim data" in refusal(as_release, **release)
     write_chart(project / "app", config_map("x"), claim("data", annotations={"helm.sh/resource-policy": "keep"}))
     assert Placed(Placed(as_release, **release)).deleted() == {"Release app"}
+
+
+def test_what_a_failed_run_has_applied_is_guarded(project):
+    release = {"charts": {"a": {"path": "app", "release": True}}}
+    kept = claim("data", annotations={"helm.sh/resource-policy": "keep"})
+    for held, says in ((claim("data"), "PersistentVolumeClaim data"), (DATABASE, "StatefulSet db with its claims")):
+        write_chart(project / "app", held)
+        failed = Placed(Placed(), **release).history(finished=False)
+        assert refusal(failed).startswith(f"slipway:charts.a: would have Helm delete {says}")
+    write_chart(project / "app", claim("data"))
+    unsafe = Placed(**release)
+    assert unsafe.all["Release app"].retain
+    assert "would have Helm delete" in refusal(History({}, unsafe.history().objects))
+
+    # The run that adds or removes the annotation may have failed before Helm did it.
+    write_chart(project / "app", kept)
+    safe = Placed(unsafe, **release)
+    assert not safe.all["Release app"].retain
+    assert "would have Helm delete" in refusal(safe.history(finished=False))
+    write_chart(project / "app", claim("data"))
+    assert "would have Helm delete" in refusal(Placed(safe, **release).history(finished=False))
+
+
+def test_what_a_failed_run_has_handed_over_is_not_deleted(files):
+    old = Placed(**files(a=[WIDGET]))
+    assert Placed(old).deleted() == {"Widget w"}
+    handed_over = Placed(old, manifests={"a": {"path": "a.yaml", "managed": False}})
+    assert Placed(handed_over.history(finished=False)).deleted() == set()
+
+
+def test_scaling_down_says_when_claims_go_and_writing_out_a_default_is_no_change(files):
+    def database(**spec):
+        return files(a=[DATABASE | {"spec": DATABASE["spec"] | spec}])
+
+    old = Placed(**database(replicas=3))
+    assert Placed(old, **database(replicas=4, podManagementPolicy="OrderedReady")).warnings == []
+    assert "the claims of the pods that it loses are deleted" in Placed(old, **database(replicas=2)).warnings[0]
+    assert "changes spec.serviceName of StatefulSet db" in refusal(old, **database(serviceName="other"))
+
+
+def test_errors_quote_no_value_of_a_chart_or_a_secret(project, files):
+    write_chart(project / "app", config_map("{{ fail (cat `bad password` .Values.password) }}"))
+    for release in (True, False):
+        line = refusal(charts={"a": {"path": "app", "release": release, "values": {"password": "hunter2"}}})
+        assert "bad password [secret]" in line
+    patch = {"kind": "Secret", "jsonPatch": [{"op": "test", "path": "/stringData/a", "value": "other"}]}
+    line = refusal(**files({"patches": [patch]}, a=[thing("v1", "Secret", "s", stringData={"a": "hunter2"})]))
+    assert "does not apply to Secret s" in line and "hunter2" not in line
 
 
 def test_a_chart_from_a_repository_is_fetched_once_or_read_from_the_mirror(project):

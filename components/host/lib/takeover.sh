@@ -1,6 +1,17 @@
 # shellcheck shell=bash disable=SC2154
 # Meeting objects that the cluster has already. An object is named KIND.GROUP/NAMESPACE/NAME.
 
+is_one_of() { printf '%s\n' "${@:2}" | grep -xF -- "$1" >/dev/null; }
+
+# describe FILE JSONPATH: a line for each object, without asking the cluster.
+describe() { admin label --local --overwrite -f "$1" slipway=probe -o "jsonpath=$2{\"\\n\"}"; }
+
+# The first line of $work/error, cut off where it would quote the object, which may be a Secret.
+first_error() {
+  sed -E '/^Warning:/d; s/(, got | ?\{").*//; s/(Invalid value: )"[^"]*"/\1[hidden]/g' "$work/error" |
+    sed -n 1p | cut -c 1-400
+}
+
 # on_object OBJECT VERB ARGUMENT...
 on_object() {
   local kind namespace name

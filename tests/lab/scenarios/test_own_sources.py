@@ -8,6 +8,7 @@ from tests.files import as_yaml, claim, config_map, crd, deployment, hook, servi
 from tests.lab.tools.images import BUSYBOX
 
 SOURCES = ("path", "url", "node", "chart")
+RECORDS = {"inventory", "inventory-attempt"}
 ON_NODE = "/root/my manifests,1.yaml"
 
 
@@ -92,10 +93,10 @@ def test_every_kind_of_source_updates_in_place(cluster):
 def test_renaming_and_handing_over_delete_nothing(cluster):
     before = live(cluster)
     publish(cluster, 2, rename="-renamed")
-    assert cluster.up().changes == {"inventory": "update"}
+    assert cluster.up().changes.keys() == RECORDS
     # Another edition, which must not be applied.
     publish(cluster, 1, rename="-again", managed=False)
-    assert cluster.up().changes.keys() == {"inventory", "node-manifests", "node-manifests-attempt"}
+    assert cluster.up().changes.keys() == {*RECORDS, "node-manifests", "node-manifests-attempt"}
     cluster.edit(manifests={}, charts={})
     cluster.up()
     assert live(cluster) == before
@@ -192,7 +193,7 @@ def test_a_chart_that_generates_a_password_keeps_it_as_a_release(cluster):
     assert cluster.get("secret/db", "-n", "db")["data"]["a"] == first
     assert first not in cluster.transcript + cluster.command("stack", "export")
     chart("renamed", managed=False)
-    assert cluster.up().changes == {"inventory": "update"}
+    assert cluster.up().changes.keys() == RECORDS
     chart("renamed", values={"size": 2})
     cluster.up()
     cluster.edit(charts={})

@@ -1,0 +1,79 @@
+"""Helm releases: what each is sent, what it holds, and which of them this run changes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from . import Manifest
+from .identity import Identity, deletes_its_claims
+from .ownership import RELEASE, Ownership, helm_keeps
+
+#: Helm upgrades a release when one of these changes.
+INPUTS = ("chart", "description", "skipAwait", "timeout", "values")
+
+
+def wanted(ownership: Ownership) -> list[Identity]:
+    return sorted(each for each in ownership.claims if each.kind == RELEASE)
+
+
+def first_seen_charts(ownership: Ownership) -> dict[str, str]:
+    """Giving a description to a release that has none would upgrade it. So that waits until its chart is edited."""
+    known, checksums = ownership.inventory.first_seen_charts, {}
+    for release in wanted(ownership):
+        saved, description = ownership.saved.get(release), ownership.claims[release].manifest.get("description")
+        if saved and description and release.text in known:
+            checksums[release.text] = known[release.text]
+        elif saved and description and not saved.live["__inputs"].get("description"):
+            checksums[release.text] = description
+    # Once it has been edited, going back is an edit too.
+    return {
+        text: checksum if ownership.claims[Identity.parse(text)].manifest["description"] == checksum else ""
+        for text, checksum in checksums.items()
+    }
+
+
+def inputs_of(release: Identity, ownership: Ownership, mark: str = "") -> Manifest:
+    """A new `mark` makes Helm upgrade it."""
+    inputs = dict(ownership.claims[release].manifest)
+    description = inputs.pop("description", "")
+    if first_seen_charts(ownership).get(release.text):
+        description = ""
+    if description := f"{description} {mark}".strip():
+        inputs["description"] = description
+    return inputs
+
+
+def is_changed(release: Identity, ownership: Ownership, mark: str = "") -> bool:
+    """Whether Helm will install or upgrade it."""
+    saved = ownership.saved.get(release)
+    if not saved or has_failed(saved.live):
+        return True
+    old, new = saved.live["__inputs"], inputs_of(release, ownership, mark)
+    return any(comparable(old.get(key) or None) != comparable(new.get(key) or None) for key in INPUTS)
+
+
+def has_failed(live: Mapping[str, Any]) -> bool:
+    return bool(live["status"].get("status") != "deployed")
+
+
+def is_half_imported(live: Mapping[str, Any]) -> bool:
+    """Whether the upgrade that follows its import has failed. An import leaves allowNullValues off."""
+    inputs = live["__inputs"]
+    return has_failed(live) and bool(inputs.get("postrender") or not inputs.get("allowNullValues"))
+
+
+def holds_data(release: Identity, ownership: Ownership) -> bool:
+    """Whether uninstalling it would delete a volume, a Namespace or a CRD."""
+    deleted = {each: manifest for each, manifest in ownership.objects_of(release).items() if not helm_keeps(manifest)}
+    return any(each.is_kept or deletes_its_claims(manifest) for each, manifest in deleted.items())
+
+
+def comparable(value: Any) -> Any:
+    """As the state holds it: all numbers are floats, and what is null or empty may be left out."""
+    if isinstance(value, Mapping):
+        items = {key: comparable(item) for key, item in value.items()}
+        return {key: item for key, item in items.items() if item is not None} or None
+    if isinstance(value, list):
+        return [item for item in map(comparable, value) if item is not None] or None
+    if isinstance(value, int) and not isinstance(value, bool):
+        return float(value)
+    return value

@@ -1,0 +1,120 @@
+"""A stack whose objects reach a real API server and garbage collector. It has no nodes, and its hosts only answer.
+
+The steps that deal with objects really run, here, with the host's directories moved into a temporary one.
+"""
+
+import contextlib
+import json
+import re
+import shlex
+import subprocess
+from unittest import mock
+
+from tests.bench import answering_hosts
+from tests.bench.api_server import api_server
+from tests.lab.process import run
+from tests.lab.stack_file import lab_settings
+from tests.lab.tools import recipes
+from tests.lab.tools.files import artifact_settings
+from tests.pulumi_stack import Stack
+
+#: Routed to loopback, in the network namespace of the tests.
+NETWORK = "10.215.0.0/24"
+NODES = {
+    "cp1": {"role": "control-plane", "address": "10.215.0.1"},
+    "w1": {"role": "worker", "address": "10.215.0.2"},
+    "w2": {"role": "worker", "address": "10.215.0.3"},
+}
+_REAL_STEPS = ("check-objects", "edit-objects", "remove-objects", "restore-releases", "node-manifests")
+_HOST_DIRECTORIES = re.compile(r"(/opt/slipway|/var/lib/slipway|/var/log/slipway|/etc/kubernetes|/run/slipway)")
+_CONTROLLERS = "garbagecollector,statefulset,namespace,pvc-protection,serviceaccount"
+
+
+class StepError(Exception):
+    def __repr__(self):
+        """The host prints this."""
+        return str(self)
+
+
+class ApiStack(Stack):
+    def __init__(self, folder, server):
+        settings = lab_settings() | {"nodes": {"cp1": NODES["cp1"]}, "artifacts": artifact_settings()}
+        settings["ssh"]["privateKeyFile"] = str(server / "id_ed25519")
+        settings["addons"] = {"kubeRouter": {"wait": False}}
+        super().__init__(folder, settings)
+        self.save_state_only_at_the_end()
+        self._server = server
+        #: By step: a function that answers in place of the host.
+        self.answers = {}
+
+    def kubectl(self, *arguments, stdin=""):
+        command = [_binaries() / "kubectl", "--kubeconfig", self._server / "super-admin.conf", *arguments]
+        result = subprocess.run(command, input=stdin, capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    def get(self, name, namespace="default"):
+        """None for an object that is gone or going."""
+        found = json.loads(self.kubectl("get", name, "-n", namespace, "--ignore-not-found", "-o", "json") or "null")
+        return None if found and "deletionTimestamp" in found["metadata"] else found
+
+    def uid(self, name, namespace="default"):
+        return self.get(name, namespace)["metadata"]["uid"]
+
+    def run_step(self, step, stdin):
+        root = self.folder / "host"
+        for directory in ("opt/slipway/bin", "var/lib/slipway", "etc/kubernetes", "run", "scripts/lib"):
+            (root / directory).mkdir(parents=True, exist_ok=True)
+        scripts = self.folder / "components/host"
+        for script in (*scripts.glob("lib/*.sh"), scripts / f"{step}.sh"):
+            moved = _HOST_DIRECTORIES.sub(rf"{root}\1", script.read_text())
+            (root / "scripts" / script.relative_to(scripts)).write_text(moved)
+        (root / "etc/kubernetes/admin.conf").write_text((self._server / "super-admin.conf").read_text())
+        (root / "var/lib/slipway/owner").write_text(shlex.split(re.search(r"(?m)^owner=(.*)", stdin)[1])[0] + "\n")
+        with contextlib.suppress(FileExistsError):
+            (root / "opt/slipway/bin/kubectl").symlink_to(_binaries() / "kubectl")
+        stdin = re.sub(r"(?m)^scripts=.*", f"scripts={root}/scripts", stdin)
+        result = subprocess.run(["bash", "-c", 'eval "$(cat)"'], input=stdin, capture_output=True, text=True)
+        if result.returncode:
+            raise StepError(result.stderr)
+        return result.stdout
+
+
+def _binaries():
+    return recipes.kubernetes(recipes.KUBERNETES_VERSIONS[0]).folder()
+
+
+@contextlib.contextmanager
+def api_stacks(folder):
+    """Yields a function that makes a stack. The hosts answer for the one that was made last."""
+    run("ip", "route", "replace", "local", NETWORK, "dev", "lo")
+    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / "id_ed25519")
+    stacks, usual = [], answering_hosts._report
+
+    def new_stack():
+        stacks.append(ApiStack(folder / f"stack-{len(stacks)}", folder))
+        return stacks[-1]
+
+    def report(step, stdin, *rest):
+        if step in stacks[-1].answers:
+            return stacks[-1].answers[step]()
+        if step in _REAL_STEPS:
+            return stacks[-1].run_step(step, stdin)
+        if step in ("roll-check", "etcd-floor", "drain", "roll", "uncordon", "configure"):
+            record = re.search(r"(?m)^record=('[^']*'|\S*)", stdin)
+            return f"{shlex.split(record[1])[0]}\n" if record else ""
+        return usual(step, stdin, *rest)
+
+    controllers = [
+        _binaries() / "kube-controller-manager",
+        f"--kubeconfig={folder / 'super-admin.conf'}",
+        f"--controllers={_CONTROLLERS}",
+        "--leader-elect=false",
+        "--secure-port=0",
+    ]
+    with contextlib.ExitStack() as running:
+        cluster = running.enter_context(api_server(folder, NODES["cp1"]["address"]))
+        running.callback(running.enter_context(subprocess.Popen(controllers, stderr=subprocess.DEVNULL)).kill)
+        running.enter_context(mock.patch.object(answering_hosts, "_report", report))
+        running.enter_context(answering_hosts.answering_hosts(str(folder / "id_ed25519.pub"), *cluster))
+        yield new_stack

@@ -1,0 +1,64 @@
+"""An addon with no `version`, under a later Slipway whose catalog has another default."""
+
+import json
+
+import pytest
+
+from components import catalog
+from components.addons import versions
+from components.config import parse
+from components.plan.history import History, SavedStep
+from tests.placing import Placed
+from tests.samples import values
+
+
+@pytest.fixture
+def later_slipway(monkeypatch):
+    usual = catalog.default_addon_version
+
+    def update():
+        monkeypatch.setattr(
+            catalog, "default_addon_version", lambda name: {"kube-router": "9.0.0"}.get(name, usual(name))
+        )
+
+    return update
+
+
+def version_in(placed):
+    [container] = placed["DaemonSet kube-system/kube-router"]["spec"]["template"]["spec"]["containers"]
+    return container["image"].rpartition(":v")[2]
+
+
+def at(version):
+    return {"addons": {"kubeRouter": {"version": version}}}
+
+
+@pytest.mark.parametrize("finished", [True, False])
+def test_it_stays_until_it_is_asked_to_move_and_the_run_says_so(later_slipway, finished):
+    first = Placed()
+    history = first.history(finished)
+    assert list(versions.newer_versions(parse(values()), history)) == []
+    later_slipway()
+    assert version_in(Placed()) == "9.0.0"
+    assert version_in(Placed(Placed(history))) == version_in(first)
+    [line] = versions.newer_versions(parse(values()), history)
+    assert f"stays at {version_in(first)}" in line and "set addons.kubeRouter.version to 9.0.0" in line
+    assert version_in(Placed(Placed(history, **at("9.0.0")))) == "9.0.0"
+
+
+def test_removing_the_version_keeps_it_unless_its_update_failed():
+    installed = Placed(**at("2.1.0"))
+    assert version_in(Placed(installed)) == "2.1.0"
+    assert version_in(Placed(Placed(installed, **at("2.2.0")).history(finished=False))) == "2.1.0"
+
+
+def test_a_state_of_the_release_that_saved_no_versions_has_its_defaults(later_slipway):
+    later_slipway()
+    inventory = {"addons.kubeRouter": {"objects": ["DaemonSet.apps/kube-system/kube-router"]}}
+    assert version_in(Placed(History({"inventory": SavedStep(json.dumps(inventory))}))) == "2.11.1"
+
+
+def test_a_version_that_the_catalog_lacks_keeps_its_checksum():
+    addon = parse(values(addons={"metallb": {"version": "0.1.0", "sha256": "a" * 64}})).addons.metallb
+    history = History({"inventory": SavedStep(json.dumps({"addons.metallb": versions.entry_of(addon)}))})
+    assert versions.as_installed(parse(values(addons={"metallb": {}})), history).addons.metallb.files() == addon.files()
