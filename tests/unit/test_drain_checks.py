@@ -55,7 +55,9 @@ class Api:
         name = f"{of['name']}-{next(NUMBERS)}"
         metadata = {"name": name, "namespace": of["namespace"], "ownerReferences": [reference | {"controller": True}]}
         metadata |= {"labels": template["metadata"]["labels"], "annotations": {"note": 'a "b" \\ }\n$(c)'}}
-        self.create("v1", "Pod", metadata, spec=template["spec"] | {"nodeName": node, "terminationGracePeriodSeconds": 0})
+        self.create(
+            "v1", "Pod", metadata, spec=template["spec"] | {"nodeName": node, "terminationGracePeriodSeconds": 0}
+        )
         if ready:
             status = json.dumps({"status": READY})
             self.kubectl("-n", of["namespace"], "patch", "pod", name, "--subresource=status", "-p", status)
