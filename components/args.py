@@ -89,7 +89,7 @@ class HostsArgs(TypedDict, total=False):
     firewalld: bool
     """Whether the cluster's ports are opened on a host that runs firewalld when it joins."""
     sysctls: Mapping[str, str | int]
-    """More kernel settings. One that is removed here keeps its value until a reboot."""
+    """More kernel settings. One that is removed here gets back the value that it had before."""
 
 
 class NetworkArgs(TypedDict, total=False):
@@ -305,6 +305,57 @@ class KubeRouterArgs(TypedDict, total=False):
     """Of its manifest or chart. Required for a version outside the catalog."""
 
 
+class NodeLocalDnsArgs(TypedDict, total=False):
+    enabled: bool
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool
+    """Whether `up` waits for its workloads to be ready."""
+    patches: Sequence[PatchArgs]
+    """Changes to its objects, made in order."""
+    image_registry: str | None
+    """Replaces the registry of each image."""
+    version: str | None
+    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    sha256: str | None
+    """Of its manifest or chart. Required for a version outside the catalog."""
+
+
+class PrometheusCrdsArgs(TypedDict, total=False):
+    enabled: bool
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool
+    """Whether `up` waits for its workloads to be ready."""
+    patches: Sequence[PatchArgs]
+    """Changes to its objects, made in order."""
+    image_registry: str | None
+    """Replaces the registry of each image."""
+    version: str | None
+    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    sha256: str | None
+    """Of its manifest or chart. Required for a version outside the catalog."""
+
+
+class CsiSnapshotsArgs(TypedDict, total=False):
+    enabled: bool
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool
+    """Whether `up` waits for its workloads to be ready."""
+    patches: Sequence[PatchArgs]
+    """Changes to its objects, made in order."""
+    image_registry: str | None
+    """Replaces the registry of each image."""
+    version: str | None
+    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    sha256: Mapping[str, str]
+    """By file name, since it has several."""
+
+
 class MetricsServerArgs(TypedDict, total=False):
     enabled: bool
     """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
@@ -324,7 +375,28 @@ class MetricsServerArgs(TypedDict, total=False):
     """Default: if the cluster's CA signs the kubelets' certificates."""
 
 
-class NodeLocalDnsArgs(TypedDict, total=False):
+class LocalPathArgs(TypedDict, total=False):
+    enabled: bool
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool
+    """Whether `up` waits for its workloads to be ready."""
+    patches: Sequence[PatchArgs]
+    """Changes to its objects, made in order."""
+    image_registry: str | None
+    """Replaces the registry of each image."""
+    version: str | None
+    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    sha256: str | None
+    """Of its manifest or chart. Required for a version outside the catalog."""
+    path: str
+    """The folder on each node that holds the volumes. `destroy` keeps it."""
+    default_class: bool
+    """Whether `local-path` is the default StorageClass."""
+
+
+class CertManagerArgs(TypedDict, total=False):
     enabled: bool
     """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
     managed: bool
@@ -380,44 +452,6 @@ class MetallbArgs(TypedDict, total=False):
     """BGP routers."""
 
 
-class LocalPathArgs(TypedDict, total=False):
-    enabled: bool
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
-    managed: bool
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
-    wait: bool
-    """Whether `up` waits for its workloads to be ready."""
-    patches: Sequence[PatchArgs]
-    """Changes to its objects, made in order."""
-    image_registry: str | None
-    """Replaces the registry of each image."""
-    version: str | None
-    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
-    sha256: str | None
-    """Of its manifest or chart. Required for a version outside the catalog."""
-    path: str
-    """The folder on each node that holds the volumes. `destroy` keeps it."""
-    default_class: bool
-    """Whether `local-path` is the default StorageClass."""
-
-
-class CertManagerArgs(TypedDict, total=False):
-    enabled: bool
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
-    managed: bool
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
-    wait: bool
-    """Whether `up` waits for its workloads to be ready."""
-    patches: Sequence[PatchArgs]
-    """Changes to its objects, made in order."""
-    image_registry: str | None
-    """Replaces the registry of each image."""
-    version: str | None
-    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
-    sha256: str | None
-    """Of its manifest or chart. Required for a version outside the catalog."""
-
-
 class EnvoyGatewayArgs(TypedDict, total=False):
     enabled: bool
     """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
@@ -452,40 +486,6 @@ class ArgoCdArgs(TypedDict, total=False):
     """Of its manifest or chart. Required for a version outside the catalog."""
 
 
-class PrometheusCrdsArgs(TypedDict, total=False):
-    enabled: bool
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
-    managed: bool
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
-    wait: bool
-    """Whether `up` waits for its workloads to be ready."""
-    patches: Sequence[PatchArgs]
-    """Changes to its objects, made in order."""
-    image_registry: str | None
-    """Replaces the registry of each image."""
-    version: str | None
-    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
-    sha256: str | None
-    """Of its manifest or chart. Required for a version outside the catalog."""
-
-
-class CsiSnapshotsArgs(TypedDict, total=False):
-    enabled: bool
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
-    managed: bool
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
-    wait: bool
-    """Whether `up` waits for its workloads to be ready."""
-    patches: Sequence[PatchArgs]
-    """Changes to its objects, made in order."""
-    image_registry: str | None
-    """Replaces the registry of each image."""
-    version: str | None
-    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
-    sha256: Mapping[str, str]
-    """By file name, since it has several."""
-
-
 class AddonsArgs(TypedDict, total=False):
     gateway_api: GatewayApiArgs | None
     """The Gateway API's CRDs, installed before all else."""
@@ -497,24 +497,24 @@ class AddonsArgs(TypedDict, total=False):
     """Settings for `network.cni: flannel`."""
     kube_router: KubeRouterArgs
     """Settings for `network.cni: kube-router`. It has no manifest, so no version needs a checksum."""
-    metrics_server: MetricsServerArgs | None
-    """For `kubectl top` and autoscaling."""
     node_local_dns: NodeLocalDnsArgs | None
     """A DNS cache on each node. It has no manifest, so no version needs a checksum."""
-    metallb: MetallbArgs | None
-    """Services of type LoadBalancer, on your own network."""
-    local_path: LocalPathArgs | None
-    """Volumes in a folder of each node."""
-    cert_manager: CertManagerArgs | None
-    """Certificates for workloads."""
-    envoy_gateway: EnvoyGatewayArgs | None
-    """A Gateway controller. Its CRDs of the Gateway API come from `gatewayApi`, which it needs."""
-    argo_cd: ArgoCdArgs | None
-    """GitOps, in the namespace `argocd`."""
     prometheus_crds: PrometheusCrdsArgs | None
     """The Prometheus operator's CRDs alone."""
     csi_snapshots: CsiSnapshotsArgs | None
     """Volume snapshots: the CRDs and their controller."""
+    metrics_server: MetricsServerArgs | None
+    """For `kubectl top` and autoscaling."""
+    local_path: LocalPathArgs | None
+    """Volumes in a folder of each node."""
+    cert_manager: CertManagerArgs | None
+    """Certificates for workloads."""
+    metallb: MetallbArgs | None
+    """Services of type LoadBalancer, on your own network."""
+    envoy_gateway: EnvoyGatewayArgs | None
+    """A Gateway controller. Its CRDs of the Gateway API come from `gatewayApi`, which it needs."""
+    argo_cd: ArgoCdArgs | None
+    """GitOps, in the namespace `argocd`."""
 
 
 class ManifestsArgs(TypedDict, total=False):

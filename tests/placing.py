@@ -2,11 +2,11 @@
 
 import pytest
 
-from components.addons import guards
-from components.addons.layout import lay_out
-from components.addons.ownership import Ownership
-from components.addons.sources import read_sources
 from components.config import ConfigError, parse
+from components.objects import guards
+from components.objects.layout import lay_out
+from components.objects.ownership import Ownership
+from components.objects.sources import read_sources
 from components.plan.history import History, SavedObject, SavedStep
 from tests.samples import values
 

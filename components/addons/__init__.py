@@ -1,5 +1,4 @@
-"""From the config to Kubernetes objects, as plain data: one module for each addon."""
+"""One module for each built-in addon, named after its field of `Addons` in config/addons.py.
 
-from typing import Any
-
-Manifest = dict[str, Any]
+Each has a function `objects(config, addon)`, which returns the addon's Kubernetes objects.
+"""

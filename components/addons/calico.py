@@ -2,8 +2,8 @@
 
 from ..config import ClusterConfig
 from ..config.addons import Calico
-from . import Manifest, upstream
-from .edits import change, environment, find, pod_of, restart_on_change
+from ..objects import Manifest, upstream
+from ..objects.edits import change, environment, find, pod_of, restart_on_change
 
 
 def objects(config: ClusterConfig, addon: Calico) -> list[Manifest]:

@@ -2,10 +2,10 @@
 
 from ..config import ClusterConfig
 from ..config.addons import Cilium
+from ..objects import Manifest, charts, upstream
+from ..objects.reading import helm
 from ..plan import endpoint
 from ..plan.documents import merged, to_yaml
-from ..reading import helm
-from . import Manifest, charts, upstream
 
 
 def objects(config: ClusterConfig, addon: Cilium) -> list[Manifest]:

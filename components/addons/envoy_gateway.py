@@ -3,19 +3,19 @@
 from .. import catalog
 from ..config import ClusterConfig
 from ..config.addons import EnvoyGateway
-from ..reading import ReadError
-from . import Manifest, gateway_api, upstream
-from .edits import find
-from .identity import CRD, annotations_of
+from ..objects import Manifest, gateway_bundle, upstream
+from ..objects.edits import find
+from ..objects.identity import CRD, annotations_of
+from ..objects.reading import ReadError
 
 
 def objects(config: ClusterConfig, addon: EnvoyGateway) -> list[Manifest]:
     found = upstream.objects(config, addon)
-    bundled = annotations_of(find(found, CRD, "gateways.gateway.networking.k8s.io"))[gateway_api.BUNDLE_VERSION]
+    bundled = annotations_of(find(found, CRD, "gateways.gateway.networking.k8s.io"))[gateway_bundle.BUNDLE_VERSION]
     needed, ours = catalog.minor_of(bundled.removeprefix("v")), config.addons.gateway_api
     if ours and ours.managed and catalog.numbers(ours.resolved_version) < catalog.numbers(needed):
         cause = (
             f"{addon.resolved_version} is built for Gateway API {needed}, and the cluster gets {ours.resolved_version}"
         )
         raise ReadError(f"{cause}. Raise addons.gatewayApi.version.")
-    return [each for each in found if not gateway_api.is_part(each)]
+    return [each for each in found if not gateway_bundle.is_part(each)]

@@ -4,8 +4,8 @@ import json
 
 from ..config import ClusterConfig
 from ..config.addons import Flannel
-from . import Manifest, upstream
-from .edits import find, pod_of, restart_on_change
+from ..objects import Manifest, upstream
+from ..objects.edits import find, pod_of, restart_on_change
 
 
 def objects(config: ClusterConfig, addon: Flannel) -> list[Manifest]:

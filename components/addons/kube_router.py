@@ -5,9 +5,9 @@ import json
 from .. import catalog
 from ..config import ClusterConfig
 from ..config.addons import KubeRouter
+from ..objects import Manifest, rbac
+from ..objects.edits import environment
 from ..plan import endpoint
-from . import Manifest, rbac
-from .edits import environment
 
 _NAME, _NAMESPACE = "kube-router", "kube-system"
 _CNI_FILE = "/etc/cni/net.d/10-kuberouter.conflist"

@@ -4,8 +4,8 @@ import json
 
 from ..config import ClusterConfig
 from ..config.addons import LocalPath
-from . import Manifest, upstream
-from .edits import change, find
+from ..objects import Manifest, upstream
+from ..objects.edits import change, find
 
 
 def objects(config: ClusterConfig, addon: LocalPath) -> list[Manifest]:

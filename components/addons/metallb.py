@@ -2,7 +2,7 @@
 
 from ..config import ClusterConfig
 from ..config.addons import Metallb
-from . import Manifest, upstream
+from ..objects import Manifest, upstream
 
 
 def objects(config: ClusterConfig, addon: Metallb) -> list[Manifest]:

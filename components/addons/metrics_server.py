@@ -2,8 +2,8 @@
 
 from ..config import ClusterConfig
 from ..config.addons import MetricsServer
-from . import Manifest, upstream
-from .edits import find, pod_of
+from ..objects import Manifest, upstream
+from ..objects.edits import find, pod_of
 
 
 def objects(config: ClusterConfig, addon: MetricsServer) -> list[Manifest]:

@@ -7,9 +7,9 @@ be switched on and off under them. Elsewhere the kubelets name its own address.
 from .. import catalog
 from ..config import ClusterConfig
 from ..config.addons import NodeLocalDns
+from ..objects import Manifest
+from ..objects.edits import restart_on_change
 from ..plan.endpoint import joined
-from . import Manifest
-from .edits import restart_on_change
 
 _NAME, _UPSTREAM, _HEALTH_PORT = "node-local-dns", "kube-dns-upstream", 9254
 

@@ -9,8 +9,11 @@ from pathlib import Path
 
 from .. import catalog
 from ..config import ConfigError
-from . import backup, importer, mirror, schema, status, tunnel, versions
+from . import backup, schema, tunnel, versions
+from .importer import command as importer
+from .mirror import command as mirror
 from .stack import CommandError
+from .status import command as status
 
 _EXITS = "exit status: 0 done; 1 done, and something needs your attention; 2 not done; 130 interrupted"
 _JSON = "print JSON in place of a table"

@@ -44,6 +44,8 @@ class Applied(Section):
 class Addon(Applied):
     #: Its name in the catalog.
     upstream: ClassVar[str]
+    #: The namespace of its objects that name none.
+    default_namespace: ClassVar[str | None] = None
 
     version: v.Version | None = None
     """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
@@ -88,6 +90,7 @@ class Calico(Addon):
 
 class Cilium(Addon):
     upstream = "cilium"
+    default_namespace = "kube-system"
     kube_proxy_replacement: bool = False
     """Cilium serves Services, and kube-proxy is not installed."""
     gateway_api: bool = False
@@ -162,6 +165,7 @@ class EnvoyGateway(Addon):
 
 class ArgoCd(Addon):
     upstream = "argo-cd"
+    default_namespace = "argocd"
 
 
 class PrometheusCrds(Addon):
@@ -178,6 +182,7 @@ class CsiSnapshots(Addon):
 
 
 class Addons(Section):
+    # Each field has a module of the same name in addons/. An addon may use the webhooks of those above it.
     gateway_api: GatewayApi | None = None
     """The Gateway API's CRDs, installed before all else."""
     calico: Calico = Calico()
@@ -188,24 +193,24 @@ class Addons(Section):
     """Settings for `network.cni: flannel`."""
     kube_router: KubeRouter = KubeRouter()
     """Settings for `network.cni: kube-router`. It has no manifest, so no version needs a checksum."""
-    metrics_server: MetricsServer | None = None
-    """For `kubectl top` and autoscaling."""
     node_local_dns: NodeLocalDns | None = None
     """A DNS cache on each node. It has no manifest, so no version needs a checksum."""
-    metallb: Metallb | None = None
-    """Services of type LoadBalancer, on your own network."""
-    local_path: LocalPath | None = None
-    """Volumes in a folder of each node."""
-    cert_manager: CertManager | None = None
-    """Certificates for workloads."""
-    envoy_gateway: EnvoyGateway | None = None
-    """A Gateway controller. Its CRDs of the Gateway API come from `gatewayApi`, which it needs."""
-    argo_cd: ArgoCd | None = None
-    """GitOps, in the namespace `argocd`."""
     prometheus_crds: PrometheusCrds | None = None
     """The Prometheus operator's CRDs alone."""
     csi_snapshots: CsiSnapshots | None = None
     """Volume snapshots: the CRDs and their controller."""
+    metrics_server: MetricsServer | None = None
+    """For `kubectl top` and autoscaling."""
+    local_path: LocalPath | None = None
+    """Volumes in a folder of each node."""
+    cert_manager: CertManager | None = None
+    """Certificates for workloads."""
+    metallb: Metallb | None = None
+    """Services of type LoadBalancer, on your own network."""
+    envoy_gateway: EnvoyGateway | None = None
+    """A Gateway controller. Its CRDs of the Gateway API come from `gatewayApi`, which it needs."""
+    argo_cd: ArgoCd | None = None
+    """GitOps, in the namespace `argocd`."""
 
     @field_validator("*", mode="before")
     @classmethod

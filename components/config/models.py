@@ -72,6 +72,20 @@ class NodeConfig(Section):
         return self.role == "control-plane"
 
     @property
+    def runs_etcd(self) -> bool:
+        return self.role == "control-plane"
+
+    @property
+    def runs_api_server(self) -> bool:
+        """A node that runs the API server also runs the controller manager and the scheduler."""
+        return self.role == "control-plane"
+
+    @property
+    def runs_kubelet(self) -> bool:
+        """Whether the node has a kubelet that registers a Node object."""
+        return self.role in ("control-plane", "worker")
+
+    @property
     def cluster_ip(self) -> str:
         return self.cluster_ips[0]
 

@@ -6,13 +6,13 @@ from typing import Any
 import pulumi
 from pulumi_kubernetes import Provider
 
-from ..addons import Manifest, adoption, edits_first, guards, inventory, releases, secrecy, steps, versions
-from ..addons.edits import merge
-from ..addons.edits_first import EditsFirst
-from ..addons.identity import CRD, Identity
-from ..addons.layout import Placement, lay_out
-from ..addons.ownership import RELEASE, Ownership
-from ..addons.sources import CONTROL_PLANES
+from ..objects import Manifest, adoption, edits_first, guards, inventory, releases, secrecy, steps, versions
+from ..objects.edits import merge
+from ..objects.edits_first import EditsFirst
+from ..objects.identity import CRD, Identity
+from ..objects.layout import Placement, lay_out
+from ..objects.ownership import RELEASE, Ownership
+from ..objects.sources import CONTROL_PLANES
 from ..plan import settings
 from ..plan.history import Report, digest, parse_report
 from ..plan.steps import Plan

@@ -8,11 +8,11 @@ from collections.abc import Mapping
 import pulumi
 
 from .. import catalog
-from ..addons import guards as object_guards
-from ..addons.ownership import Ownership
-from ..addons.sources import read_sources
 from ..config import ClusterConfig, ConfigError, rules
 from ..config.stack_file import StackFile
+from ..objects import guards as object_guards
+from ..objects.ownership import Ownership
+from ..objects.sources import read_sources
 from ..plan import endpoint, eviction, guards, preflight, restore, security, settings, ssh
 from ..plan.attempts import Attempts
 from ..plan.encryption import Rotation

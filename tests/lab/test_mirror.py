@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from components.mirror.needs import OWN_PLATFORM
+from components.cli.mirror.needs import OWN_PLATFORM
 from tests import servers
 from tests.lab.stack_file import lab_settings
 from tests.lab.tools.files import artifact_settings, file_mirror

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from components import catalog
-from components.addons import versions
 from components.config import parse
+from components.objects import versions
 from components.plan.history import History, SavedStep
 from tests.placing import Placed
 from tests.samples import values

@@ -1,12 +1,12 @@
 import json
+import pkgutil
 import re
 import subprocess
 
 import pytest
 from pydantic.alias_generators import to_camel
 
-from components import catalog
-from components.addons.builtin import BUILT_IN_ADDONS
+from components import addons, catalog
 from components.config.addons import CNI_KEYS, Addons
 from tests.lab.machines.netns import listens
 from tests.lab.process import wait_for
@@ -34,10 +34,12 @@ def environment(container):
 
 
 def test_every_key_has_a_module():
-    assert set(BUILT_IN_ADDONS) == set(map(to_camel, Addons.model_fields))
+    assert {module.name for module in pkgutil.iter_modules(addons.__path__)} == set(Addons.model_fields)
 
 
-@pytest.mark.parametrize("key", sorted(BUILT_IN_ADDONS.keys() - {"kubeRouter", "nodeLocalDns", "gatewayApi"}))
+@pytest.mark.parametrize(
+    "key", sorted(set(map(to_camel, Addons.model_fields)) - {"kubeRouter", "nodeLocalDns", "gatewayApi"})
+)
 def test_every_version_reads_and_moves_all_its_images_to_a_registry(placed, key):
     cni = next((name for name, its_key in CNI_KEYS.items() if its_key == key), "none")
     needs = {"gatewayApi": {"managed": False}}

@@ -6,19 +6,18 @@ MAY_IMPORT = {
     "catalog": set(),
     "config": {"catalog"},
     "plan": {"catalog", "config"},
-    "reading": set(),
-    "addons": {"catalog", "config", "plan", "reading"},
+    "objects": {"catalog", "config", "plan"},
+    "addons": {"catalog", "config", "plan", "objects"},
     "transport": set(),
-    "importer": {"catalog", "config", "plan"},
-    "mirror": {"catalog", "config", "plan", "reading", "addons"},
-    "cli": {"catalog", "config", "plan", "addons", "transport", "mirror", "importer"},
-    "resources": {"catalog", "config", "plan", "addons", "transport", "args", "pulumi"},
+    "cli": {"catalog", "config", "plan", "objects", "transport"},
+    "resources": {"catalog", "config", "plan", "objects", "transport", "args", "pulumi"},
 }
 
 
 def layers_imported_by(path):
+    level_of_components = len(path.relative_to(CHECKOUT / "components").parts)
     for statement in ast.walk(ast.parse(path.read_text())):
-        if isinstance(statement, ast.ImportFrom) and statement.level == 2:
+        if isinstance(statement, ast.ImportFrom) and statement.level == level_of_components:
             yield from [statement.module.split(".")[0]] if statement.module else (name.name for name in statement.names)
         elif isinstance(statement, ast.Import | ast.ImportFrom) and not getattr(statement, "level", 0):
             module = getattr(statement, "module", None) or statement.names[0].name
@@ -27,7 +26,7 @@ def layers_imported_by(path):
 
 
 def test_imports_run_one_way():
-    files = list(CHECKOUT.glob("components/*/*.py"))
-    assert {path.parent.name for path in files} == set(MAY_IMPORT)
-    for path in files:
-        assert set(layers_imported_by(path)) <= MAY_IMPORT[path.parent.name], path
+    assert {path.parent.name for path in CHECKOUT.glob("components/*/*.py")} == set(MAY_IMPORT)
+    for layer, allowed in MAY_IMPORT.items():
+        for path in (CHECKOUT / "components" / layer).rglob("*.py"):
+            assert set(layers_imported_by(path)) <= allowed | {layer}, path

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from components.config.models import Mirror
-from components.reading import ReadError
-from components.reading.documents import MAX_BYTES, read_documents
-from components.reading.fetch import fetch, fetched_objects
-from components.reading.objects import read_objects, read_path
+from components.objects.reading import ReadError
+from components.objects.reading.documents import MAX_BYTES, read_documents
+from components.objects.reading.fetch import fetch, fetched_objects
+from components.objects.reading.manifests import read_objects, read_path
 from tests.files import as_yaml, config_map, serving, sha256, write
 from tests.lab.tools import recipes
 

@@ -6,12 +6,12 @@ import subprocess
 
 import pytest
 
-from components.cli import objects
-from components.cli.pending import judge_preview
+from components.cli.status import objects
+from components.cli.status.clocks import Offset, clock_problems
+from components.cli.status.health import judge
+from components.cli.status.pending import judge_preview
 from components.plan import settings
-from components.plan.clocks import Offset, clock_problems
 from components.plan.history import SavedStep, parse_report
-from components.plan.status import judge
 from tests.bench.api_server import api_server
 from tests.lab.tools import recipes
 from tests.samples import control_plane, plan, worker

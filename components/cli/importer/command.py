@@ -8,11 +8,11 @@ from pathlib import Path
 
 import yaml
 
-from ..config import parse
-from ..importer import InventoryError
-from ..importer.ansible import read_inventory
-from ..importer.translate import translate
-from .stack import CommandError
+from ...config import parse
+from ..stack import CommandError
+from . import InventoryError
+from .ansible import read_inventory
+from .translate import translate
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -12,7 +12,7 @@ from typing import Any
 from . import ReadError
 from .documents import read_documents
 from .fetch import Mirror, cache_folder, read_url, remember, sha256_of, verify
-from .objects import read_file, read_objects
+from .manifests import read_file, read_objects
 from .redaction import without_values
 
 #: Inside the project, so that a release names its chart by the same path on every operator's machine.

@@ -2,8 +2,8 @@
 
 from ..config import ClusterConfig
 from ..config.addons import Addon
-from ..reading.fetch import fetch, fetched_objects
 from . import Manifest
+from .reading.fetch import fetch, fetched_objects
 
 
 def files(config: ClusterConfig, addon: Addon) -> dict[str, bytes]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..config import Problem
 from ..config.problems import KeyPath
-from . import Manifest, gateway_api
+from . import Manifest, gateway_bundle
 from .identity import CRD, STATEFUL_SET, Identity, annotations_of, deletes_its_claims
 from .ownership import RELEASE, Ownership
 from .releases import comparable
@@ -29,7 +29,7 @@ _IMMUTABLE = {
 
 def refusals(ownership: Ownership) -> list[Problem]:
     """One line for each cause, though a bundle has it in each of its CRDs."""
-    has_policy = any(identity.name == gateway_api.POLICY for identity in ownership.saved)
+    has_policy = any(identity.name == gateway_bundle.POLICY for identity in ownership.saved)
     problems = [*_releases(ownership), *_claims_of_deleted_sets(ownership)]
     for identity, claim in ownership.claims.items():
         if saved := ownership.saved.get(identity):
@@ -59,7 +59,7 @@ def warnings(ownership: Ownership) -> Iterator[str]:
 def bundle_of(crd: Mapping[str, Any]) -> tuple[str, str]:
     """The channel and version of the Gateway API that a CRD is from; empty for any other CRD."""
     annotations = annotations_of(crd)
-    return annotations.get(gateway_api.CHANNEL, ""), annotations.get(gateway_api.BUNDLE_VERSION, "")
+    return annotations.get(gateway_bundle.CHANNEL, ""), annotations.get(gateway_bundle.BUNDLE_VERSION, "")
 
 
 def versions_of(crd: Mapping[str, Any]) -> list[str]:

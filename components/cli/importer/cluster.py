@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from .. import catalog
+from ... import catalog
 from .draft import Draft, UnusableError, flag
 from .nodes import node_name
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..config.problems import KeyPath, dotted
+from ...config.problems import KeyPath, dotted
 from .ansible import Inventory
 
 _REFERENCE = re.compile(r"\{\{\s*([A-Za-z_]\w*)\s*\}\}")

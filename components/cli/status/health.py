@@ -7,15 +7,15 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from ..config import ClusterConfig
-from ..config.values import Taint
-from . import security, settings
+from ...config import ClusterConfig
+from ...config.values import Taint
+from ...plan import security, settings
+from ...plan.history import Report
+from ...plan.roll import Roll
+from ...plan.steps import Plan
+from ...plan.takeback import record_in
+from ...plan.upkeep import RENEWAL_DAYS
 from .clocks import Offset, clock_problems
-from .history import Report
-from .roll import Roll
-from .steps import Plan
-from .takeback import record_in
-from .upkeep import RENEWAL_DAYS
 
 #: The one fact about a host that gave none.
 ERROR = "error"

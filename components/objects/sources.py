@@ -9,14 +9,13 @@ from ..config import ClusterConfig, ConfigError, Problem
 from ..config.addons import CNI_KEYS, Addon, Applied, Chart, Cilium, Manifests
 from ..config.problems import KeyPath, dotted
 from ..plan.history import History
-from ..reading import ReadError
-from ..reading.fetch import fetch, fetched_objects
-from ..reading.objects import existing, read_path
-from . import Manifest, charts, control_planes, secrecy, versions
-from .builtin import BUILT_IN_ADDONS
+from . import Manifest, built_in, charts, control_planes, secrecy, versions
 from .edits import apply_patches, drop_descriptions, use_registry
 from .identity import CRD, Identity
 from .inventory import Inventory
+from .reading import ReadError
+from .reading.fetch import fetch, fetched_objects
+from .reading.manifests import existing, read_path
 
 CONTROL_PLANES, GATEWAY_API = ("apiEndpoint",), ("addons", "gatewayApi")
 
@@ -70,11 +69,10 @@ def read_sources(config: ClusterConfig, history: History) -> list[Source]:
 def _wanted(
     config: ClusterConfig, history: History, so_far: list[Source]
 ) -> Iterator[tuple[Source, Callable[[Source], Source]]]:
-    addons = config.addons.by_key()
     unused_networks = set(CNI_KEYS.values()) - {CNI_KEYS.get(config.network.cni)}
-    for key, built_in in BUILT_IN_ADDONS.items():
-        if key in addons and key not in unused_networks:
-            yield Source(("addons", key), addons[key], [], built_in.namespace), partial(_addon, config, addons[key])
+    for key, addon in config.addons.by_key().items():
+        if key not in unused_networks:
+            yield Source(("addons", key), addon, [], addon.default_namespace), partial(_addon, config, addon)
     for name, entry in sorted(config.manifests.items()):
         if not entry.node_path:
             yield Source(("manifests", name), entry, [], entry.namespace), partial(_manifests, config, entry)
@@ -88,7 +86,7 @@ def _wanted(
 
 
 def _addon(config: ClusterConfig, addon: Addon, blank: Source) -> Source:
-    objects = BUILT_IN_ADDONS[str(blank.key[1])].objects(config, addon)
+    objects = built_in.objects_of(str(blank.key[1]), config, addon)
     for job in (each for each in objects if each["kind"] == "Job"):
         # A Job that deletes itself could not be updated, and would run again after each refresh.
         job["spec"].pop("ttlSecondsAfterFinished", None)

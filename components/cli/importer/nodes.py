@@ -6,8 +6,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from ..config import ConfigError
-from ..config.private_key import is_encrypted, read_private_key
+from ...config import ConfigError
+from ...config.private_key import is_encrypted, read_private_key
 from . import InventoryError
 from .ansible import Inventory
 from .draft import Draft, flag

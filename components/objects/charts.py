@@ -9,12 +9,12 @@ from ..config import ClusterConfig
 from ..config.addons import Chart
 from ..plan.documents import merged, to_yaml
 from ..plan.history import digest
-from ..reading import ReadError, helm
-from ..reading.documents import read_documents
-from ..reading.fetch import cache_folder, remember, sha256_of
-from ..reading.objects import existing, read_file
 from . import Manifest, secrecy
 from .identity import Identity, annotations_of
+from .reading import ReadError, helm
+from .reading.documents import read_documents
+from .reading.fetch import cache_folder, remember, sha256_of
+from .reading.manifests import existing, read_file
 
 _HOOK = "helm.sh/hook"
 _NEEDED_HOOKS = {"pre-install", "post-install", "pre-upgrade", "post-upgrade"}

@@ -14,7 +14,7 @@ from urllib.parse import unquote, urlsplit
 
 from . import ReadError
 from .documents import MAX_BYTES
-from .objects import existing, read_file, read_objects, within_limit
+from .manifests import existing, read_file, read_objects, within_limit
 
 
 class Mirror(Protocol):
@@ -46,7 +46,7 @@ def fetch(url: str, sha256: str, mirror: Mirror | None) -> bytes:
 
 def fetched_objects(content: bytes, url: str) -> list[dict[str, Any]]:
     """Those of a download. They are cached as JSON, which reads much faster than the YAML of large CRDs."""
-    modules = ("documents.py", "objects.py", "secrets.py")
+    modules = ("documents.py", "manifests.py", "secrets.py")
     reader = b"".join(Path(__file__).with_name(name).read_bytes() for name in modules)
     cached = cache_folder() / "objects" / sha256_of(reader + content)
     with contextlib.suppress(OSError):

@@ -13,8 +13,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from ..reading.documents import read_documents
 from . import Manifest
+from .reading.documents import read_documents
 from .releases import comparable
 
 #: Inside the project, so that the state has the same path for every operator.

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ..addons.identity import Identity
-from ..plan.history import Report
-from ..plan.steps import Plan
+from ...objects.identity import Identity
+from ...plan.history import Report
+from ...plan.steps import Plan
 
 _RELEASE_TYPE = "kubernetes:helm.sh/v3:Release"
 _COREDNS = Identity("Deployment.apps", "kube-system", "coredns")

@@ -7,8 +7,8 @@ import urllib.request
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from ..reading import ReadError, helm
-from ..reading.fetch import read_url
+from ...objects.reading import ReadError, helm
+from ...objects.reading.fetch import read_url
 from . import MirrorError, Need
 
 

@@ -6,14 +6,14 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 
-from .. import catalog
-from ..addons.edits import images_in
-from ..addons.sources import read_sources
-from ..config import ClusterConfig
-from ..config.downloads import downloads
-from ..config.models import Mirror
-from ..plan.history import History
-from ..reading.fetch import cache_folder
+from ... import catalog
+from ...config import ClusterConfig
+from ...config.downloads import downloads
+from ...config.models import Mirror
+from ...objects.edits import images_in
+from ...objects.reading.fetch import cache_folder
+from ...objects.sources import read_sources
+from ...plan.history import History
 from . import MirrorError, Need
 from .files import save
 

@@ -11,10 +11,10 @@ from ..config import ConfigError, Problem
 from ..config.addons import Patch
 from ..config.problems import KeyPath
 from ..plan.history import digest
-from ..reading import ReadError
-from ..reading.objects import read_objects
 from . import Manifest
 from .identity import CRD, Identity
+from .reading import ReadError
+from .reading.manifests import read_objects
 
 _CONTAINERS = ("containers", "initContainers")
 #: An image inside a flag or a config file, such as `--solver-image=NAME` or `image: NAME`.

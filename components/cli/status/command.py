@@ -10,15 +10,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 from pydantic.alias_generators import to_camel
 
-from ..plan.history import Report, parse_report
-from ..plan.hosts import forwarding
-from ..plan.shell import Value
-from ..plan.status import ANSWERED, ASKED, ERROR, NodeStatus, judge, token_review
-from ..plan.upkeep import copy_programs
+from ...plan.history import Report, parse_report
+from ...plan.hosts import forwarding
+from ...plan.shell import Value
+from ...plan.upkeep import copy_programs
+from ..stack import CommandError, Stack, open_stack
+from ..table import print_table
 from . import objects
+from .health import ANSWERED, ASKED, ERROR, NodeStatus, judge, token_review
 from .pending import pending_work
-from .stack import CommandError, Stack, open_stack
-from .table import print_table
 
 #: How long a workload may take to become ready, so that a pod which is only starting is no problem.
 _GRACE_SECONDS = 15

@@ -6,12 +6,12 @@ import json
 import sys
 from pathlib import Path
 
-from ..config.stack_file import config_in, values_in
-from ..mirror import MirrorError, images
-from ..mirror.files import save
-from ..mirror.needs import needs_of
-from .stack import CommandError, stack_keys
-from .table import print_table
+from ...config.stack_file import config_in, values_in
+from ..stack import CommandError, stack_keys
+from ..table import print_table
+from . import MirrorError, images
+from .files import save
+from .needs import needs_of
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -1,0 +1,1 @@
+"""`slipway status`: what the hosts and the API report, compared with the stack file."""
