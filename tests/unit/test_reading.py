@@ -34,6 +34,7 @@ FILES = {
     "tags": f"{HEAD}spec: [!!str 1, !!int '2', !!binary aGk=, !other text]".encode(),
     "keys": f"{HEAD}spec: {{1: a, on: b, 1.5: c, twice: 1, twice: 1}}".encode(),
     "merges": f"{HEAD}a: &a {{p: 1, q: 1}}\nb: &b {{q: 2, r: 2}}\nc: {{<<: [*a, *b], p: 3}}".encode(),
+    "reused anchor": f"{HEAD}a: &a 1\nb: *a\nc: &a [2]\nd: *a".encode(),
     "late merge": f"{HEAD}a: &a {{p: 1}}\nb: {{p: 4, <<: *a}}".encode(),
 }
 
@@ -61,8 +62,10 @@ def laughs():
         (f"{HEAD}a: \0", "f.yaml, line 4: has a control character"),
         (f"{HEAD}a: *missing", "line 4: uses an alias"),
         (f"{HEAD}a: &a [*a]", "line 4: uses an alias"),
-        (f"{HEAD}a: {{{{ value }}}}", "line 4: has a key that is not text"),
+        (f"{HEAD}a: {{{{ value }}}}", "line 4: has a key that is not a string"),
         (f"{HEAD}a: .inf", "line 4: has a number that is not finite"),
+        (f"{HEAD}a: !", "line 4: has a tag and no value"),
+        (f"{HEAD}a: !!binary é", "line 4: has !!binary that is not base64"),
         (f"{HEAD}a: !word", "line 4: has a tag and no value"),
         (as_yaml(A) + as_yaml(B), "line 8: has the key data again.*--- between objects"),
         (f"{HEAD}  ---\n{HEAD}", "line 4: is not valid YAML"),

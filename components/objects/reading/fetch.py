@@ -46,8 +46,8 @@ def fetch(url: str, sha256: str, mirror: Mirror | None) -> bytes:
 
 def fetched_objects(content: bytes, url: str) -> list[dict[str, Any]]:
     """Those of a download. They are cached as JSON, which reads much faster than the YAML of large CRDs."""
-    modules = ("documents.py", "manifests.py", "secrets.py")
-    reader = b"".join(Path(__file__).with_name(name).read_bytes() for name in modules)
+    # The reader's own source is in the cache key, so a new Slipway does not use what an older one has read.
+    reader = b"".join(module.read_bytes() for module in sorted(Path(__file__).parent.glob("*.py")))
     cached = cache_folder() / "objects" / sha256_of(reader + content)
     with contextlib.suppress(OSError):
         checksum, _, text = cached.read_bytes().partition(b"\n")
@@ -65,7 +65,9 @@ def read_url(url: str, mirror: Mirror | None) -> tuple[bytes, str]:
         parts = urlsplit(url)
         url = f"{mirror.manifests}/{parts.netloc}{parts.path}"
         if "://" not in mirror.manifests:
-            url = url if Path(url).exists() else f"{mirror.manifests}/{parts.netloc}{unquote(parts.path)}"
+            # `slipway mirror` decodes %2B in a name, as a web server does. A mirror that was made by hand may not.
+            if not Path(url).exists():
+                url = f"{mirror.manifests}/{parts.netloc}{unquote(parts.path)}"
             return read_file(existing(url, "Add it to mirror.manifests.")), url
     trust = ssl.create_default_context()
     if mirror and mirror.ca:
