@@ -1,14 +1,12 @@
 """SSH private keys, checked before the command provider meets them. No message shows any of their text."""
 
-import base64
-import binascii
-import re
+import functools
 from pathlib import Path
 
-from .problems import ConfigError, KeyPath, Problem, dotted, show
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.serialization import load_pem_private_key, load_ssh_private_key
 
-_PEM = re.compile(r"-----BEGIN ([A-Z ]*)PRIVATE KEY-----\r?\n(.*?)\n-----END", re.DOTALL)
-_OPENSSH = b"openssh-key-v1\0"
+from .problems import ConfigError, KeyPath, Problem, dotted, show
 
 
 def read_private_key(file: str, path: KeyPath = ("ssh", "privateKeyFile")) -> str:
@@ -25,28 +23,34 @@ def read_private_key(file: str, path: KeyPath = ("ssh", "privateKeyFile")) -> st
 
 
 def check_private_key(text: str, path: KeyPath, also_given: KeyPath | None = None) -> None:
-    pem = _PEM.search(text)
+    """`also_given` is another key of the stack file that holds a private key for the same login."""
     if also_given:
-        problem = f"is set as well as {dotted(also_given)}. Keep one of them."
-    elif not pem or (pem[1] == "OPENSSH " and not _decoded(pem[2]).startswith(_OPENSSH)):
-        problem = "is not a private key. Give the private half, in OpenSSH or PEM format, with its line breaks."
-    elif pem[1] == "ENCRYPTED ":
-        problem = "is encrypted as PKCS #8, which the command provider cannot read. Convert it with: ssh-keygen -p -f"
-    else:
-        return
-    raise ConfigError([Problem(path, problem)])
-
-
-def is_encrypted(text: str) -> bool:
-    if not (pem := _PEM.search(text)):
-        return False
-    if pem[1] == "OPENSSH ":
-        return not _decoded(pem[2]).startswith(_OPENSSH + b"\0\0\0\4none")
-    return "ENCRYPTED" in pem[0]
-
-
-def _decoded(body: str) -> bytes:
+        raise _refusal(path, f"is set as well as {dotted(also_given)}. Keep one of them.")
+    if "BEGIN ENCRYPTED PRIVATE KEY" in text:
+        remedy = "Convert it with: ssh-keygen -p -f"
+        raise _refusal(path, f"is encrypted as PKCS #8, which the command provider cannot read. {remedy}")
     try:
-        return base64.b64decode(body)
-    except (binascii.Error, ValueError):
-        return b""
+        is_encrypted(text)
+    except UnsupportedAlgorithm:
+        remedy = "Use an Ed25519, ECDSA or RSA key with ssh-keygen's default cipher, or use the SSH agent."
+        raise _refusal(path, f"has a key type or a cipher that the command provider cannot read. {remedy}") from None
+    except ValueError:
+        remedy = "Give the private half, in OpenSSH or PEM format, with its line breaks."
+        raise _refusal(path, f"is not a private key. {remedy}") from None
+
+
+@functools.cache
+def is_encrypted(text: str) -> bool:
+    """Raises ValueError if the text is not a private key."""
+    load = load_ssh_private_key if "BEGIN OPENSSH PRIVATE KEY" in text else load_pem_private_key
+    try:
+        # The key is never used here, and validating an RSA key takes up to a second.
+        load(text.encode(), password=None, unsafe_skip_rsa_key_validation=True)
+    except TypeError:
+        # cryptography raises this for a key that needs a password.
+        return True
+    return False
+
+
+def _refusal(path: KeyPath, text: str) -> ConfigError:
+    return ConfigError([Problem(path, text)])

@@ -64,10 +64,12 @@ def read_secrets(given: Mapping[str, Any], config: ClusterConfig) -> Secrets:
 
     def unlocked(text: str, passphrase: str, secret: str) -> tuple[str, str]:
         """The provider refuses a passphrase for a key that needs none."""
-        if is_encrypted(text) and not passphrase:
+        if not text or not is_encrypted(text):
+            return text, ""
+        if not passphrase:
             remedy = f"Set it with: pulumi config set --secret {secret}; or use the SSH agent."
             problems.append(Problem((secret,), f"is required, as the private key is encrypted. {remedy}"))
-        return text, passphrase if is_encrypted(text) else ""
+        return text, passphrase
 
     common = key("sshPrivateKey", config.ssh.private_key_file, ("ssh", "privateKeyFile"), given)
     nodes = {}

@@ -34,7 +34,7 @@ def problems_in_text(location: StackLocation, values: Mapping[str, Any]) -> list
     file = location.file
     try:
         # Lazily, since Pulumi reads only the first document, and those after it may not be YAML.
-        documents = yaml.compose_all(file.read_bytes(), Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        documents = yaml.compose_all(file.read_bytes(), Loader=yaml.CSafeLoader)
         top = next(documents, None)
         if not isinstance(top, MappingNode):
             return []

@@ -348,6 +348,8 @@ def test_any_value_anywhere_is_accepted_or_refused_in_single_lines(junk):
     [
         (["-t", "ed25519", "-N", ""], "key", None),
         (["-t", "ecdsa", "-m", "PEM", "-N", ""], "key", None),
+        (["-t", "rsa", "-b", "2048", "-m", "PEM", "-N", "secret"], "key", None),
+        (["-t", "ed25519", "-Z", "chacha20-poly1305@openssh.com", "-N", "secret"], "key", "a cipher"),
         (["-t", "ecdsa", "-m", "PKCS8", "-N", "secret"], "key", "is encrypted as PKCS #8"),
         (["-t", "ed25519", "-N", ""], "key.pub", "is not a private key"),
         (["-t", "ed25519", "-N", ""], "other", "cannot be read"),
