@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from pydantic.alias_generators import to_camel
 
 from .. import catalog
-from .addons import CNI_KEYS, Applied
+from .addons import CNI_KEYS
 from .addresses import address_range
+from .applied import Applied
 from .models import ClusterConfig
 from .problems import Intact, KeyPath, Problem
 

@@ -1,44 +1,16 @@
-"""The keys under `addons`, `manifests` and `charts`."""
+"""The keys under `addons`."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_validator
 
 from .. import catalog
 from . import values as v
+from .applied import Applied
+from .raw_settings import RawSettings
 from .section import Section
 
 _Asn = Annotated[v.WholeNumber, Field(ge=1, le=2**32 - 1)]
-
-
-class Patch(Section):
-    kind: v.Line
-    """The kind of the objects to change. A patch that matches nothing is refused."""
-    name: v.Line | None = None
-    """Only the object of this name."""
-    merge: v.RawSettings | None = None
-    """Merged into the object. `null` removes a field; lists of named items merge by name, and others are replaced."""
-    json_patch: list[v.RawSettings] | None = None
-    """RFC 6902 operations, in place of `merge`."""
-
-    @model_validator(mode="after")
-    def _has_one_change(self) -> Self:
-        if (self.merge is None) == (self.json_patch is None):
-            raise ValueError("must say what to change. Give exactly one of merge and jsonPatch.")
-        return self
-
-
-class Applied(Section):
-    enabled: bool = True
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
-    managed: bool = True
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
-    wait: bool = True
-    """Whether `up` waits for its workloads to be ready."""
-    patches: list[Patch] = []
-    """Changes to its objects, made in order."""
-    image_registry: v.ImagePrefix | None = None
-    """Replaces the registry of each image."""
 
 
 class Addon(Applied):
@@ -95,7 +67,7 @@ class Cilium(Addon):
     """Cilium serves Services, and kube-proxy is not installed."""
     gateway_api: bool = False
     """Cilium serves Gateways. Needs `kubeProxyReplacement` and `addons.gatewayApi`."""
-    values: v.RawSettings = {}
+    values: RawSettings = {}
     """Values of its Helm chart."""
 
 
@@ -227,45 +199,3 @@ class Addons(Section):
 
 #: The key under `addons` of each value of `network.cni`.
 CNI_KEYS = {"calico": "calico", "cilium": "cilium", "flannel": "flannel", "kube-router": "kubeRouter"}
-
-
-class Manifests(Applied):
-    path: v.Line | None = None
-    """A file, or a folder of .yaml, .yml and .json files, relative to the project."""
-    url: v.Url | None = None
-    """A file, fetched where Pulumi runs."""
-    node_path: v.AbsolutePath | None = None
-    """A file on the first control plane. Preview cannot see into it, and it takes no patches, registry or namespace."""
-    sha256: v.Sha256 | None = None
-    """Required with `url` and `nodePath`."""
-    namespace: v.DnsLabel | None = None
-    """For objects that name none. It is made if no source defines it."""
-    early: bool = False
-    """Applied beside the pod network, before the nodes are Ready: for a cloud controller."""
-
-
-class Chart(Applied):
-    path: v.Line | None = None
-    """A chart's folder or .tgz, relative to the project."""
-    repository: v.Repository | None = None
-    """An https:// or oci:// repository."""
-    chart: v.ChartName | None = None
-    """Its name in the repository."""
-    version: v.ChartVersion | None = None
-    """Its exact version in the repository."""
-    sha256: v.Sha256 | None = None
-    """Of the .tgz, if you want it checked."""
-    release_name: v.DnsLabel | None = None
-    """What the templates see as the release's name. Default: the chart's name."""
-    namespace: v.DnsLabel = "default"
-    """It is made if no source defines it."""
-    values_files: list[v.Line] = []
-    """Files of values, relative to the project. Later ones win."""
-    values: v.RawSettings = {}
-    """Values, which win over the files. They are not secret."""
-    api_versions: list[v.Line] = []
-    """APIs that it may assume, as `group/version`, beside those of `addons` and `manifests`."""
-    early: bool = False
-    """As for a manifest."""
-    release: bool = False
-    """Install it with Helm, for a chart with hooks or generated passwords. It then takes no patches or registry."""

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from .. import catalog
-from .models import Artifact, Checksums, ClusterConfig
+from .artifacts import Artifact, Checksums
+from .models import ClusterConfig
 from .problems import KeyPath
 
 

@@ -1,21 +1,24 @@
-"""Every key of the stack file, with its default and its description. docs/configuration.md is made from these."""
+"""The top-level keys of the stack file. docs/configuration.md is generated from the docstrings of all models."""
 
 from functools import cached_property
-from typing import Annotated, Literal
-
-from pydantic import Field
+from typing import Literal
 
 from .. import catalog
 from . import values as v
-from .access import NodeSsh, Ssh
-from .addons import Addons, Chart, Manifests
+from .access import Ssh
+from .addons import Addons
 from .addresses import is_node_ip
+from .artifacts import Artifacts, Images, Mirror
+from .containerd import Containerd
 from .control_plane import ApiServer, Component, ControllerManager, Etcd, Scheduler
 from .network import ApiEndpoint, KubeProxy, Network, Proxy
+from .nodes import Kubelet, NodeConfig
+from .operations import Backup, Certificates, Hosts, Preflight, Timeouts
+from .own_sources import Chart, Manifests
 from .section import Section
 from .security import Security
+from .taints import CONTROL_PLANE_TAINT, Taint
 
-CRI_IMAGES, CRI_RUNTIME = "io.containerd.cri.v1.images", "io.containerd.cri.v1.runtime"
 MAX_NODES = 5000
 #: Where a control plane has the files that Slipway's own flags name.
 API_FILES = "/etc/kubernetes/slipway"
@@ -34,176 +37,6 @@ SECRETS = {
     "proxyPassword": "For `proxy.username`.",
     "registryPasswords": """By key of `mirror.registries`. Set one with `--path 'registryPasswords["docker.io"]'`.""",
 }
-
-
-class Kubelet(Section):
-    config: Annotated[v.RawSettings, v.without(*v.KIND, ("cgroupDriver",), ("containerRuntimeEndpoint",))] = {}
-    """Fields of KubeletConfiguration; an unknown one is refused. Swap is switched off unless `failSwapOn` is false."""
-
-
-class NodeConfig(Section):
-    role: Literal["control-plane", "worker"]
-    """A control plane also runs an etcd member."""
-    address: v.Address
-    """Where SSH goes: a host name or an IP address."""
-    port: v.Port | None = None
-    """The SSH port. Default: `ssh.port`."""
-    ssh: NodeSsh = NodeSsh()
-    """How this node's login differs from `ssh`."""
-    ip: v.NodeIps | None = None
-    """The node's address in the cluster; for dual stack, a list of two. Default: `address`, if that is an IP."""
-    labels: dict[v.LabelKey, v.LabelValue] = {}
-    """Labels of the Node object. One that is removed here is removed there."""
-    taints: v.Taints = []
-    """Taints, as `key=value:Effect` or `key:Effect`. One that is removed here is removed there."""
-    schedulable: bool | None = None
-    """Whether a control plane runs ordinary pods. Default: only if the stack has no worker."""
-    instance_id: v.Line | None = None
-    """Any text. A new value says that the machine was rebuilt: it is forgotten, and joins afresh."""
-    kubelet: Kubelet = Kubelet()
-    """Merged over the cluster's `kubelet`, for this node."""
-    offline: bool = False
-    """Down for now: it is neither dialled nor evicted, and catches up once this is off. Upgrades are refused."""
-    lost: bool = False
-    """Dead for good: it is evicted, and never dialled. Run one `up` with this before you delete its entry."""
-
-    @property
-    def is_control_plane(self) -> bool:
-        return self.role == "control-plane"
-
-    @property
-    def runs_etcd(self) -> bool:
-        return self.role == "control-plane"
-
-    @property
-    def runs_api_server(self) -> bool:
-        """A node that runs the API server also runs the controller manager and the scheduler."""
-        return self.role == "control-plane"
-
-    @property
-    def runs_kubelet(self) -> bool:
-        """Whether the node has a kubelet that registers a Node object."""
-        return self.role in ("control-plane", "worker")
-
-    @property
-    def cluster_ip(self) -> str:
-        return self.cluster_ips[0]
-
-    @property
-    def cluster_ips(self) -> list[str]:
-        return (self.ip or self.address).split(",")
-
-
-class Containerd(Section):
-    config: Annotated[
-        v.RawSettings,
-        v.without(
-            ("version",),
-            ("root",),
-            ("state",),
-            ("grpc", "address"),
-            ("plugins", CRI_IMAGES, "pinned_images"),
-            ("plugins", CRI_IMAGES, "registry", "config_path"),
-            ("plugins", CRI_RUNTIME, "containerd", "runtimes", "runc", "options", "SystemdCgroup"),
-        ),
-    ] = {}
-    """Merged into containerd's config.toml, which is of version 3."""
-
-
-class Checksums(Section):
-    sha256: dict[Literal["amd64", "arm64"], v.Sha256] = {}
-    """By architecture. Required for a version outside the catalog."""
-
-
-class Artifact(Checksums):
-    version: v.Version | None = None
-    """Default: the one that the catalog pairs with the Kubernetes minor."""
-
-
-class Artifacts(Section):
-    kubernetes: dict[v.Version, dict[Literal["kubeadm", "kubelet", "kubectl"], Checksums]] = {}
-    """By version and program: for your own builds, or a patch release newer than the catalog."""
-    containerd: Artifact = Artifact()
-    """2.0 or later."""
-    runc: Artifact = Artifact()
-    """The OCI runtime."""
-    cni_plugins: Artifact = Artifact()
-    """The reference CNI plugins."""
-    crictl: Artifact = Artifact()
-    """The CRI client."""
-
-
-class Images(Section):
-    haproxy: v.ImageName = catalog.image("haproxy")
-    """Each node's API load balancer."""
-    kube_vip: v.ImageName = catalog.image("kube-vip")
-    """For `apiEndpoint.mode: kube-vip`; 0.9 or later."""
-
-
-class RegistryMirror(Section):
-    url: v.BaseUrl
-    """Tried before the registry itself. One whose path starts with `/v2/` is used as it is."""
-    username: v.Line | None = None
-    """With its secret in `registryPasswords`. They are sent as HTTP Basic."""
-
-
-class Mirror(Section):
-    files: v.BaseUrl | None = None
-    """Nodes fetch `https://HOST/PATH` from this URL's `/HOST/PATH`. Checksums still apply."""
-    manifests: v.FolderOrUrl | None = None
-    """A folder or URL with the same layout, from which manifests and charts are read where Pulumi runs."""
-    registries: dict[v.Registry, RegistryMirror] = {}
-    """Mirrors of image registries, such as `registry.k8s.io` and `docker.io`."""
-    ca: v.Certificates | None = None
-    """Private CAs to trust for all of these, as PEM text."""
-
-
-class Hosts(Section):
-    firewalld: bool = True
-    """Whether the cluster's ports are opened on a host that runs firewalld when it joins."""
-    sysctls: dict[v.SysctlName, v.SysctlValue] = {}
-    """More kernel settings. One that is removed here gets back the value that it had before."""
-
-
-class Preflight(Section):
-    skip: list[v.CheckName] = []
-    """[Checks](hosts.md#preflight) to overrule, by the names that their messages give, and kubeadm's own."""
-
-    def skips(self, check: str) -> bool:
-        return check.lower() in map(str.lower, self.skip)
-
-
-class Backup(Section):
-    enabled: bool = True
-    """Whether each control plane takes backups from a timer."""
-    schedule: Literal["hourly", "daily", "weekly"] = "daily"
-    """How often."""
-    keep: Annotated[v.WholeNumber, Field(ge=1)] = 7
-    """How many stay on each control plane. As many of those taken before upgrades stay beside them."""
-    folder: v.BackupPath = "/var/backups/slipway"
-    """Where they stay. `destroy` keeps it."""
-    copy_command: v.Line | None = None
-    """A bash command that copies each scheduled one off the host. It runs there as root, with the file in `$1`."""
-
-
-class Certificates(Section):
-    auto_renew: bool = True
-    """Whether each control plane renews kubeadm's certificates from a timer, about four months before they expire."""
-
-
-class Timeouts(Section):
-    connect: v.Seconds = 30
-    """For a host's SSH server to answer at first contact."""
-    download: v.Seconds = 900
-    """For each file and each image."""
-    kubeadm: v.Seconds = 240
-    """For each thing that an init, a join or a roll waits on."""
-    drain: v.Seconds = 300
-    """For the pods of one node to leave it."""
-    reboot: v.Seconds = 900
-    """For a host to come back from a reboot."""
-    ready: v.Seconds = 600
-    """For the nodes to be Ready and DNS to answer, and for each workload of an addon."""
 
 
 class ClusterConfig(Section):
@@ -383,12 +216,12 @@ class ClusterConfig(Section):
         asked = self.api_endpoint.tunnel
         return self.uses_bastion(self.first) if asked is None else asked
 
-    def taints_of(self, name: str) -> list[v.Taint]:
+    def taints_of(self, name: str) -> list[Taint]:
         node = self.nodes[name]
         schedulable = not self.workers if node.schedulable is None else node.schedulable
-        taints = {v.Taint.parse(text) for text in node.taints}
+        taints = {Taint.parse(text) for text in node.taints}
         if node.is_control_plane and not schedulable:
-            taints.add(v.CONTROL_PLANE_TAINT)
+            taints.add(CONTROL_PLANE_TAINT)
         return sorted(taints)
 
     @cached_property

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from . import values as v
+from .raw_settings import KIND, RawSettings, without
 from .section import Section
 
 API_PORT = 6443
@@ -69,7 +70,7 @@ class ApiEndpoint(Section):
 class KubeProxy(Section):
     mode: Literal["iptables", "nftables", "ipvs", "none"] = "iptables"
     """nftables needs Linux 5.13 or later. ipvs is deprecated from Kubernetes 1.35. `none` cannot change later."""
-    config: Annotated[v.RawSettings, v.without(*v.KIND, ("mode",), ("clusterCIDR",))] = {}
+    config: Annotated[RawSettings, without(*KIND, ("mode",), ("clusterCIDR",))] = {}
     """Fields of KubeProxyConfiguration; an unknown one is refused."""
 
 

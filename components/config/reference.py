@@ -6,7 +6,8 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from .addons import Addon, Applied
+from .addons import Addon
+from .applied import Applied
 from .models import SECRETS, ClusterConfig
 from .schema import bare, fields
 from .security import ANONYMOUS_PATHS
@@ -16,7 +17,7 @@ from .security import ANONYMOUS_PATHS
 _INTRODUCTION = """\
 # Configuration
 
-<!-- Made from components/config/models.py. To update it: UPDATE_GOLDEN=1 ./dev test --quick -->
+<!-- Made from the models in components/config. To update it: UPDATE_GOLDEN=1 ./dev test --quick -->
 
 These keys go under `config:` in `stacks/Pulumi.STACK.yaml`, each top-level one with the prefix `slipway:`.
 `NAME` stands for a key of your own. [Operations](operations.md) says which may change once the cluster exists.

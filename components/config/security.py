@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from . import values as v
+from .raw_settings import RawSettings
 from .section import Section
 
 #: On by default, but for a cluster that was founded before they were.
@@ -16,7 +17,7 @@ _Count = Annotated[v.WholeNumber, Field(ge=1)]
 
 
 class AuditLog(Section):
-    rules: list[v.RawSettings] = []
+    rules: list[RawSettings] = []
     """The rules of an audit Policy, in place of Slipway's."""
     max_age: _Count = 30
     """Days to keep old files."""

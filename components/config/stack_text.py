@@ -11,8 +11,8 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 from .models import SECRETS
 from .prefixes import NAMESPACE, TOP_LEVEL_KEYS, resembles
 from .problems import KeyPath, Problem, show
+from .raw_settings import REWRITTEN_DATE
 from .stack_location import StackLocation
-from .values import REWRITTEN_DATE
 
 _PULUMIS_KEYS = ("config", "environment", "secretsprovider", "encryptedkey", "encryptionsalt")
 #: Helm and kubectl read these as true or false, and Pulumi as strings.

@@ -1,30 +1,24 @@
 """The kinds of value in a stack file. Each refusal says what the value should look like."""
 
-import math
 import re
 import ssl
 from collections.abc import Callable
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from .. import catalog
 from . import addresses, host_paths
-from .problems import KeyPath, dotted, show
+from .problems import show
 
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _DNS_NAME = rf"(?=[^/]{{1,253}}(/|$)){_DNS_LABEL}(\.{_DNS_LABEL})*"
-_LABEL_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-_LABEL_WORD_RULE = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at both ends"
-_LABEL_KEY = rf"({_DNS_NAME}/)?{_LABEL_WORD}"
+LABEL_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+LABEL_WORD_RULE = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at both ends"
+LABEL_KEY = rf"({_DNS_NAME}/)?{LABEL_WORD}"
 _VERSION = r"(0|[1-9][0-9]{0,3})\.(0|[1-9][0-9]{0,3})\.(0|[1-9][0-9]{0,3})"
-#: The fields that say what a raw document is.
-KIND = (("apiVersion",), ("kind",))
-#: How Pulumi hands over a date that is not in quotes.
-REWRITTEN_DATE = r"\d{4}-\d\d-\d\d [\d:.]+ [-+]\d{4} \S+"
 _Flag = str | int | bool
-_TAINT_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 
 def _matching(pattern: str, kind: str, remedy: str) -> AfterValidator:
@@ -118,72 +112,12 @@ def _repository(text: str) -> str:
     return _base_url(text)
 
 
-def _checked_by(check: Callable[[str], object]) -> AfterValidator:
+def checked_by(check: Callable[[str], object]) -> AfterValidator:
     def keep(text: str) -> str:
         check(text)
         return text
 
     return AfterValidator(keep)
-
-
-def _only_json(value: Any, path: KeyPath = ()) -> Any:
-    """Raw settings may hold a chart's passwords, so these messages name the place and not the value."""
-    place = f" at {dotted(path)}" if path else ""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            if not isinstance(key, str):
-                raise ValueError(f"has a key{place} that is not a string. Make it one.")
-            _only_json(item, (*path, key))
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            _only_json(item, (*path, index))
-    elif isinstance(value, str) and re.fullmatch(REWRITTEN_DATE, value):
-        raise ValueError(f"has a date{place}, which Pulumi has rewritten with a time. Put it in quotes.")
-    elif isinstance(value, float) and not math.isfinite(value):
-        raise ValueError(f"has a number{place} that is not finite. Give it as a string.")
-    elif not isinstance(value, str | int | float | None):
-        raise ValueError(f"has a {type(value).__name__}{place}, which JSON cannot hold. Give it as a string.")
-    return value
-
-
-class Taint(NamedTuple):
-    key: str
-    value: str
-    effect: str
-
-    @classmethod
-    def parse(cls, text: str) -> "Taint":
-        match = re.fullmatch(r"([^=:]*)(?:=([^:]*))?:(.*)", text)
-        if not match or match[3] not in _TAINT_EFFECTS:
-            effects = ", ".join(_TAINT_EFFECTS)
-            raise ValueError(
-                f"{show(text)} is not a taint. Write key=value:Effect or key:Effect, with one of {effects}."
-            )
-        taint = cls(match[1], match[2] or "", match[3])
-        if not re.fullmatch(_LABEL_KEY, taint.key) or not re.fullmatch(f"({_LABEL_WORD})?", taint.value):
-            raise ValueError(f"{show(text)} has a bad key or value. Use {_LABEL_WORD_RULE}.")
-        return taint
-
-    def __str__(self) -> str:
-        return f"{self.key}{'=' if self.value else ''}{self.value}:{self.effect}"
-
-    @property
-    def admits_dns(self) -> bool:
-        return self.effect == "PreferNoSchedule" or self.key == "CriticalAddonsOnly" or self == CONTROL_PLANE_TAINT
-
-
-CONTROL_PLANE_TAINT = Taint("node-role.kubernetes.io/control-plane", "", "NoSchedule")
-
-
-def _taints(texts: list[str]) -> list[str]:
-    seen = set()
-    for taint in map(Taint.parse, texts):
-        if taint.key == CONTROL_PLANE_TAINT.key:
-            raise ValueError(f"{taint.key} is set by Slipway. Remove it; `schedulable` decides it.")
-        if (taint.key, taint.effect) in seen:
-            raise ValueError(f"has {taint.key}:{taint.effect} twice. Keep one.")
-        seen.add((taint.key, taint.effect))
-    return sorted(texts)
 
 
 def _not_a_flag(value: object) -> object:
@@ -217,25 +151,6 @@ def _count_or_percentage(value: object) -> str:
     return str(value)
 
 
-def without(*owned: tuple[str, ...]) -> AfterValidator:
-    """Refuses raw settings that Slipway must set itself, and empty values, which TOML cannot hold."""
-
-    def check(settings: dict[str, Any], path: tuple[str, ...] = ()) -> dict[str, Any]:
-        for key, value in settings.items():
-            here = (*path, key)
-            replaces_owned = not isinstance(value, dict) and any(other[: len(here)] == here for other in owned)
-            if here in owned or replaces_owned:
-                raise ValueError(f"{show('.'.join(here))} is set by Slipway. Remove it.")
-            for item in value if isinstance(value, list) else [value]:
-                if item is None:
-                    raise ValueError(f"{show('.'.join(here))} has no value. Give it one, or remove it.")
-                if isinstance(item, dict | list):
-                    check(item if isinstance(item, dict) else {"[]": item}, here)
-        return settings
-
-    return AfterValidator(check)
-
-
 KubernetesVersion = Annotated[str, BeforeValidator(_kubernetes_version)]
 Version = Annotated[str, AfterValidator(_version)]
 Address = Annotated[str, AfterValidator(_name_or_ip(wildcard=False))]
@@ -255,12 +170,10 @@ ProxyUrl = Annotated[
 ]
 NoProxy = Annotated[str, _matching(r"[-A-Za-z0-9_.:/*]+", "a name, an address or a subnet", "Give one in each item.")]
 Repository = Annotated[str, AfterValidator(_repository)]
-AddressRange = Annotated[str, _checked_by(addresses.address_range)]
-Taints = Annotated[list[Annotated[str, _checked_by(Taint.parse)]], AfterValidator(_taints)]
+AddressRange = Annotated[str, checked_by(addresses.address_range)]
 WholeNumber = Annotated[int, BeforeValidator(_not_a_flag)]
 Port = Annotated[WholeNumber, Field(ge=1, le=65535)]
 Seconds = Annotated[WholeNumber, Field(ge=1, le=86400)]
-RawSettings = Annotated[dict[str, JsonValue], BeforeValidator(_only_json)]
 NodeName = Annotated[
     str,
     _matching(
@@ -269,8 +182,8 @@ NodeName = Annotated[
         "Use at most 63 lower-case letters, digits, '-' and '.', with a letter or digit at both ends.",
     ),
 ]
-LabelKey = Annotated[str, _matching(_LABEL_KEY, "a label key", f"After an optional domain/, use {_LABEL_WORD_RULE}.")]
-LabelValue = Annotated[str, _matching(f"({_LABEL_WORD})?", "a label value", f"Use {_LABEL_WORD_RULE}.")]
+LabelKey = Annotated[str, _matching(LABEL_KEY, "a label key", f"After an optional domain/, use {LABEL_WORD_RULE}.")]
+LabelValue = Annotated[str, _matching(f"({LABEL_WORD})?", "a label value", f"Use {LABEL_WORD_RULE}.")]
 Sha256 = Annotated[
     str, _matching("[0-9a-fA-F]{64}", "a SHA-256 checksum", "Give its 64 hex digits."), AfterValidator(str.lower)
 ]

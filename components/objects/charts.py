@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..config import ClusterConfig
-from ..config.addons import Chart
+from ..config.own_sources import Chart
 from ..plan.documents import merged, to_yaml
 from ..plan.history import digest
 from . import Manifest, secrecy

@@ -8,7 +8,7 @@ from typing import Any
 import jsonpatch
 
 from ..config import ConfigError, Problem
-from ..config.addons import Patch
+from ..config.applied import Patch
 from ..config.problems import KeyPath
 from ..plan.history import digest
 from . import Manifest

@@ -6,7 +6,9 @@ from functools import partial
 from itertools import chain
 
 from ..config import ClusterConfig, ConfigError, Problem
-from ..config.addons import CNI_KEYS, Addon, Applied, Chart, Cilium, Manifests
+from ..config.addons import CNI_KEYS, Addon, Cilium
+from ..config.applied import Applied
+from ..config.own_sources import Chart, Manifests
 from ..config.problems import KeyPath, dotted
 from ..plan.history import History
 from . import Manifest, built_in, charts, control_planes, secrecy, versions

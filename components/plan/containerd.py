@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 import tomli_w
 
 from ..config import ClusterConfig
-from ..config.models import CRI_IMAGES, CRI_RUNTIME
+from ..config.containerd import CRI_IMAGES, CRI_RUNTIME
 from .documents import merged
 
 

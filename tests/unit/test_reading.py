@@ -6,7 +6,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components.config.models import Mirror
+from components.config.artifacts import Mirror
 from components.objects.reading import ReadError
 from components.objects.reading.documents import MAX_BYTES, read_documents
 from components.objects.reading.fetch import fetch, fetched_objects

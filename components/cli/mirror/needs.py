@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 
 from ... import catalog
 from ...config import ClusterConfig
+from ...config.artifacts import Mirror
 from ...config.downloads import downloads
-from ...config.models import Mirror
 from ...objects.edits import images_in
 from ...objects.reading.fetch import cache_folder
 from ...objects.sources import read_sources

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ...config import ClusterConfig
-from ...config.values import Taint
+from ...config.taints import Taint
 from ...plan import security, settings
 from ...plan.history import Report
 from ...plan.roll import Roll

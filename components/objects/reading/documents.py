@@ -52,7 +52,7 @@ def _yaml_documents(text: str, name: str, is_editable: bool) -> list[Document]:
 def _json_documents(text: str, name: str) -> list[Document]:
     """Returns nothing unless the whole text is a stream of valid objects. The YAML loader names the line of a fault."""
     decoder = json.JSONDecoder(parse_constant=int, object_pairs_hook=_without_repeated_keys)
-    documents = []
+    documents: list[Document] = []
     end, line = 0, 1
     while True:
         found = _NOT_BLANK.search(text, end)

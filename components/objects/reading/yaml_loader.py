@@ -32,7 +32,7 @@ _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 
 
-class KubectlLoader(Composer, CParser):  # type: ignore[misc]
+class KubectlLoader(Composer, CParser):
     """libyaml parses, and PyYAML's composer builds the nodes. The composer in C has no limits and no reused anchors."""
 
     def __init__(self, text: str, name: str, is_editable: bool) -> None:
@@ -50,9 +50,9 @@ class KubectlLoader(Composer, CParser):  # type: ignore[misc]
             node: Any = self.get_node()
             yield self._value(node, depth=0), self._place(node)
 
-    def compose_node(self, parent: Node | None, index: int) -> Node | None:
+    def compose_node(self, parent: Node | None, index: Node | int | None) -> Node:
         """Counts what each alias will expand to, so that a huge expansion is refused before it is made."""
-        event = self.peek_event()
+        event: Any = self.peek_event()
         if isinstance(event, AliasEvent):
             anchored = self.anchors.get(event.anchor)
             if anchored not in self._bytes_of_anchor:
@@ -66,7 +66,6 @@ class KubectlLoader(Composer, CParser):  # type: ignore[misc]
         # YAML lets a later anchor take the name of an earlier one. PyYAML would refuse that.
         self.anchors.pop(event.anchor, None)
         node = super().compose_node(parent, index)
-        assert node
         # The composer drops the tag `!`, which makes a scalar a string.
         node.tag = event.tag or ""
         if event.anchor:

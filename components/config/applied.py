@@ -1,0 +1,39 @@
+"""The keys that every addon, manifest and chart has."""
+
+from typing import Self
+
+from pydantic import model_validator
+
+from . import values as v
+from .raw_settings import RawSettings
+from .section import Section
+
+
+class Patch(Section):
+    kind: v.Line
+    """The kind of the objects to change. A patch that matches nothing is refused."""
+    name: v.Line | None = None
+    """Only the object of this name."""
+    merge: RawSettings | None = None
+    """Merged into the object. `null` removes a field; lists of named items merge by name, and others are replaced."""
+    json_patch: list[RawSettings] | None = None
+    """RFC 6902 operations, in place of `merge`."""
+
+    @model_validator(mode="after")
+    def _has_one_change(self) -> Self:
+        if (self.merge is None) == (self.json_patch is None):
+            raise ValueError("must say what to change. Give exactly one of merge and jsonPatch.")
+        return self
+
+
+class Applied(Section):
+    enabled: bool = True
+    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    managed: bool = True
+    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    wait: bool = True
+    """Whether `up` waits for its workloads to be ready."""
+    patches: list[Patch] = []
+    """Changes to its objects, made in order."""
+    image_registry: v.ImagePrefix | None = None
+    """Replaces the registry of each image."""

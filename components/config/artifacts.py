@@ -1,0 +1,55 @@
+"""The keys that say what is downloaded, and from where: `artifacts`, `images` and `mirror`."""
+
+from typing import Literal
+
+from .. import catalog
+from . import values as v
+from .section import Section
+
+
+class Checksums(Section):
+    sha256: dict[Literal["amd64", "arm64"], v.Sha256] = {}
+    """By architecture. Required for a version outside the catalog."""
+
+
+class Artifact(Checksums):
+    version: v.Version | None = None
+    """Default: the one that the catalog pairs with the Kubernetes minor."""
+
+
+class Artifacts(Section):
+    kubernetes: dict[v.Version, dict[Literal["kubeadm", "kubelet", "kubectl"], Checksums]] = {}
+    """By version and program: for your own builds, or a patch release newer than the catalog."""
+    containerd: Artifact = Artifact()
+    """2.0 or later."""
+    runc: Artifact = Artifact()
+    """The OCI runtime."""
+    cni_plugins: Artifact = Artifact()
+    """The reference CNI plugins."""
+    crictl: Artifact = Artifact()
+    """The CRI client."""
+
+
+class Images(Section):
+    haproxy: v.ImageName = catalog.image("haproxy")
+    """Each node's API load balancer."""
+    kube_vip: v.ImageName = catalog.image("kube-vip")
+    """For `apiEndpoint.mode: kube-vip`; 0.9 or later."""
+
+
+class RegistryMirror(Section):
+    url: v.BaseUrl
+    """Tried before the registry itself. One whose path starts with `/v2/` is used as it is."""
+    username: v.Line | None = None
+    """With its secret in `registryPasswords`. They are sent as HTTP Basic."""
+
+
+class Mirror(Section):
+    files: v.BaseUrl | None = None
+    """Nodes fetch `https://HOST/PATH` from this URL's `/HOST/PATH`. Checksums still apply."""
+    manifests: v.FolderOrUrl | None = None
+    """A folder or URL with the same layout, from which manifests and charts are read where Pulumi runs."""
+    registries: dict[v.Registry, RegistryMirror] = {}
+    """Mirrors of image registries, such as `registry.k8s.io` and `docker.io`."""
+    ca: v.Certificates | None = None
+    """Private CAs to trust for all of these, as PEM text."""
