@@ -8,6 +8,7 @@ from tests.isolation import leave_the_network
 from tests.lab.tools.manifests import manifest_mirror
 from tests.lab.tools.sources import UnavailableError
 from tests.lab.tools.toolchain import toolchain
+from tests.registrations.runs import mocked_program
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -45,6 +46,13 @@ def project(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", toolchain().environment(tmp_path / ".state")["PATH"])
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture(scope="session")
+def program(tmp_path_factory):
+    """The real program under Pulumi's mock monitor. tests/registrations/runs.py has an example."""
+    with mocked_program(tmp_path_factory.mktemp("program")) as running:
+        yield running
 
 
 def pytest_sessionfinish(session):

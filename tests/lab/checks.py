@@ -19,6 +19,7 @@ from .tools.wheels import wheelhouse
 
 _SHELL_FILES = ("dev", ".ci/run", "components/**/*.sh", "tests/**/*.sh")
 _NOT_SLOW = ("-m", "not slow")
+_WITHOUT_HOSTS = ("tests/unit", "tests/registrations", "tests/engine")
 _STAND_IN_TESTS = "tests/lab/command_provider"
 
 
@@ -31,7 +32,7 @@ def check(quick: bool, slow: bool, pytest_arguments: list[str]) -> None:
 
     _fetch_all_that_tests_need(quick, slow)
     if quick or slow or pytest_arguments:
-        folders = ["--override-ini=testpaths=tests/unit tests/engine"] if quick else []
+        folders = [f"--override-ini=testpaths={' '.join(_WITHOUT_HOSTS)}"] if quick else []
         _run("pytest", *folders, *([] if slow else _NOT_SLOW), *pytest_arguments)
     else:
         _test_side_by_side()
@@ -62,7 +63,7 @@ def _fetch_all_that_tests_need(quick: bool, slow: bool) -> None:
 
 def _test_side_by_side() -> None:
     """A small cluster mostly waits, which leaves a core for the tests that need no hosts."""
-    without_hosts = (VIRTUALENV / "bin" / "pytest", *_NOT_SLOW, "tests/unit", "tests/engine", _STAND_IN_TESTS)
+    without_hosts = (VIRTUALENV / "bin" / "pytest", *_NOT_SLOW, *_WITHOUT_HOSTS, _STAND_IN_TESTS)
     with ThreadPoolExecutor() as pool:
         beside = pool.submit(subprocess.run, without_hosts, cwd=CHECKOUT, stdout=PIPE, stderr=STDOUT, text=True)
         try:
