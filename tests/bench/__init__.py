@@ -1,4 +1,4 @@
-"""./dev bench: the speed and size targets, on a lab of their own. docs/performance.md has the figures."""
+"""./dev bench: the speed and size targets, on a lab of their own. docs/tested.md has the figures."""
 
 #: By name, the function of this package that measures it. As text, so that ./dev starts without importing them.
 PARTS = {
