@@ -16,25 +16,25 @@ class NodeSecretsArgs(TypedDict, total=False):
 
 class NodeSshArgs(TypedDict, total=False):
     user: str | None
-    """Default: `ssh.user`."""
+    """This node's login name. Default: `ssh.user`."""
     private_key_file: str | None
-    """In place of the cluster's key."""
+    """This node's private key, in place of the cluster's."""
     host_key: Input[str] | None
-    """Its public key, in place of known_hosts and of the key that was pinned."""
+    """This node's public host key. It replaces the entry in known_hosts and the pinned key."""
     use_bastion: bool
-    """Off, this node is dialled directly."""
+    """If false, Slipway connects to this node directly."""
 
 
 class KubeletArgs(TypedDict, total=False):
     config: Mapping[str, Any]
-    """Fields of KubeletConfiguration; an unknown one is refused. Swap is switched off unless `failSwapOn` is false."""
+    """Fields of KubeletConfiguration; an unknown one is refused. Swap is turned off unless `failSwapOn` is false."""
 
 
 class NodeArgs(TypedDict, total=False):
     role: Required[Literal["control-plane", "worker"]]
-    """A control plane also runs an etcd member."""
+    """The node's role. A control plane also runs an etcd member."""
     address: Required[Input[str]]
-    """Where SSH goes: a host name or an IP address."""
+    """The host name or IP address that SSH connects to."""
     port: Input[int] | None
     """The SSH port. Default: `ssh.port`."""
     ssh: NodeSshArgs
@@ -42,45 +42,45 @@ class NodeArgs(TypedDict, total=False):
     ip: Input[str] | Sequence[Input[str]] | None
     """The node's address in the cluster; for dual stack, a list of two. Default: `address`, if that is an IP."""
     labels: Mapping[str, str]
-    """Labels of the Node object. One that is removed here is removed there."""
+    """Labels of the Node object. Removing a label here removes it from the Node."""
     taints: Sequence[str]
-    """Taints, as `key=value:Effect` or `key:Effect`. One that is removed here is removed there."""
+    """Taints, as `key=value:Effect` or `key:Effect`. Removing a taint here removes it from the Node."""
     schedulable: bool | None
     """Whether a control plane runs ordinary pods. Default: only if the stack has no worker."""
     instance_id: Input[str] | None
-    """Any text. A new value says that the machine was rebuilt: it is forgotten, and joins afresh."""
+    """Any string. A new value says that the machine was rebuilt: the node is force-removed and joins again."""
     kubelet: KubeletArgs
-    """Merged over the cluster's `kubelet`, for this node."""
+    """This node's kubelet settings, merged over the cluster's `kubelet`."""
     offline: bool
-    """Down for now: it is neither dialled nor evicted, and catches up once this is off. Upgrades are refused."""
+    """The host is down for now. Slipway skips it and refuses upgrades. It catches up once this is false."""
     lost: bool
-    """Dead for good: it is evicted, and never dialled. Run one `up` with this before you delete its entry."""
+    """The host will not return, so it is force-removed. Run one `up` with this before you delete the entry."""
 
 
 class BastionArgs(TypedDict, total=False):
     address: Required[Input[str]]
-    """A host name or an IP address."""
+    """The bastion's host name or IP address."""
     port: int
-    """Its SSH port."""
+    """The bastion's SSH port."""
     user: str | None
-    """Default: `ssh.user`. It needs no sudo and no shell, only TCP forwarding."""
+    """The login on the bastion. It needs TCP forwarding, but no sudo and no shell. Default: `ssh.user`."""
     private_key_file: str | None
-    """Without it: the bastion's secrets, else the key of `ssh`, else the agent."""
+    """The key for the bastion. Default: the bastion's secrets, else the key of `ssh`, else the SSH agent."""
     host_key: Input[str] | None
-    """Its public key. Default: as for any host."""
+    """The bastion's public host key. Default: the key is found as for any other host."""
 
 
 class SshArgs(TypedDict, total=False):
     user: str
-    """The login. Any other than root needs sudo."""
+    """The login name. A user other than root needs sudo."""
     port: int
-    """The port, for nodes that name none."""
+    """The SSH port of nodes that have no `port`."""
     private_key_file: str | None
-    """A key, relative to the project. Without it: the secrets below, or the SSH agent."""
+    """A private key, relative to the project. Default: the SSH secrets below, or the SSH agent."""
     host_key_checking: Literal["accept-new", "strict"]
     """A host that known_hosts does not list is pinned on first contact (`accept-new`) or refused (`strict`)."""
     known_hosts_file: str
-    """Read at first contact, with `/etc/ssh/ssh_known_hosts`. Never written."""
+    """Slipway reads this file and `/etc/ssh/ssh_known_hosts` when it first connects. It writes to neither."""
     bastion: BastionArgs | None
     """A jump host through which the nodes are reached."""
 
@@ -89,7 +89,7 @@ class HostsArgs(TypedDict, total=False):
     firewalld: bool
     """Whether the cluster's ports are opened on a host that runs firewalld when it joins."""
     sysctls: Mapping[str, str | int]
-    """More kernel settings. One that is removed here gets back the value that it had before."""
+    """More kernel settings. Removing a setting here restores the value that it had before."""
 
 
 class NetworkArgs(TypedDict, total=False):
@@ -102,7 +102,7 @@ class NetworkArgs(TypedDict, total=False):
     node_prefix: int
     """The size of each node's part of `podSubnet`."""
     node_prefix_v6: int
-    """The same for IPv6."""
+    """The size of each node's part of an IPv6 `podSubnet`."""
     dns_domain: str
     """The domain of Services' names."""
     upstream_dns: Sequence[str]
@@ -113,9 +113,9 @@ class ApiEndpointArgs(TypedDict, total=False):
     mode: Literal["local", "external", "kube-vip"]
     """How nodes reach the API: through a load balancer on each node, through yours, or at a floating address."""
     address: Input[str] | None
-    """Of your load balancer; or, for `kube-vip`, a free IP address in the control planes' subnet."""
+    """Your load balancer's address; or, for `kube-vip`, a free IP address in the control planes' subnet."""
     port: int
-    """Of your load balancer."""
+    """Your load balancer's port."""
     extra_sans: Sequence[Input[str]]
     """More names and addresses for the API server's certificate."""
     tunnel: bool | None
@@ -126,13 +126,13 @@ class ApiEndpointArgs(TypedDict, total=False):
 
 class ProxyArgs(TypedDict, total=False):
     http: str | None
-    """For http:// URLs."""
+    """The proxy for http:// URLs."""
     https: str | None
-    """For https:// URLs. Default: `http`."""
+    """The proxy for https:// URLs. Default: `http`."""
     username: str | None
-    """With the secret `proxyPassword`."""
+    """The login, with its password in the secret `proxyPassword`."""
     no_proxy: Sequence[str]
-    """Names, `.domains`, addresses and subnets to reach directly, beside the cluster's own."""
+    """Names, `.domains`, addresses and subnets to reach directly, besides the cluster's own."""
 
 
 class AuditLogArgs(TypedDict, total=False):
@@ -143,22 +143,22 @@ class AuditLogArgs(TypedDict, total=False):
     max_backups: int
     """How many old files to keep."""
     max_size: int
-    """Megabytes in each file."""
+    """The size of each file, in megabytes."""
 
 
 class OidcArgs(TypedDict, total=False):
     issuer_url: Required[str]
-    """Exactly as in the tokens' `iss`."""
+    """The issuer, exactly as in the tokens' `iss`."""
     client_id: Required[str]
     """The audience that tokens must have."""
     username_claim: str | None
-    """Default: `sub`."""
+    """The claim that holds the user's name. Default: `sub`."""
     username_prefix: str | None
-    """Default: the issuer and `#`, unless the claim is `email`. `-` for none."""
+    """The prefix of user names; `-` for none. Default: the issuer and `#`, unless the claim is `email`."""
     groups_claim: str | None
-    """Without it, users have no groups."""
+    """The claim that holds the groups. Without it, users have no groups."""
     groups_prefix: str | None
-    """Put before each group's name."""
+    """The prefix of group names."""
     ca: str | None
     """The issuer's CA, as PEM text, if it is a private one."""
 
@@ -167,11 +167,11 @@ class PodSecurityArgs(TypedDict, total=False):
     enforce: Literal["privileged", "baseline", "restricted"]
     """Pods beyond this level are refused."""
     audit: Literal["privileged", "baseline", "restricted"] | None
-    """Pods beyond it are noted in the audit log. Default: `enforce`."""
+    """Pods beyond this level are noted in the audit log. Default: `enforce`."""
     warn: Literal["privileged", "baseline", "restricted"] | None
-    """Pods beyond it get a warning. Default: `enforce`."""
+    """Pods beyond this level get a warning. Default: `enforce`."""
     exempt_namespaces: Sequence[str]
-    """Beside `kube-system` and `local-path-storage`."""
+    """Namespaces that are exempt, besides `kube-system` and `local-path-storage`."""
 
 
 class SecurityArgs(TypedDict, total=False):
@@ -199,232 +199,232 @@ class PatchArgs(TypedDict, total=False):
     kind: Required[str]
     """The kind of the objects to change. A patch that matches nothing is refused."""
     name: str | None
-    """Only the object of this name."""
+    """If set, only the object of this name is changed."""
     merge: Mapping[str, Any] | None
-    """Merged into the object. `null` removes a field; lists of named items merge by name, and others are replaced."""
+    """Fields to merge in. `null` removes a field. Lists of named items merge by name; others are replaced."""
     json_patch: Sequence[Mapping[str, Any]] | None
     """RFC 6902 operations, in place of `merge`."""
 
 
 class GatewayApiArgs(TypedDict, total=False):
     enabled: bool
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    """If false, the objects are deleted, except CRDs, Namespaces and volumes."""
     managed: bool
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    """If false, Slipway stops managing the objects: it neither changes nor deletes them."""
     wait: bool
-    """Whether `up` waits for its workloads to be ready."""
+    """Whether `up` waits for the workloads to be ready."""
     patches: Sequence[PatchArgs]
-    """Changes to its objects, made in order."""
+    """Changes to the objects, applied in order."""
     image_registry: str | None
-    """Replaces the registry of each image."""
+    """A registry that replaces the registry of each image."""
     version: str | None
-    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    """The version. Default: the installed one; for a new addon, the one that `slipway versions` shows."""
     sha256: str | None
-    """Of its manifest or chart. Required for a version outside the catalog."""
+    """The checksum of the manifest or chart. It is required for a version outside the catalog."""
     channel: Literal["standard", "experimental"]
-    """A cluster can go from standard to experimental, and not back."""
+    """The release channel. A cluster can go from standard to experimental, but not back."""
     safe_upgrades: bool
     """Whether to install the admission policy of 1.5 and later that guards these CRDs."""
 
 
 class CalicoArgs(TypedDict, total=False):
     enabled: bool
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    """If false, the objects are deleted, except CRDs, Namespaces and volumes."""
     managed: bool
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    """If false, Slipway stops managing the objects: it neither changes nor deletes them."""
     wait: bool
-    """Whether `up` waits for its workloads to be ready."""
+    """Whether `up` waits for the workloads to be ready."""
     patches: Sequence[PatchArgs]
-    """Changes to its objects, made in order."""
+    """Changes to the objects, applied in order."""
     image_registry: str | None
-    """Replaces the registry of each image."""
+    """A registry that replaces the registry of each image."""
     version: str | None
-    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    """The version. Default: the installed one; for a new addon, the one that `slipway versions` shows."""
     sha256: str | None
-    """Of its manifest or chart. Required for a version outside the catalog."""
+    """The checksum of the manifest or chart. It is required for a version outside the catalog."""
     encapsulation: Literal["vxlan", "ipip", "bgp"]
     """`bgp` routes with no tunnel, so the nodes must share a subnet or peer with your routers."""
     mtu: int | None
-    """Of pods' interfaces. Default: Calico detects it."""
+    """The MTU of pods' interfaces. Default: Calico detects it."""
 
 
 class CiliumArgs(TypedDict, total=False):
     enabled: bool
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    """If false, the objects are deleted, except CRDs, Namespaces and volumes."""
     managed: bool
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    """If false, Slipway stops managing the objects: it neither changes nor deletes them."""
     wait: bool
-    """Whether `up` waits for its workloads to be ready."""
+    """Whether `up` waits for the workloads to be ready."""
     patches: Sequence[PatchArgs]
-    """Changes to its objects, made in order."""
+    """Changes to the objects, applied in order."""
     image_registry: str | None
-    """Replaces the registry of each image."""
+    """A registry that replaces the registry of each image."""
     version: str | None
-    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    """The version. Default: the installed one; for a new addon, the one that `slipway versions` shows."""
     sha256: str | None
-    """Of its manifest or chart. Required for a version outside the catalog."""
+    """The checksum of the manifest or chart. It is required for a version outside the catalog."""
     kube_proxy_replacement: bool
     """Cilium serves Services, and kube-proxy is not installed."""
     gateway_api: bool
     """Cilium serves Gateways. Needs `kubeProxyReplacement` and `addons.gatewayApi`."""
     values: Mapping[str, Any]
-    """Values of its Helm chart."""
+    """Values for Cilium's Helm chart."""
 
 
 class FlannelArgs(TypedDict, total=False):
     enabled: bool
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    """If false, the objects are deleted, except CRDs, Namespaces and volumes."""
     managed: bool
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    """If false, Slipway stops managing the objects: it neither changes nor deletes them."""
     wait: bool
-    """Whether `up` waits for its workloads to be ready."""
+    """Whether `up` waits for the workloads to be ready."""
     patches: Sequence[PatchArgs]
-    """Changes to its objects, made in order."""
+    """Changes to the objects, applied in order."""
     image_registry: str | None
-    """Replaces the registry of each image."""
+    """A registry that replaces the registry of each image."""
     version: str | None
-    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    """The version. Default: the installed one; for a new addon, the one that `slipway versions` shows."""
     sha256: str | None
-    """Of its manifest or chart. Required for a version outside the catalog."""
+    """The checksum of the manifest or chart. It is required for a version outside the catalog."""
 
 
 class KubeRouterArgs(TypedDict, total=False):
     enabled: bool
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    """If false, the objects are deleted, except CRDs, Namespaces and volumes."""
     managed: bool
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    """If false, Slipway stops managing the objects: it neither changes nor deletes them."""
     wait: bool
-    """Whether `up` waits for its workloads to be ready."""
+    """Whether `up` waits for the workloads to be ready."""
     patches: Sequence[PatchArgs]
-    """Changes to its objects, made in order."""
+    """Changes to the objects, applied in order."""
     image_registry: str | None
-    """Replaces the registry of each image."""
+    """A registry that replaces the registry of each image."""
     version: str | None
-    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    """The version. Default: the installed one; for a new addon, the one that `slipway versions` shows."""
     sha256: str | None
-    """Of its manifest or chart. Required for a version outside the catalog."""
+    """The checksum of the manifest or chart. It is required for a version outside the catalog."""
 
 
 class NodeLocalDnsArgs(TypedDict, total=False):
     enabled: bool
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    """If false, the objects are deleted, except CRDs, Namespaces and volumes."""
     managed: bool
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    """If false, Slipway stops managing the objects: it neither changes nor deletes them."""
     wait: bool
-    """Whether `up` waits for its workloads to be ready."""
+    """Whether `up` waits for the workloads to be ready."""
     patches: Sequence[PatchArgs]
-    """Changes to its objects, made in order."""
+    """Changes to the objects, applied in order."""
     image_registry: str | None
-    """Replaces the registry of each image."""
+    """A registry that replaces the registry of each image."""
     version: str | None
-    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    """The version. Default: the installed one; for a new addon, the one that `slipway versions` shows."""
     sha256: str | None
-    """Of its manifest or chart. Required for a version outside the catalog."""
+    """The checksum of the manifest or chart. It is required for a version outside the catalog."""
 
 
 class PrometheusCrdsArgs(TypedDict, total=False):
     enabled: bool
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    """If false, the objects are deleted, except CRDs, Namespaces and volumes."""
     managed: bool
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    """If false, Slipway stops managing the objects: it neither changes nor deletes them."""
     wait: bool
-    """Whether `up` waits for its workloads to be ready."""
+    """Whether `up` waits for the workloads to be ready."""
     patches: Sequence[PatchArgs]
-    """Changes to its objects, made in order."""
+    """Changes to the objects, applied in order."""
     image_registry: str | None
-    """Replaces the registry of each image."""
+    """A registry that replaces the registry of each image."""
     version: str | None
-    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    """The version. Default: the installed one; for a new addon, the one that `slipway versions` shows."""
     sha256: str | None
-    """Of its manifest or chart. Required for a version outside the catalog."""
+    """The checksum of the manifest or chart. It is required for a version outside the catalog."""
 
 
 class CsiSnapshotsArgs(TypedDict, total=False):
     enabled: bool
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    """If false, the objects are deleted, except CRDs, Namespaces and volumes."""
     managed: bool
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    """If false, Slipway stops managing the objects: it neither changes nor deletes them."""
     wait: bool
-    """Whether `up` waits for its workloads to be ready."""
+    """Whether `up` waits for the workloads to be ready."""
     patches: Sequence[PatchArgs]
-    """Changes to its objects, made in order."""
+    """Changes to the objects, applied in order."""
     image_registry: str | None
-    """Replaces the registry of each image."""
+    """A registry that replaces the registry of each image."""
     version: str | None
-    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    """The version. Default: the installed one; for a new addon, the one that `slipway versions` shows."""
     sha256: Mapping[str, str]
-    """By file name, since it has several."""
+    """The checksums by file name, because this addon has several files."""
 
 
 class MetricsServerArgs(TypedDict, total=False):
     enabled: bool
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    """If false, the objects are deleted, except CRDs, Namespaces and volumes."""
     managed: bool
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    """If false, Slipway stops managing the objects: it neither changes nor deletes them."""
     wait: bool
-    """Whether `up` waits for its workloads to be ready."""
+    """Whether `up` waits for the workloads to be ready."""
     patches: Sequence[PatchArgs]
-    """Changes to its objects, made in order."""
+    """Changes to the objects, applied in order."""
     image_registry: str | None
-    """Replaces the registry of each image."""
+    """A registry that replaces the registry of each image."""
     version: str | None
-    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    """The version. Default: the installed one; for a new addon, the one that `slipway versions` shows."""
     sha256: str | None
-    """Of its manifest or chart. Required for a version outside the catalog."""
+    """The checksum of the manifest or chart. It is required for a version outside the catalog."""
     verify_kubelets: bool | None
-    """Default: if the cluster's CA signs the kubelets' certificates."""
+    """Whether to verify the kubelets' certificates. Default: true if the cluster's CA signs them."""
 
 
 class LocalPathArgs(TypedDict, total=False):
     enabled: bool
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    """If false, the objects are deleted, except CRDs, Namespaces and volumes."""
     managed: bool
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    """If false, Slipway stops managing the objects: it neither changes nor deletes them."""
     wait: bool
-    """Whether `up` waits for its workloads to be ready."""
+    """Whether `up` waits for the workloads to be ready."""
     patches: Sequence[PatchArgs]
-    """Changes to its objects, made in order."""
+    """Changes to the objects, applied in order."""
     image_registry: str | None
-    """Replaces the registry of each image."""
+    """A registry that replaces the registry of each image."""
     version: str | None
-    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    """The version. Default: the installed one; for a new addon, the one that `slipway versions` shows."""
     sha256: str | None
-    """Of its manifest or chart. Required for a version outside the catalog."""
+    """The checksum of the manifest or chart. It is required for a version outside the catalog."""
     path: str
-    """The folder on each node that holds the volumes. `destroy` keeps it."""
+    """The directory on each node that holds the volumes. `destroy` keeps it."""
     default_class: bool
     """Whether `local-path` is the default StorageClass."""
 
 
 class CertManagerArgs(TypedDict, total=False):
     enabled: bool
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    """If false, the objects are deleted, except CRDs, Namespaces and volumes."""
     managed: bool
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    """If false, Slipway stops managing the objects: it neither changes nor deletes them."""
     wait: bool
-    """Whether `up` waits for its workloads to be ready."""
+    """Whether `up` waits for the workloads to be ready."""
     patches: Sequence[PatchArgs]
-    """Changes to its objects, made in order."""
+    """Changes to the objects, applied in order."""
     image_registry: str | None
-    """Replaces the registry of each image."""
+    """A registry that replaces the registry of each image."""
     version: str | None
-    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    """The version. Default: the installed one; for a new addon, the one that `slipway versions` shows."""
     sha256: str | None
-    """Of its manifest or chart. Required for a version outside the catalog."""
+    """The checksum of the manifest or chart. It is required for a version outside the catalog."""
 
 
 class PoolArgs(TypedDict, total=False):
     addresses: Required[Sequence[str]]
     """Subnets, or ranges as `FIRST-LAST`."""
     protocol: Literal["l2", "bgp"]
-    """How they are announced."""
+    """How the addresses are announced."""
     auto_assign: bool
-    """Off, a Service gets one only by asking for it."""
+    """If false, a Service gets one of these addresses only by asking for it."""
 
 
 class PeerArgs(TypedDict, total=False):
     address: Required[str]
-    """The router's."""
+    """The router's IP address."""
     asn: Required[int]
     """The router's AS number."""
     local_asn: Required[int]
@@ -433,19 +433,19 @@ class PeerArgs(TypedDict, total=False):
 
 class MetallbArgs(TypedDict, total=False):
     enabled: bool
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    """If false, the objects are deleted, except CRDs, Namespaces and volumes."""
     managed: bool
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    """If false, Slipway stops managing the objects: it neither changes nor deletes them."""
     wait: bool
-    """Whether `up` waits for its workloads to be ready."""
+    """Whether `up` waits for the workloads to be ready."""
     patches: Sequence[PatchArgs]
-    """Changes to its objects, made in order."""
+    """Changes to the objects, applied in order."""
     image_registry: str | None
-    """Replaces the registry of each image."""
+    """A registry that replaces the registry of each image."""
     version: str | None
-    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    """The version. Default: the installed one; for a new addon, the one that `slipway versions` shows."""
     sha256: str | None
-    """Of its manifest or chart. Required for a version outside the catalog."""
+    """The checksum of the manifest or chart. It is required for a version outside the catalog."""
     pools: Mapping[str, PoolArgs]
     """Addresses for Services of type LoadBalancer."""
     peers: Mapping[str, PeerArgs]
@@ -454,41 +454,41 @@ class MetallbArgs(TypedDict, total=False):
 
 class EnvoyGatewayArgs(TypedDict, total=False):
     enabled: bool
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    """If false, the objects are deleted, except CRDs, Namespaces and volumes."""
     managed: bool
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    """If false, Slipway stops managing the objects: it neither changes nor deletes them."""
     wait: bool
-    """Whether `up` waits for its workloads to be ready."""
+    """Whether `up` waits for the workloads to be ready."""
     patches: Sequence[PatchArgs]
-    """Changes to its objects, made in order."""
+    """Changes to the objects, applied in order."""
     image_registry: str | None
-    """Replaces the registry of each image."""
+    """A registry that replaces the registry of each image."""
     version: str | None
-    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    """The version. Default: the installed one; for a new addon, the one that `slipway versions` shows."""
     sha256: str | None
-    """Of its manifest or chart. Required for a version outside the catalog."""
+    """The checksum of the manifest or chart. It is required for a version outside the catalog."""
 
 
 class ArgoCdArgs(TypedDict, total=False):
     enabled: bool
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    """If false, the objects are deleted, except CRDs, Namespaces and volumes."""
     managed: bool
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    """If false, Slipway stops managing the objects: it neither changes nor deletes them."""
     wait: bool
-    """Whether `up` waits for its workloads to be ready."""
+    """Whether `up` waits for the workloads to be ready."""
     patches: Sequence[PatchArgs]
-    """Changes to its objects, made in order."""
+    """Changes to the objects, applied in order."""
     image_registry: str | None
-    """Replaces the registry of each image."""
+    """A registry that replaces the registry of each image."""
     version: str | None
-    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    """The version. Default: the installed one; for a new addon, the one that `slipway versions` shows."""
     sha256: str | None
-    """Of its manifest or chart. Required for a version outside the catalog."""
+    """The checksum of the manifest or chart. It is required for a version outside the catalog."""
 
 
 class AddonsArgs(TypedDict, total=False):
     gateway_api: GatewayApiArgs | None
-    """The Gateway API's CRDs, installed before all else."""
+    """The Gateway API's CRDs. They are installed before all other objects."""
     calico: CalicoArgs
     """Settings for `network.cni: calico`."""
     cilium: CiliumArgs
@@ -500,94 +500,94 @@ class AddonsArgs(TypedDict, total=False):
     node_local_dns: NodeLocalDnsArgs | None
     """A DNS cache on each node. It has no manifest, so no version needs a checksum."""
     prometheus_crds: PrometheusCrdsArgs | None
-    """The Prometheus operator's CRDs alone."""
+    """The Prometheus operator's CRDs, without the operator."""
     csi_snapshots: CsiSnapshotsArgs | None
     """Volume snapshots: the CRDs and their controller."""
     metrics_server: MetricsServerArgs | None
     """For `kubectl top` and autoscaling."""
     local_path: LocalPathArgs | None
-    """Volumes in a folder of each node."""
+    """Volumes in a directory of each node."""
     cert_manager: CertManagerArgs | None
     """Certificates for workloads."""
     metallb: MetallbArgs | None
     """Services of type LoadBalancer, on your own network."""
     envoy_gateway: EnvoyGatewayArgs | None
-    """A Gateway controller. Its CRDs of the Gateway API come from `gatewayApi`, which it needs."""
+    """A Gateway controller. It needs `gatewayApi` for the Gateway API's CRDs."""
     argo_cd: ArgoCdArgs | None
     """GitOps, in the namespace `argocd`."""
 
 
 class ManifestsArgs(TypedDict, total=False):
     enabled: bool
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    """If false, the objects are deleted, except CRDs, Namespaces and volumes."""
     managed: bool
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    """If false, Slipway stops managing the objects: it neither changes nor deletes them."""
     wait: bool
-    """Whether `up` waits for its workloads to be ready."""
+    """Whether `up` waits for the workloads to be ready."""
     patches: Sequence[PatchArgs]
-    """Changes to its objects, made in order."""
+    """Changes to the objects, applied in order."""
     image_registry: str | None
-    """Replaces the registry of each image."""
+    """A registry that replaces the registry of each image."""
     path: str | None
-    """A file, or a folder of .yaml, .yml and .json files, relative to the project."""
+    """A file, or a directory of .yaml, .yml and .json files, relative to the project."""
     url: str | None
-    """A file, fetched where Pulumi runs."""
+    """The URL of a file. It is fetched on the machine where Pulumi runs."""
     node_path: str | None
     """A file on the first control plane. Preview cannot see into it, and it takes no patches, registry or namespace."""
     sha256: str | None
-    """Required with `url` and `nodePath`."""
+    """The file's checksum. It is required with `url` and `nodePath`."""
     namespace: str | None
-    """For objects that name none. It is made if no source defines it."""
+    """The namespace of objects that name none. It is created if no source defines it."""
     early: bool
-    """Applied beside the pod network, before the nodes are Ready: for a cloud controller."""
+    """Apply the objects with the pod network, before the nodes are Ready. A cloud controller needs this."""
 
 
 class ChartArgs(TypedDict, total=False):
     enabled: bool
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    """If false, the objects are deleted, except CRDs, Namespaces and volumes."""
     managed: bool
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    """If false, Slipway stops managing the objects: it neither changes nor deletes them."""
     wait: bool
-    """Whether `up` waits for its workloads to be ready."""
+    """Whether `up` waits for the workloads to be ready."""
     patches: Sequence[PatchArgs]
-    """Changes to its objects, made in order."""
+    """Changes to the objects, applied in order."""
     image_registry: str | None
-    """Replaces the registry of each image."""
+    """A registry that replaces the registry of each image."""
     path: str | None
-    """A chart's folder or .tgz, relative to the project."""
+    """A chart's directory or .tgz, relative to the project."""
     repository: str | None
     """An https:// or oci:// repository."""
     chart: str | None
-    """Its name in the repository."""
+    """The chart's name in the repository."""
     version: str | None
-    """Its exact version in the repository."""
+    """The chart's exact version in the repository."""
     sha256: str | None
-    """Of the .tgz, if you want it checked."""
+    """The checksum of the .tgz, if you want it checked."""
     release_name: str | None
     """What the templates see as the release's name. Default: the chart's name."""
     namespace: str
-    """It is made if no source defines it."""
+    """The chart's namespace. It is created if no source defines it."""
     values_files: Sequence[str]
     """Files of values, relative to the project. Later ones win."""
     values: Mapping[str, Any]
-    """Values, which win over the files. They are not secret."""
+    """Values, which win over the files. They are plain text in the stack file."""
     api_versions: Sequence[str]
-    """APIs that it may assume, as `group/version`, beside those of `addons` and `manifests`."""
+    """APIs that the chart may assume, as `group/version`, besides those of `addons` and `manifests`."""
     early: bool
-    """As for a manifest."""
+    """Apply the chart with the pod network, before the nodes are Ready. A cloud controller needs this."""
     release: bool
-    """Install it with Helm, for a chart with hooks or generated passwords. It then takes no patches or registry."""
+    """Install with Helm, for a chart with hooks or generated passwords. A release takes no patches or registry."""
 
 
 class VolumeArgs(TypedDict, total=False):
     host_path: Required[str]
-    """A file or folder that you have put on every control plane."""
+    """A file or directory that you have put on every control plane."""
     mount_path: str | None
-    """Default: `hostPath`."""
+    """The path inside the container. Default: `hostPath`."""
     read_only: bool
-    """Off for a folder of logs."""
+    """Set it to false for a directory of logs."""
     path_type: Literal["File", "Directory", "DirectoryOrCreate", "FileOrCreate", "Socket"] | None
-    """What the kubelet checks the path to be."""
+    """The type that the kubelet requires the path to have."""
 
 
 class ApiServerArgs(TypedDict, total=False):
@@ -596,32 +596,32 @@ class ApiServerArgs(TypedDict, total=False):
     extra_env: Mapping[str, str]
     """Environment variables. They are not secret."""
     extra_volumes: Mapping[str, VolumeArgs]
-    """Paths of the host that its flags need."""
+    """Paths of the host that the component's flags need."""
 
 
 class ControllerManagerArgs(TypedDict, total=False):
     extra_args: Mapping[str, str | int | bool | Sequence[str | int | bool]]
-    """As for `apiServer`."""
+    """Flags by name, without `--`. A list gives the flag once for each value."""
     extra_env: Mapping[str, str]
     """Environment variables. They are not secret."""
     extra_volumes: Mapping[str, VolumeArgs]
-    """Paths of the host that its flags need."""
+    """Paths of the host that the component's flags need."""
 
 
 class SchedulerArgs(TypedDict, total=False):
     extra_args: Mapping[str, str | int | bool | Sequence[str | int | bool]]
-    """As for `apiServer`."""
+    """Flags by name, without `--`. A list gives the flag once for each value."""
     extra_env: Mapping[str, str]
     """Environment variables. They are not secret."""
     extra_volumes: Mapping[str, VolumeArgs]
-    """Paths of the host that its flags need."""
+    """Paths of the host that the component's flags need."""
 
 
 class EtcdArgs(TypedDict, total=False):
     extra_args: Mapping[str, str | int | bool | Sequence[str | int | bool]]
-    """As for `apiServer`."""
+    """Flags by name, without `--`. A list gives the flag once for each value."""
     extra_env: Mapping[str, str]
-    """As for `apiServer`."""
+    """Environment variables. They are not secret."""
 
 
 class KubeProxyArgs(TypedDict, total=False):
@@ -633,26 +633,26 @@ class KubeProxyArgs(TypedDict, total=False):
 
 class ContainerdArgs(TypedDict, total=False):
     config: Mapping[str, Any]
-    """Merged into containerd's config.toml, which is of version 3."""
+    """Settings that are merged into containerd's config.toml, which has version 3."""
 
 
 class ChecksumsArgs(TypedDict, total=False):
     sha256: Mapping[str, str]
-    """By architecture. Required for a version outside the catalog."""
+    """The checksums by architecture. They are required for a version outside the catalog."""
 
 
 class ArtifactArgs(TypedDict, total=False):
     sha256: Mapping[str, str]
-    """By architecture. Required for a version outside the catalog."""
+    """The checksums by architecture. They are required for a version outside the catalog."""
     version: str | None
-    """Default: the one that the catalog pairs with the Kubernetes minor."""
+    """The version. Default: the one that the catalog pairs with the Kubernetes minor."""
 
 
 class ArtifactsArgs(TypedDict, total=False):
     kubernetes: Mapping[str, Mapping[str, ChecksumsArgs]]
-    """By version and program: for your own builds, or a patch release newer than the catalog."""
+    """Checksums by version and binary, for your own builds or a patch release newer than the catalog."""
     containerd: ArtifactArgs
-    """2.0 or later."""
+    """The container runtime, 2.0 or later."""
     runc: ArtifactArgs
     """The OCI runtime."""
     cni_plugins: ArtifactArgs
@@ -665,21 +665,21 @@ class ImagesArgs(TypedDict, total=False):
     haproxy: str
     """Each node's API load balancer."""
     kube_vip: str
-    """For `apiEndpoint.mode: kube-vip`; 0.9 or later."""
+    """The image for `apiEndpoint.mode: kube-vip`, 0.9 or later."""
 
 
 class RegistryMirrorArgs(TypedDict, total=False):
     url: Required[str]
-    """Tried before the registry itself. One whose path starts with `/v2/` is used as it is."""
+    """The mirror, which is tried before the registry. A URL whose path starts with `/v2/` is used as it is."""
     username: str | None
-    """With its secret in `registryPasswords`. They are sent as HTTP Basic."""
+    """The login, with its password in `registryPasswords`. Both are sent as HTTP Basic."""
 
 
 class MirrorArgs(TypedDict, total=False):
     files: str | None
     """Nodes fetch `https://HOST/PATH` from this URL's `/HOST/PATH`. Checksums still apply."""
     manifests: str | None
-    """A folder or URL with the same layout, from which manifests and charts are read where Pulumi runs."""
+    """A directory or URL with the same layout. Manifests and charts are read from it where Pulumi runs."""
     registries: Mapping[str, RegistryMirrorArgs]
     """Mirrors of image registries, such as `registry.k8s.io` and `docker.io`."""
     ca: str | None
@@ -688,20 +688,20 @@ class MirrorArgs(TypedDict, total=False):
 
 class PreflightArgs(TypedDict, total=False):
     skip: Sequence[str]
-    """[Checks](hosts.md#preflight) to overrule, by the names that their messages give, and kubeadm's own."""
+    """[Checks](hosts.md#preflight) to skip, by the names in their messages. kubeadm's checks count too."""
 
 
 class BackupArgs(TypedDict, total=False):
     enabled: bool
     """Whether each control plane takes backups from a timer."""
     schedule: Literal["hourly", "daily", "weekly"]
-    """How often."""
+    """How often a backup is taken."""
     keep: int
-    """How many stay on each control plane. As many of those taken before upgrades stay beside them."""
+    """How many scheduled backups stay on each control plane. As many pre-upgrade backups stay too."""
     folder: str
-    """Where they stay. `destroy` keeps it."""
+    """The directory that holds the backups. `destroy` keeps it."""
     copy_command: str | None
-    """A bash command that copies each scheduled one off the host. It runs there as root, with the file in `$1`."""
+    """A bash command that copies each scheduled backup off the host. It runs as root, with the file in `$1`."""
 
 
 class CertificatesArgs(TypedDict, total=False):
@@ -711,26 +711,26 @@ class CertificatesArgs(TypedDict, total=False):
 
 class TimeoutsArgs(TypedDict, total=False):
     connect: int
-    """For a host's SSH server to answer at first contact."""
+    """The wait for a host's SSH server during the host key scan."""
     download: int
-    """For each file and each image."""
+    """The limit for each download of a file or an image."""
     kubeadm: int
-    """For each thing that an init, a join or a roll waits on."""
+    """The limit for each wait in an init, a join or a rolling update."""
     drain: int
-    """For the pods of one node to leave it."""
+    """The wait for the pods of one node to leave it."""
     reboot: int
-    """For a host to come back from a reboot."""
+    """The wait for a host to come back from a reboot."""
     ready: int
-    """For the nodes to be Ready and DNS to answer, and for each workload of an addon."""
+    """The wait for the nodes to be Ready, for DNS to answer, and for each workload of an addon."""
 
 
 class ClusterArgs(TypedDict, total=False):
     kubernetes_version: Required[str]
-    """As x.y.z; a leading `v` is accepted. It never moves by itself."""
+    """The version, as x.y.z; a leading `v` is accepted. It never changes by itself."""
     first_control_plane: str | None
-    """The node that founds the cluster and through which it is managed. Required when there are several."""
+    """The node that bootstraps the cluster and through which it is managed. Required with several."""
     nodes: Required[Mapping[str, NodeArgs]]
-    """The hosts, by node name. Their order means nothing."""
+    """The hosts, by node name. Their order does not matter."""
     ssh: SshArgs
     """How to log in."""
     hosts: HostsArgs
@@ -744,9 +744,9 @@ class ClusterArgs(TypedDict, total=False):
     cloud_provider: Literal["external"] | None
     """Nodes wait for a cloud controller, which you bring under `manifests` or `charts` with `early: true`."""
     security: SecurityArgs
-    """[Security](security.md). A cluster founded before these were on by default gets each only by naming it."""
+    """The [security](security.md) settings."""
     addons: AddonsArgs
-    """The built-in addons. One that is named is installed."""
+    """The built-in addons. An addon that is named here is installed."""
     manifests: Mapping[str, ManifestsArgs]
     """Your own objects, from exactly one of `path`, `url` and `nodePath`. A name is only a label."""
     charts: Mapping[str, ChartArgs]
@@ -760,7 +760,7 @@ class ClusterArgs(TypedDict, total=False):
     etcd: EtcdArgs
     """Settings of etcd."""
     feature_gates: Mapping[str, bool]
-    """For every component of Kubernetes, unless that has its own value for the gate."""
+    """Feature gates for every Kubernetes component. A component's own value for a gate wins."""
     kubelet: KubeletArgs
     """Settings of every kubelet."""
     kube_proxy: KubeProxyArgs
@@ -768,9 +768,9 @@ class ClusterArgs(TypedDict, total=False):
     containerd: ContainerdArgs
     """Settings of containerd."""
     artifacts: ArtifactsArgs
-    """Downloads that depart from the catalog."""
+    """Downloads that differ from the catalog."""
     images: ImagesArgs
-    """Images that depart from the catalog."""
+    """Images that differ from the catalog."""
     mirror: MirrorArgs
     """Where to fetch from, in place of the internet."""
     preflight: PreflightArgs
@@ -782,7 +782,7 @@ class ClusterArgs(TypedDict, total=False):
     timeouts: TimeoutsArgs
     """Limits on waiting, in seconds."""
     crd_descriptions: bool
-    """Off, CRDs are applied without their descriptions: runs are faster, and `kubectl explain` has no text for them."""
+    """If false, CRDs are applied without descriptions. Runs are faster, and `kubectl explain` has no text."""
     protect: bool
     """Makes `pulumi destroy` fail before anything is removed. The hosts refuse too, whichever state asks them."""
     adopt: bool
@@ -796,9 +796,9 @@ class ClusterArgs(TypedDict, total=False):
     force_drain: Sequence[str]
     """Nodes whose unmanaged pods a drain may delete, and that may be removed with local volumes or while down."""
     recover_from: str | None
-    """The one control plane that is left when the others are `lost`. etcd starts anew from its data."""
+    """The one control plane that is left when the others are `lost`. etcd starts again from its data."""
     restore_from: str | None
-    """A backup, relative to the project, that a new stack founds its cluster from."""
+    """A backup, relative to the project, from which a new stack bootstraps its cluster."""
     ssh_private_key: Input[str]
     ssh_private_key_password: Input[str]
     ssh_password: Input[str]

@@ -30,13 +30,13 @@ def end_of_life(minor: str) -> datetime.date:
 
 
 def etcd_floor(kubernetes_version: str) -> str | None:
-    """For a minor that moves etcd to a new line: the tag of the oldest etcd that can make that move."""
+    """If this Kubernetes minor moves etcd to a new minor, returns the minimum etcd version for that move."""
     floor: str | None = _CATALOG["minors"][minor_of(kubernetes_version)].get("etcdFloor")
     return floor
 
 
 def versions(program: str) -> list[str]:
-    """Those with known checksums, oldest first."""
+    """Returns the versions with known checksums, oldest first."""
     return sorted(_CATALOG["downloads"][program]["sha256"], key=numbers)
 
 
@@ -45,7 +45,7 @@ def kubernetes_versions() -> list[str]:
 
 
 def patch_range(minor: str) -> str:
-    """Such as `1.34.0-1.34.12`. A test holds the catalog to ranges without gaps."""
+    """Returns a range such as `1.34.0-1.34.12`. A test holds the catalog to ranges without gaps."""
     return f"{_patches(minor)[0]}-{newest_patch(minor)}"
 
 
@@ -64,7 +64,7 @@ def default_version(program: str, kubernetes_version: str) -> str:
 
 
 def checksums(program: str, version: str) -> dict[str, str]:
-    """By architecture; empty for a version outside the catalog."""
+    """Returns the checksums by architecture. A version outside the catalog has none."""
     return dict(_CATALOG["downloads"][program]["sha256"].get(version, {}))
 
 
@@ -85,7 +85,7 @@ def addon_versions(addon: str) -> list[str]:
 
 
 def addon_files(addon: str, version: str) -> dict[str, str | None]:
-    """The checksum of each URL; none for a version outside the catalog."""
+    """Returns the checksum of each URL, or None for a version outside the catalog."""
     files = _CATALOG["addons"][addon]["files"]
     return {template.format(version=version): known.get(version) for template, known in files.items()}
 

@@ -1,4 +1,4 @@
-"""The `slipway` command, for what Pulumi has no verb for. It never changes a cluster."""
+"""The `slipway` command, for what Pulumi has no command for. It never changes a cluster."""
 
 import argparse
 import importlib.metadata
@@ -20,7 +20,7 @@ _JSON = "print JSON in place of a table"
 
 
 def _parser() -> argparse.ArgumentParser:
-    description = "Clusters are made and changed with `pulumi up`. This does what Pulumi has no verb for."
+    description = "Clusters are made and changed with `pulumi up`. This command does what Pulumi has no command for."
     parser = argparse.ArgumentParser(prog="slipway", description=description, epilog=_EXITS)
     parser.add_argument("--version", action="version", version=importlib.metadata.version("pulumi-slipway"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -35,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
         return made.add_argument
 
     add = command("import", importer.run, "make a stack file from a Kubespray inventory", reads_stack=False)
-    add("inventory", type=Path, metavar="INVENTORY", help="its file, or its folder; group_vars are read too")
+    add("inventory", type=Path, metavar="INVENTORY", help="its file, or its directory; group_vars are read too")
     add("-s", "--stack", metavar="NAME", help="write it as this stack's, unless that exists; default: print it")
     add("--kubernetes-version", metavar="X.Y.Z", help="in place of kube_version")
 
@@ -48,13 +48,13 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command("mirror", mirror.run, "list all that the stack downloads, or download it for an air gap")
     add("--json", action="store_true", help=_JSON)
-    add("-o", "--output", type=Path, metavar="FOLDER", help="download into this folder; without it, only list")
+    add("-o", "--output", type=Path, metavar="DIR", help="download into this directory; without it, only list")
     add("--arch", action="append", choices=catalog.ARCHITECTURES, help="of the nodes; may be repeated; default: amd64")
     platforms = [f"{system}-{arch}" for system in ("linux", "darwin") for arch in catalog.ARCHITECTURES]
     add("--platform", choices=platforms, help="where Pulumi will run; default: as here")
     add("--no-images", action="store_true", help="download no images, and so need no skopeo")
 
-    command("tunnel", tunnel.run, "lead the stack's kubeconfig to an API that only SSH reaches")
+    command("tunnel", tunnel.run, "forward the stack's kubeconfig to an API server that only SSH reaches")
     command("versions", versions.run, "list the supported versions", reads_stack=False)
     command("schema", schema.run, "print the JSON Schema of the stack file", reads_stack=False)
     return parser
@@ -70,6 +70,6 @@ def main() -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        # Or Python would fail again as it flushes at exit.
+        # Without this, Python would fail again when it flushes stdout at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 2

@@ -33,7 +33,7 @@ def _pod_network(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
             text = f"would do nothing, as network.cni is {config.network.cni}. Remove it, or set network.cni to {cni}."
             yield Problem(("addons", key), text)
         elif not config.addons.by_key()[key].enabled:
-            text = "cannot switch the pod network off. Remove it; `managed: false` hands the network over."
+            text = "cannot switch the pod network off. Remove it; `managed: false` stops managing the network."
             yield Problem(("addons", key, "enabled"), text)
 
 
@@ -56,7 +56,8 @@ def _gateway_users(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
 
 
 def _metallb(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
-    if not (metallb := config.addons.metallb):
+    metallb = config.addons.metallb
+    if not metallb:
         return
     taken = [(what, address_range(f"{ip}-{ip}")) for what, ip in config.addresses_in_use()]
     for key, subnets in (("podSubnet", config.network.pod_subnet), ("serviceSubnet", config.network.service_subnet)):
@@ -65,8 +66,10 @@ def _metallb(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
         path = ("addons", "metallb", "pools", name)
         for text in pool.addresses:
             first, last = address_range(text)
-            if clash := next((what for what, (low, high) in taken if first <= high and low <= last), None):
-                yield Problem((*path, "addresses"), f"{text} overlaps {clash}. Use addresses that nothing else has.")
+            clashes = [what for what, (low, high) in taken if first <= high and low <= last]
+            if clashes:
+                remedy = "Use addresses that nothing else has."
+                yield Problem((*path, "addresses"), f"{text} overlaps {clashes[0]}. {remedy}")
             taken.append((f"the pool {name}", (first, last)))
         if pool.protocol == "bgp" and not metallb.peers and intact("addons", "metallb", "peers", whole=True):
             yield Problem((*path, "protocol"), "is bgp, and there is no router to tell. Add addons.metallb.peers.")

@@ -3,6 +3,7 @@
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, field_validator
+from pydantic.alias_generators import to_camel
 
 from .. import catalog
 from . import values as v
@@ -14,15 +15,15 @@ _Asn = Annotated[v.WholeNumber, Field(ge=1, le=2**32 - 1)]
 
 
 class Addon(Applied):
-    #: Its name in the catalog.
+    #: The addon's name in the catalog.
     upstream: ClassVar[str]
     #: The namespace of its objects that name none.
     default_namespace: ClassVar[str | None] = None
 
     version: v.Version | None = None
-    """Default: the catalog's (`slipway versions`), which a new Slipway may move."""
+    """The version. Default: the installed one; for a new addon, the one that `slipway versions` shows."""
     sha256: v.Sha256 | None = None
-    """Of its manifest or chart. Required for a version outside the catalog."""
+    """The checksum of the manifest or chart. It is required for a version outside the catalog."""
 
     @property
     def catalog_name(self) -> str:
@@ -33,7 +34,7 @@ class Addon(Applied):
         return self.version or catalog.default_addon_version(self.catalog_name)
 
     def files(self) -> dict[str, str | None]:
-        """The checksum of each URL, where one is known."""
+        """Returns the checksum of each URL, or None where no checksum is known."""
         known = catalog.addon_files(self.catalog_name, self.resolved_version)
         return {url: self._given_checksum(url) or sha256 for url, sha256 in known.items()}
 
@@ -43,7 +44,7 @@ class Addon(Applied):
 
 class GatewayApi(Addon):
     channel: Literal["standard", "experimental"] = "standard"
-    """A cluster can go from standard to experimental, and not back."""
+    """The release channel. A cluster can go from standard to experimental, but not back."""
     safe_upgrades: bool = True
     """Whether to install the admission policy of 1.5 and later that guards these CRDs."""
 
@@ -57,7 +58,7 @@ class Calico(Addon):
     encapsulation: Literal["vxlan", "ipip", "bgp"] = "vxlan"
     """`bgp` routes with no tunnel, so the nodes must share a subnet or peer with your routers."""
     mtu: Annotated[v.WholeNumber, Field(ge=576, le=65535)] | None = None
-    """Of pods' interfaces. Default: Calico detects it."""
+    """The MTU of pods' interfaces. Default: Calico detects it."""
 
 
 class Cilium(Addon):
@@ -68,7 +69,7 @@ class Cilium(Addon):
     gateway_api: bool = False
     """Cilium serves Gateways. Needs `kubeProxyReplacement` and `addons.gatewayApi`."""
     values: RawSettings = {}
-    """Values of its Helm chart."""
+    """Values for Cilium's Helm chart."""
 
 
 class Flannel(Addon):
@@ -82,7 +83,7 @@ class KubeRouter(Addon):
 class MetricsServer(Addon):
     upstream = "metrics-server"
     verify_kubelets: bool | None = None
-    """Default: if the cluster's CA signs the kubelets' certificates."""
+    """Whether to verify the kubelets' certificates. Default: true if the cluster's CA signs them."""
 
 
 class NodeLocalDns(Addon):
@@ -97,14 +98,14 @@ class Pool(Section):
     addresses: Annotated[list[v.AddressRange], Field(min_length=1)]
     """Subnets, or ranges as `FIRST-LAST`."""
     protocol: Literal["l2", "bgp"] = "l2"
-    """How they are announced."""
+    """How the addresses are announced."""
     auto_assign: bool = True
-    """Off, a Service gets one only by asking for it."""
+    """If false, a Service gets one of these addresses only by asking for it."""
 
 
 class Peer(Section):
     address: v.NodeIp
-    """The router's."""
+    """The router's IP address."""
     asn: _Asn
     """The router's AS number."""
     local_asn: _Asn
@@ -122,7 +123,7 @@ class Metallb(Addon):
 class LocalPath(Addon):
     upstream = "local-path"
     path: v.VolumePath = "/opt/local-path-provisioner"
-    """The folder on each node that holds the volumes. `destroy` keeps it."""
+    """The directory on each node that holds the volumes. `destroy` keeps it."""
     default_class: bool = False
     """Whether `local-path` is the default StorageClass."""
 
@@ -147,7 +148,7 @@ class PrometheusCrds(Addon):
 class CsiSnapshots(Addon):
     upstream = "csi-snapshots"
     sha256: dict[v.Line, v.Sha256] = {}  # type: ignore[assignment]
-    """By file name, since it has several."""
+    """The checksums by file name, because this addon has several files."""
 
     def _given_checksum(self, url: str) -> str | None:
         return self.sha256.get(url.rsplit("/", 1)[1])
@@ -156,7 +157,7 @@ class CsiSnapshots(Addon):
 class Addons(Section):
     # Each field has a module of the same name in addons/. An addon may use the webhooks of those above it.
     gateway_api: GatewayApi | None = None
-    """The Gateway API's CRDs, installed before all else."""
+    """The Gateway API's CRDs. They are installed before all other objects."""
     calico: Calico = Calico()
     """Settings for `network.cni: calico`."""
     cilium: Cilium = Cilium()
@@ -168,19 +169,19 @@ class Addons(Section):
     node_local_dns: NodeLocalDns | None = None
     """A DNS cache on each node. It has no manifest, so no version needs a checksum."""
     prometheus_crds: PrometheusCrds | None = None
-    """The Prometheus operator's CRDs alone."""
+    """The Prometheus operator's CRDs, without the operator."""
     csi_snapshots: CsiSnapshots | None = None
     """Volume snapshots: the CRDs and their controller."""
     metrics_server: MetricsServer | None = None
     """For `kubectl top` and autoscaling."""
     local_path: LocalPath | None = None
-    """Volumes in a folder of each node."""
+    """Volumes in a directory of each node."""
     cert_manager: CertManager | None = None
     """Certificates for workloads."""
     metallb: Metallb | None = None
     """Services of type LoadBalancer, on your own network."""
     envoy_gateway: EnvoyGateway | None = None
-    """A Gateway controller. Its CRDs of the Gateway API come from `gatewayApi`, which it needs."""
+    """A Gateway controller. It needs `gatewayApi` for the Gateway API's CRDs."""
     argo_cd: ArgoCd | None = None
     """GitOps, in the namespace `argocd`."""
 
@@ -192,9 +193,8 @@ class Addons(Section):
         return value
 
     def by_key(self) -> dict[str, Addon]:
-        """Those that have settings, on or off, the pod networks among them."""
-        fields = type(self).model_fields.items()
-        return {field.alias or name: getattr(self, name) for name, field in fields if getattr(self, name)}
+        """Returns the addons that the stack file names, enabled or not, and every pod network."""
+        return {to_camel(name): addon for name, addon in self if addon}
 
 
 #: The key under `addons` of each value of `network.cni`.

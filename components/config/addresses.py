@@ -1,4 +1,4 @@
-"""IP addresses, subnets and ranges, of either family. Each refusal says what the value should look like."""
+"""IP addresses, subnets and ranges, of either family. Each error says what the value should look like."""
 
 import ipaddress
 import re
@@ -28,7 +28,7 @@ def node_ip(text: str) -> str:
 
 
 def dns_server(text: str) -> str:
-    """Clouds have theirs at link-local addresses."""
+    """A link-local address is allowed, because clouds have their DNS servers there."""
     ip = as_ip(text)
     if not is_node_ip(text) and not (ip and ip.version == 4 and ip.is_link_local):
         raise ValueError(f"{show(text)} cannot be asked from a pod. Give an IP address that is not a loopback one.")
@@ -48,7 +48,7 @@ def subnet(text: str) -> str:
 
 
 def one_for_each_family(check: Callable[[str], str]) -> BeforeValidator:
-    """Takes a list, or kubeadm's form with a comma, and keeps the latter."""
+    """Accepts a list, or kubeadm's form with a comma. The model holds the form with a comma."""
 
     def joined(value: object) -> object:
         items = value.split(",") if isinstance(value, str) else value
@@ -63,7 +63,7 @@ def one_for_each_family(check: Callable[[str], str]) -> BeforeValidator:
 
 
 def address_range(text: str) -> tuple[tuple[int, int], tuple[int, int]]:
-    """Its ends, each as its IP version and its number, so that any two can be compared."""
+    """Returns the first and last address, each as its IP version and number, so that any two can be compared."""
     try:
         if "-" in text:
             first, last = (ipaddress.ip_address(end.strip()) for end in text.split("-", 1))

@@ -13,9 +13,9 @@ class Patch(Section):
     kind: v.Line
     """The kind of the objects to change. A patch that matches nothing is refused."""
     name: v.Line | None = None
-    """Only the object of this name."""
+    """If set, only the object of this name is changed."""
     merge: RawSettings | None = None
-    """Merged into the object. `null` removes a field; lists of named items merge by name, and others are replaced."""
+    """Fields to merge in. `null` removes a field. Lists of named items merge by name; others are replaced."""
     json_patch: list[RawSettings] | None = None
     """RFC 6902 operations, in place of `merge`."""
 
@@ -28,12 +28,12 @@ class Patch(Section):
 
 class Applied(Section):
     enabled: bool = True
-    """Off, its objects are deleted, but for CRDs, Namespaces and volumes."""
+    """If false, the objects are deleted, except CRDs, Namespaces and volumes."""
     managed: bool = True
-    """Off, its objects are left to someone else: Slipway neither changes nor deletes them."""
+    """If false, Slipway stops managing the objects: it neither changes nor deletes them."""
     wait: bool = True
-    """Whether `up` waits for its workloads to be ready."""
+    """Whether `up` waits for the workloads to be ready."""
     patches: list[Patch] = []
-    """Changes to its objects, made in order."""
+    """Changes to the objects, applied in order."""
     image_registry: v.ImagePrefix | None = None
-    """Replaces the registry of each image."""
+    """A registry that replaces the registry of each image."""

@@ -10,7 +10,7 @@ from .models import SECRETS, ClusterConfig
 from .nesting import refuse_deep_nesting
 from .schema import bare, fields
 
-#: By model, the keys that a preview can do without.
+#: By model, the keys whose values may be unknown in preview.
 MAY_BE_UNKNOWN = {
     "NodeConfig": ("address", "ip", "port", "instanceId"),
     "NodeSsh": ("hostKey",),
@@ -40,11 +40,12 @@ def snake_case(key: str) -> str:
 
 
 def as_stack_values(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Keys that are the user's own, such as labels and raw settings, stay as they are. So do those in camel case."""
+    """Renames keys to camel case. The user's own keys, such as labels and raw settings, stay as they are."""
     refuse_deep_nesting(arguments)
     secret_keys = {snake_case(key): key for key in SECRETS}
     values: dict[str, Any] = {secret_keys.get(k, k): v for k, v in _renamed(arguments, ClusterConfig).items()}
-    if isinstance(of_nodes := values.get("nodeSecrets"), dict):
+    of_nodes = values.get("nodeSecrets")
+    if isinstance(of_nodes, dict):
         values["nodeSecrets"] = {
             name: {secret_keys.get(k, k): v for k, v in own.items()} if isinstance(own, dict) else own
             for name, own in of_nodes.items()
@@ -62,7 +63,8 @@ def _renamed(value: Any, annotation: Any) -> Any:
         return value
     # A number as a key, such as a port, becomes a string, as it does in a stack file.
     value = {str(key) if type(key) is int else key: item for key, item in value.items()}
-    if not (known := fields(annotation)):
+    known = fields(annotation)
+    if not known:
         return {key: _renamed(item, inner) for key, item in value.items()}
     aliases = {snake_case(key): key for key in known}
     named = {aliases.get(key, key): item for key, item in value.items() if item is not None}
@@ -75,15 +77,19 @@ def typed_arguments() -> str:
     def type_of(part: dict[str, Any], may_be_unknown: bool = False) -> str:
         if "anyOf" in part:
             return " | ".join(type_of(each, may_be_unknown) for each in part["anyOf"])
-        if name := part.get("$ref", "").rpartition("/")[2]:
+        if "$ref" in part:
+            name = part["$ref"].rpartition("/")[2]
             return define(name, schema["$defs"][name]) if "properties" in schema["$defs"][name] else "Any"
-        if choices := part.get("enum", [part["const"]] if "const" in part else None):
+        if "enum" in part or "const" in part:
+            choices = part.get("enum") or [part["const"]]
             return "Literal[{}]".format(", ".join(f'"{choice}"' for choice in choices))
         if part.get("type") == "array":
             return f"Sequence[{type_of(part['items'], may_be_unknown)}]"
         if part.get("type") == "object":
             return f"Mapping[str, {type_of(part['additionalProperties'])}]"
-        return f"Input[{_TYPES[part['type']]}]" if may_be_unknown and part["type"] != "null" else _TYPES[part["type"]]
+        if may_be_unknown and part["type"] != "null":
+            return f"Input[{_TYPES[part['type']]}]"
+        return _TYPES[part["type"]]
 
     def define(name: str, model: dict[str, Any]) -> str:
         title = f"{name.removesuffix('Config')}Args"

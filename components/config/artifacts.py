@@ -9,19 +9,19 @@ from .section import Section
 
 class Checksums(Section):
     sha256: dict[Literal["amd64", "arm64"], v.Sha256] = {}
-    """By architecture. Required for a version outside the catalog."""
+    """The checksums by architecture. They are required for a version outside the catalog."""
 
 
 class Artifact(Checksums):
     version: v.Version | None = None
-    """Default: the one that the catalog pairs with the Kubernetes minor."""
+    """The version. Default: the one that the catalog pairs with the Kubernetes minor."""
 
 
 class Artifacts(Section):
     kubernetes: dict[v.Version, dict[Literal["kubeadm", "kubelet", "kubectl"], Checksums]] = {}
-    """By version and program: for your own builds, or a patch release newer than the catalog."""
+    """Checksums by version and binary, for your own builds or a patch release newer than the catalog."""
     containerd: Artifact = Artifact()
-    """2.0 or later."""
+    """The container runtime, 2.0 or later."""
     runc: Artifact = Artifact()
     """The OCI runtime."""
     cni_plugins: Artifact = Artifact()
@@ -34,21 +34,21 @@ class Images(Section):
     haproxy: v.ImageName = catalog.image("haproxy")
     """Each node's API load balancer."""
     kube_vip: v.ImageName = catalog.image("kube-vip")
-    """For `apiEndpoint.mode: kube-vip`; 0.9 or later."""
+    """The image for `apiEndpoint.mode: kube-vip`, 0.9 or later."""
 
 
 class RegistryMirror(Section):
     url: v.BaseUrl
-    """Tried before the registry itself. One whose path starts with `/v2/` is used as it is."""
+    """The mirror, which is tried before the registry. A URL whose path starts with `/v2/` is used as it is."""
     username: v.Line | None = None
-    """With its secret in `registryPasswords`. They are sent as HTTP Basic."""
+    """The login, with its password in `registryPasswords`. Both are sent as HTTP Basic."""
 
 
 class Mirror(Section):
     files: v.BaseUrl | None = None
     """Nodes fetch `https://HOST/PATH` from this URL's `/HOST/PATH`. Checksums still apply."""
-    manifests: v.FolderOrUrl | None = None
-    """A folder or URL with the same layout, from which manifests and charts are read where Pulumi runs."""
+    manifests: v.DirectoryOrUrl | None = None
+    """A directory or URL with the same layout. Manifests and charts are read from it where Pulumi runs."""
     registries: dict[v.Registry, RegistryMirror] = {}
     """Mirrors of image registries, such as `registry.k8s.io` and `docker.io`."""
     ca: v.Certificates | None = None

@@ -15,7 +15,7 @@ _DIGEST_SIZE = 32
 
 
 class BadBackupError(Exception):
-    """Its text continues a sentence that begins with the file's name."""
+    """The message continues a sentence that begins with the file's name."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class BackupFile:
 
 
 def read_backup(path: Path) -> BackupFile:
-    """Reads all of it, so that damage shows before a host is changed or an older backup is trusted less."""
+    """Reads the whole file, so that damage is found before a host is changed."""
     try:
         with path.open("rb") as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()
@@ -54,7 +54,8 @@ def _check_archive(path: Path) -> dict[str, str]:
         # gzip checks its sum only at the very end.
         while archive.fileobj.read(1 << 20):
             pass
-    if missing := sorted(_NEEDED - names):
+    missing = sorted(_NEEDED - names)
+    if missing:
         raise BadBackupError(f"has no {missing[0]}, so it is no backup of Slipway's")
     info = dict(line.split("=", 1) for line in lines if "=" in line)
     # A reset saves a copy of etcd's own file, which does not end with a digest as a snapshot does.
@@ -78,7 +79,10 @@ def _refuse_encrypted_objects(path: Path) -> None:
 
 def _ends_with_its_digest(snapshot: IO[bytes], size: int) -> bool:
     digest, left = hashlib.sha256(), size - _DIGEST_SIZE
-    while left > 0 and (block := snapshot.read(min(left, 1 << 20))):
+    while left > 0:
+        block = snapshot.read(min(left, 1 << 20))
+        if not block:
+            break
         digest.update(block)
         left -= len(block)
     return snapshot.read() == digest.digest()

@@ -1,7 +1,7 @@
 """The fields of KubeletConfiguration (v1beta1) and KubeProxyConfiguration (v1alpha1), from Kubernetes 1.33 to 1.37.
 
 They are the JSON names in the `types.go` of k8s.io/kubelet, k8s.io/kube-proxy and k8s.io/component-base.
-A test has the kubeadm of each minor judge them. Add a new minor's fields here when it enters the catalog.
+A test validates them with the kubeadm of each minor. Add a new minor's fields here when it enters the catalog.
 """
 
 from typing import Any

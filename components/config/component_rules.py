@@ -64,15 +64,14 @@ def _is_a(value: Any, expected: type) -> bool:
 
 
 def _remedy(key: str, shape: dict[str, Shape]) -> str:
-    if places := places_in_shape(key, shape):
-        return f"The nearest is {' or '.join(places)}."
-    if field := nearest(key, shape):
-        return f"The nearest is {field}."
+    suggestion = " or ".join(places_in_shape(key, shape)) or nearest(key, shape)
+    if suggestion:
+        return f"The nearest is {suggestion}."
     return "Remove it, or look it up in Kubernetes' reference of configuration APIs."
 
 
 def _health_checks(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
-    """With these the kubelet runs, but kubeadm and Slipway wait for it in vain."""
+    """With these settings the kubelet runs, but kubeadm and Slipway wait for it in vain."""
     for path, settings in _kubelet_settings(config):
         if settings.get("healthzPort") == 0:
             yield Problem((*path, "healthzPort"), "is 0, which turns off the kubelet's health check. Remove it.")

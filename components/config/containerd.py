@@ -21,4 +21,4 @@ class Containerd(Section):
             ("plugins", CRI_RUNTIME, "containerd", "runtimes", "runc", "options", "SystemdCgroup"),
         ),
     ] = {}
-    """Merged into containerd's config.toml, which is of version 3."""
+    """Settings that are merged into containerd's config.toml, which has version 3."""

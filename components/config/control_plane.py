@@ -21,9 +21,10 @@ def items_of(values: list[str]) -> list[str]:
     return [item.strip() for value in values for item in value.split(",") if item.strip()]
 
 
-def _but(*owned: str) -> AfterValidator:
+def _except(*owned: str) -> AfterValidator:
     def check(flags: dict[str, Any]) -> dict[str, Any]:
-        if taken := sorted(flags.keys() & owned):
+        taken = sorted(flags.keys() & owned)
+        if taken:
             raise ValueError(f"{taken[0]} is set by Slipway. Remove it.")
         return flags
 
@@ -32,13 +33,13 @@ def _but(*owned: str) -> AfterValidator:
 
 class Volume(Section):
     host_path: v.AbsolutePath
-    """A file or folder that you have put on every control plane."""
+    """A file or directory that you have put on every control plane."""
     mount_path: v.AbsolutePath | None = None
-    """Default: `hostPath`."""
+    """The path inside the container. Default: `hostPath`."""
     read_only: bool = True
-    """Off for a folder of logs."""
+    """Set it to false for a directory of logs."""
     path_type: Literal["File", "Directory", "DirectoryOrCreate", "FileOrCreate", "Socket"] | None = None
-    """What the kubelet checks the path to be."""
+    """The type that the kubelet requires the path to have."""
 
 
 class Component(Section):
@@ -47,10 +48,10 @@ class Component(Section):
     extra_env: dict[v.VariableName, v.Line] = {}
     """Environment variables. They are not secret."""
     extra_volumes: dict[v.DnsLabel, Volume] = {}
-    """Paths of the host that its flags need."""
+    """Paths of the host that the component's flags need."""
 
     def on_host(self, path: str) -> str:
-        """Where the host has the file that the component sees at that path."""
+        """Returns the path on the host of the file that the component sees at `path`."""
         inside = PurePosixPath(path)
         mounts = {volume.mount_path or volume.host_path: volume.host_path for volume in self.extra_volumes.values()}
         # The deepest mount hides the others.
@@ -62,7 +63,7 @@ class Component(Section):
 
 class ApiServer(Component):
     extra_args: Annotated[
-        v.Flags, _but("advertise-address", "bind-address", "secure-port", "service-cluster-ip-range")
+        v.Flags, _except("advertise-address", "bind-address", "secure-port", "service-cluster-ip-range")
     ] = {}
     """Flags by name, without `--`. A list gives the flag once for each value."""
 
@@ -75,18 +76,18 @@ class ApiServer(Component):
 
 class ControllerManager(Component):
     extra_args: Annotated[
-        v.Flags, _but("cluster-cidr", "node-cidr-mask-size", "secure-port", "service-cluster-ip-range")
+        v.Flags, _except("cluster-cidr", "node-cidr-mask-size", "secure-port", "service-cluster-ip-range")
     ] = {}
-    """As for `apiServer`."""
+    """Flags by name, without `--`. A list gives the flag once for each value."""
 
 
 class Scheduler(Component):
-    extra_args: Annotated[v.Flags, _but("secure-port")] = {}
-    """As for `apiServer`."""
+    extra_args: Annotated[v.Flags, _except("secure-port")] = {}
+    """Flags by name, without `--`. A list gives the flag once for each value."""
 
 
 class Etcd(Section):
-    extra_args: Annotated[v.Flags, _but(*_ETCD_OWNED)] = {}
-    """As for `apiServer`."""
-    extra_env: Annotated[dict[v.VariableName, v.Line], _but(*_ETCD_OWNED_VARIABLES)] = {}
-    """As for `apiServer`."""
+    extra_args: Annotated[v.Flags, _except(*_ETCD_OWNED)] = {}
+    """Flags by name, without `--`. A list gives the flag once for each value."""
+    extra_env: Annotated[dict[v.VariableName, v.Line], _except(*_ETCD_OWNED_VARIABLES)] = {}
+    """Environment variables. They are not secret."""

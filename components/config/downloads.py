@@ -1,4 +1,4 @@
-"""What hosts download: the catalog, with the stack's departures from it."""
+"""What hosts download: the catalog's files, with the stack's changes to them."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from .problems import KeyPath
 class Download:
     program: str
     version: str
-    #: By architecture.
+    #: The checksums by architecture.
     sha256: dict[str, str]
     #: Where the stack file would give its checksums.
     key: KeyPath
@@ -23,7 +23,7 @@ class Download:
 
 
 def runtime_artifacts(config: ClusterConfig) -> dict[str, tuple[str, Artifact]]:
-    """By program: its key under `artifacts`, and what the stack says there."""
+    """Returns, for each binary, its key under `artifacts` and the stack's settings there."""
     given = config.artifacts
     return {
         "containerd": ("containerd", given.containerd),

@@ -13,7 +13,9 @@ _NOT_BOOLEAN = ("no", "off")
 
 def _is_off(component: Component, flag: str) -> bool:
     values = component.extra_args.get(flag)
-    return values is not None and bool(values) and (values[-1] in _FALSE or values[-1].lower() in _NOT_BOOLEAN)
+    if not values:
+        return False
+    return values[-1] in _FALSE or values[-1].lower() in _NOT_BOOLEAN
 
 
 def _api_server(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
@@ -42,7 +44,7 @@ def _admission(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
 
 
 def _anonymous(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
-    """The key makes an authentication config, and the API server refuses these flags beside one."""
+    """restrictAnonymous writes an authentication config, and the API server refuses these flags with one."""
     if not config.security.restrict_anonymous:
         return
     path = ("security", "restrictAnonymous")

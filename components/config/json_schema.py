@@ -1,4 +1,4 @@
-"""components/stack.schema.json, made from the models. It helps an editor; the models have the last word."""
+"""components/stack.schema.json, made from the models. It is for editors; the models do the validation."""
 
 import json
 from typing import Any
@@ -17,7 +17,7 @@ def stack_file_schema() -> str:
         "type": "object",
         "properties": {f"slipway:{key}": value for key, value in keys.items()},
         "required": [f"slipway:{key}" for key in models["required"]],
-        # Those of Pulumi and its providers.
+        # These are the keys of Pulumi and its providers.
         "patternProperties": {"^(?!slipway:).+:": {}},
         "additionalProperties": False,
     }
@@ -26,12 +26,14 @@ def stack_file_schema() -> str:
 
 
 def _tidy(schema: Any) -> Any:
-    """Without titles, which only repeat the keys, and without whole sections as defaults."""
+    """Drops titles, which only repeat the keys, and defaults that are whole sections."""
     if isinstance(schema, list):
         return list(map(_tidy, schema))
     if not isinstance(schema, dict):
         return schema
     if "properties" in schema and isinstance(schema.get("title"), str):
         schema = {key: value for key, value in schema.items() if key != "description"}
-    needless = {"title"} | ({"default"} if isinstance(schema.get("default"), dict | list | None) else set())
+    needless = {"title"}
+    if isinstance(schema.get("default"), dict | list | None):
+        needless.add("default")
     return {key: _tidy(value) for key, value in schema.items() if key not in needless}

@@ -16,7 +16,7 @@ _EXPECTED = {
     "int_type": "a whole number",
     "int_parsing": "a whole number",
     "int_from_float": "a whole number",
-    "string_type": "text",
+    "string_type": "a string",
 }
 
 
@@ -45,9 +45,9 @@ def explain(error: ErrorDetails) -> Problem:
         case "too_long":
             text = f"has {context['actual_length']} items. Give at most {context['max_length']}."
         case "string_type" if isinstance(value, int | float):
-            text = f"YAML read this as {show(value)}, not as text. Put it in quotes."
+            text = f"YAML read this as {show(value)}, not as a string. Put it in quotes."
         case kind if kind in _EXPECTED:
-            # What stands in place of a mapping or a list, or is one, may be a chart's values or a Secret's patch.
+            # A mapping or a list, or a value in place of one, may hold a chart's values or a Secret's patch.
             may_be_secret = kind in ("dict_type", "model_type", "list_type") or isinstance(value, dict | list | None)
             text = f"is {kind_of(value) if may_be_secret else show(value)}. Give {_EXPECTED[kind]}."
         case _:

@@ -20,7 +20,7 @@ from .security import Security
 from .taints import CONTROL_PLANE_TAINT, Taint
 
 MAX_NODES = 5000
-#: Where a control plane has the files that Slipway's own flags name.
+#: The directory in which a control plane has the files that Slipway's own flags name.
 API_FILES = "/etc/kubernetes/slipway"
 ENCRYPTION_FILE = f"{API_FILES}/encryption.yaml"
 
@@ -32,20 +32,20 @@ SECRETS = {
     "sudoPassword": "The password that sudo asks for.",
     "nodeSecrets": "By node, any of the four above. Set one with `--path nodeSecrets.w1.sudoPassword`.",
     "bastionPrivateKey": "The text of the bastion's key, in place of `ssh.bastion.privateKeyFile`.",
-    "bastionPrivateKeyPassword": "Its passphrase.",
+    "bastionPrivateKeyPassword": "The passphrase of the bastion's key.",
     "bastionPassword": "The bastion's SSH password.",
-    "proxyPassword": "For `proxy.username`.",
+    "proxyPassword": "The password of `proxy.username`.",
     "registryPasswords": """By key of `mirror.registries`. Set one with `--path 'registryPasswords["docker.io"]'`.""",
 }
 
 
 class ClusterConfig(Section):
     kubernetes_version: v.KubernetesVersion
-    """As x.y.z; a leading `v` is accepted. It never moves by itself."""
+    """The version, as x.y.z; a leading `v` is accepted. It never changes by itself."""
     first_control_plane: str | None = None
-    """The node that founds the cluster and through which it is managed. Required when there are several."""
+    """The node that bootstraps the cluster and through which it is managed. Required with several."""
     nodes: dict[v.NodeName, NodeConfig]
-    """The hosts, by node name. Their order means nothing."""
+    """The hosts, by node name. Their order does not matter."""
     ssh: Ssh = Ssh()
     """How to log in."""
     hosts: Hosts = Hosts()
@@ -59,9 +59,9 @@ class ClusterConfig(Section):
     cloud_provider: Literal["external"] | None = None
     """Nodes wait for a cloud controller, which you bring under `manifests` or `charts` with `early: true`."""
     security: Security = Security()
-    """[Security](security.md). A cluster founded before these were on by default gets each only by naming it."""
+    """The [security](security.md) settings."""
     addons: Addons = Addons()
-    """The built-in addons. One that is named is installed."""
+    """The built-in addons. An addon that is named here is installed."""
     manifests: dict[v.SourceName, Manifests] = {}
     """Your own objects, from exactly one of `path`, `url` and `nodePath`. A name is only a label."""
     charts: dict[v.SourceName, Chart] = {}
@@ -75,7 +75,7 @@ class ClusterConfig(Section):
     etcd: Etcd = Etcd()
     """Settings of etcd."""
     feature_gates: dict[v.GateName, bool] = {}
-    """For every component of Kubernetes, unless that has its own value for the gate."""
+    """Feature gates for every Kubernetes component. A component's own value for a gate wins."""
     kubelet: Kubelet = Kubelet()
     """Settings of every kubelet."""
     kube_proxy: KubeProxy = KubeProxy()
@@ -83,9 +83,9 @@ class ClusterConfig(Section):
     containerd: Containerd = Containerd()
     """Settings of containerd."""
     artifacts: Artifacts = Artifacts()
-    """Downloads that depart from the catalog."""
+    """Downloads that differ from the catalog."""
     images: Images = Images()
-    """Images that depart from the catalog."""
+    """Images that differ from the catalog."""
     mirror: Mirror = Mirror()
     """Where to fetch from, in place of the internet."""
     preflight: Preflight = Preflight()
@@ -97,7 +97,7 @@ class ClusterConfig(Section):
     timeouts: Timeouts = Timeouts()
     """Limits on waiting, in seconds."""
     crd_descriptions: bool = True
-    """Off, CRDs are applied without their descriptions: runs are faster, and `kubectl explain` has no text for them."""
+    """If false, CRDs are applied without descriptions. Runs are faster, and `kubectl explain` has no text."""
     protect: bool = False
     """Makes `pulumi destroy` fail before anything is removed. The hosts refuse too, whichever state asks them."""
     adopt: bool = False
@@ -111,28 +111,29 @@ class ClusterConfig(Section):
     force_drain: list[v.NodeName] = []
     """Nodes whose unmanaged pods a drain may delete, and that may be removed with local volumes or while down."""
     recover_from: str | None = None
-    """The one control plane that is left when the others are `lost`. etcd starts anew from its data."""
+    """The one control plane that is left when the others are `lost`. etcd starts again from its data."""
     restore_from: v.Line | None = None
-    """A backup, relative to the project, that a new stack founds its cluster from."""
+    """A backup, relative to the project, from which a new stack bootstraps its cluster."""
 
     @cached_property
     def lost(self) -> list[str]:
-        """Those to evict. With no control plane left there is nowhere to do that, and the stack awaits `destroy`."""
-        is_alive = any(node.is_control_plane and not node.lost for node in self.nodes.values())
-        return sorted(name for name, node in self.nodes.items() if node.lost and is_alive)
+        """The nodes to force-remove. With no API server left there are none, and the stack can only be destroyed."""
+        if all(node.lost for node in self.nodes.values() if node.runs_api_server):
+            return []
+        return sorted(name for name, node in self.nodes.items() if node.lost)
 
     @cached_property
     def online(self) -> list[str]:
-        """Those that may be dialled."""
+        """The nodes that Slipway may connect to."""
         return sorted({name for name, node in self.nodes.items() if not node.offline} - set(self.lost))
 
     @cached_property
     def control_planes(self) -> list[str]:
-        return sorted({name for name, node in self.nodes.items() if node.is_control_plane} - set(self.lost))
+        return sorted({name for name, node in self.nodes.items() if node.runs_api_server} - set(self.lost))
 
     @cached_property
     def workers(self) -> list[str]:
-        return sorted(name for name, node in self.nodes.items() if not node.is_control_plane)
+        return sorted(name for name, node in self.nodes.items() if node.runs_kubelet and not node.runs_api_server)
 
     @property
     def first(self) -> str:
@@ -140,7 +141,7 @@ class ClusterConfig(Section):
 
     @property
     def components(self) -> dict[str, Component | Etcd]:
-        """Those of the control plane, by their keys."""
+        """The components of the control plane, by their keys in the stack file."""
         return {
             "apiServer": self.api_server,
             "controllerManager": self.controller_manager,
@@ -155,7 +156,7 @@ class ClusterConfig(Section):
 
     @property
     def encrypts(self) -> bool:
-        """With Slipway's key, and not one of the user's."""
+        """Whether Secrets are encrypted with Slipway's key, and not with the user's own."""
         return self.security.encrypt_secrets and not self.api_server.encryption_file
 
     @property
@@ -168,7 +169,7 @@ class ClusterConfig(Section):
 
     @property
     def signs_kubelets(self) -> bool:
-        """Not with a cloud controller, which gives nodes addresses that the stack file cannot vouch for."""
+        """False with a cloud controller, which gives nodes addresses that the stack file cannot confirm."""
         is_refused = self.kubelet.config.get("serverTLSBootstrap") is False
         return self.security.kubelet_certificates and not self.cloud_provider and not is_refused
 
@@ -179,13 +180,15 @@ class ClusterConfig(Section):
 
     @property
     def dns_cache_ip(self) -> str | None:
-        """Where kubelets must send pods' queries, if the node-local cache cannot take the address of CoreDNS."""
+        """The address for pods' DNS queries, if the node-local cache cannot take the address of CoreDNS."""
         addon = self.addons.node_local_dns
         can_share = self.runs_kube_proxy and self.kube_proxy.mode != "ipvs"
-        return addon.address_for(self.network.dns_ip) if addon and addon.enabled and not can_share else None
+        if addon and addon.enabled and not can_share:
+            return addon.address_for(self.network.dns_ip)
+        return None
 
     def addresses_in_use(self) -> list[tuple[str, str]]:
-        """What each is, and the IP address."""
+        """Returns pairs of a description and an IP address."""
         found = [(f"the ip of {name}", ip) for name, node in sorted(self.nodes.items()) for ip in node.cluster_ips]
         found.append(("apiEndpoint.address", self.api_endpoint.address or ""))
         return [(what, ip) for what, ip in found if is_node_ip(ip)]
@@ -193,7 +196,9 @@ class ClusterConfig(Section):
     @property
     def batch_size(self) -> int:
         count = int(self.max_unavailable.removesuffix("%"))
-        return max(1, count * len(self.workers) // 100) if self.max_unavailable.endswith("%") else count
+        if self.max_unavailable.endswith("%"):
+            return max(1, count * len(self.workers) // 100)
+        return count
 
     def kubelet_setting(self, name: str, key: str) -> object:
         return self.nodes[name].kubelet.config.get(key, self.kubelet.config.get(key))
@@ -220,11 +225,11 @@ class ClusterConfig(Section):
         node = self.nodes[name]
         schedulable = not self.workers if node.schedulable is None else node.schedulable
         taints = {Taint.parse(text) for text in node.taints}
-        if node.is_control_plane and not schedulable:
+        if node.runs_api_server and not schedulable:
             taints.add(CONTROL_PLANE_TAINT)
         return sorted(taints)
 
     @cached_property
     def dns_nodes(self) -> list[str]:
-        """Those whose taints CoreDNS tolerates."""
+        """The nodes whose taints CoreDNS tolerates."""
         return [name for name in sorted(self.nodes) if all(taint.admits_dns for taint in self.taints_of(name))]

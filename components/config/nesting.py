@@ -1,4 +1,4 @@
-"""The limit on how deep settings nest. It is checked first, since all that follows recurses."""
+"""The limit on how deep settings nest. It is checked first, because the later checks recurse."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,7 +12,7 @@ TOO_DEEP = f"is nested more than {MAX_DEPTH} deep, which is the limit, or holds 
 def refuse_deep_nesting(values: Mapping[str, Any]) -> None:
     level: list[tuple[KeyPath, Any]] = [((), values)]
     for _ in range(MAX_DEPTH):
-        # By identity, so that a value which stands in many places is followed once.
+        # The key is the value's id, so that a value which is used in many places is followed once.
         inner: dict[int, tuple[KeyPath, Any]] = {}
         for path, holder in level:
             for key, item in holder.items() if isinstance(holder, Mapping) else enumerate(holder):

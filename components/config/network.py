@@ -23,7 +23,7 @@ class Network(Section):
     node_prefix: Annotated[v.WholeNumber, Field(ge=16, le=28)] = 24
     """The size of each node's part of `podSubnet`."""
     node_prefix_v6: Annotated[v.WholeNumber, Field(ge=48, le=124)] = 64
-    """The same for IPv6."""
+    """The size of each node's part of an IPv6 `podSubnet`."""
     dns_domain: v.DnsName = "cluster.local"
     """The domain of Services' names."""
     upstream_dns: Annotated[list[v.NodeIpOrLinkLocal], Field(max_length=3)] = []
@@ -31,7 +31,7 @@ class Network(Section):
 
     @property
     def pod_subnets(self) -> dict[int, Subnet]:
-        """By IP version, the primary one first."""
+        """The subnets by IP version, the primary one first."""
         return _by_version(self.pod_subnet)
 
     @property
@@ -44,7 +44,7 @@ class Network(Section):
 
     @property
     def dns_ip(self) -> str:
-        """As kubeadm chooses it."""
+        """The address of CoreDNS, as kubeadm chooses it."""
         return str(next(iter(self.service_subnets.values()))[10])
 
 
@@ -56,9 +56,9 @@ class ApiEndpoint(Section):
     mode: Literal["local", "external", "kube-vip"] = "local"
     """How nodes reach the API: through a load balancer on each node, through yours, or at a floating address."""
     address: v.Address | None = None
-    """Of your load balancer; or, for `kube-vip`, a free IP address in the control planes' subnet."""
+    """Your load balancer's address; or, for `kube-vip`, a free IP address in the control planes' subnet."""
     port: v.Port = API_PORT
-    """Of your load balancer."""
+    """Your load balancer's port."""
     extra_sans: list[v.CertificateName] = []
     """More names and addresses for the API server's certificate."""
     tunnel: bool | None = None
@@ -76,10 +76,10 @@ class KubeProxy(Section):
 
 class Proxy(Section):
     http: v.ProxyUrl | None = None
-    """For http:// URLs."""
+    """The proxy for http:// URLs."""
     https: v.ProxyUrl | None = None
-    """For https:// URLs. Default: `http`."""
+    """The proxy for https:// URLs. Default: `http`."""
     username: v.Line | None = None
-    """With the secret `proxyPassword`."""
+    """The login, with its password in the secret `proxyPassword`."""
     no_proxy: list[v.NoProxy] = []
-    """Names, `.domains`, addresses and subnets to reach directly, beside the cluster's own."""
+    """Names, `.domains`, addresses and subnets to reach directly, besides the cluster's own."""

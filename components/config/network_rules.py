@@ -20,27 +20,33 @@ def _addresses(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
     owners: dict[str, str] = {}
     wanted = list(config.network.pod_subnets)
     for name, node in sorted(config.nodes.items()):
-        login, path = (node.address, config.port_of(name), config.uses_bastion(name)), ("nodes", name, "ip")
-        if (other := logins.setdefault(login, name)) != name and intact("nodes", name, "port"):
+        login = (node.address, config.port_of(name), config.uses_bastion(name))
+        other = logins.setdefault(login, name)
+        if other != name and intact("nodes", name, "port"):
             text = f"{node.address} port {login[1]} is also the address of {other}. Give each node its own host."
             yield Problem(("nodes", name, "address"), text)
-        elif not is_node_ip(node.cluster_ip):
+            continue
+        path = ("nodes", name, "ip")
+        if not is_node_ip(node.cluster_ip):
             yield Problem(path, f"is required, as other nodes cannot use {node.address} for it. Give its IP address.")
-        elif shared := [ip for ip in node.cluster_ips if owners.setdefault(ip, name) != name]:
+            continue
+        shared = [ip for ip in node.cluster_ips if owners.setdefault(ip, name) != name]
+        has = [ip_address(ip).version for ip in node.cluster_ips]
+        if shared:
             yield Problem(path, f"{shared[0]} is also the ip of {owners[shared[0]]}. Give each node its own.")
-        elif (has := [ip_address(ip).version for ip in node.cluster_ips]) != wanted and _agree(config, intact):
+        elif has != wanted and _families_agree(config, intact):
             text = f"is {_families(has)}, and network.podSubnet is {_families(wanted)}."
             yield Problem(path, f"{text} Give the node an address of each family of the subnets, in that order.")
 
 
-def _agree(config: ClusterConfig, intact: Intact) -> bool:
+def _families_agree(config: ClusterConfig, intact: Intact) -> bool:
     network = config.network
     return intact("network", "podSubnet") and list(network.pod_subnets) == list(network.service_subnets)
 
 
 def _subnets(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
     network, path = config.network, ("network", "serviceSubnet")
-    if not _agree(config, intact) and intact("network", "podSubnet"):
+    if not _families_agree(config, intact) and intact("network", "podSubnet"):
         has, wanted = _families(list(network.service_subnets)), _families(list(network.pod_subnets))
         yield Problem(path, f"is {has}, and network.podSubnet is {wanted}. Give both the same families, in one order.")
     for version, services in network.service_subnets.items():
@@ -53,8 +59,10 @@ def _subnets(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
     taken += [(ip_address(ip), "a server of network.upstreamDns") for ip in network.upstream_dns]
     for key, subnets in (("podSubnet", network.pod_subnets), ("serviceSubnet", network.service_subnets)):
         for subnet in subnets.values():
-            if inside := next((f"{ip}, {what}" for ip, what in taken if ip in subnet), None):
-                yield Problem(("network", key), f"{subnet} holds {inside}. Choose a subnet that the hosts do not use.")
+            inside = [f"{ip}, {what}" for ip, what in taken if ip in subnet]
+            if inside:
+                remedy = "Choose a subnet that the hosts do not use."
+                yield Problem(("network", key), f"{subnet} holds {inside[0]}. {remedy}")
 
 
 def _pod_capacity(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
@@ -66,7 +74,9 @@ def _pod_capacity(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
         room = 2 ** (prefix - pods.prefixlen) if prefix >= pods.prefixlen else 0
         if room < count:
             text = f"{pods} has room for {room} nodes of a /{prefix} each, and there are {count}."
-            yield Problem(path, f"{text} Use a /{prefix - (count - 1).bit_length()} or larger, or raise network.{key}.")
+            yield Problem(
+                path, f"{text} Use a /{prefix - (count - 1).bit_length()} or larger, or increase network.{key}."
+            )
         elif prefix - pods.prefixlen > 16:
             text = f"{pods} has more than 65,536 parts of a /{prefix}, which Kubernetes refuses."
             yield Problem(path, f"{text} Use a /{prefix - 16} or smaller.")
@@ -81,14 +91,17 @@ def _endpoint(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
     elif endpoint.mode != "local" and not endpoint.address:
         yield Problem(path, f"is required in the mode {endpoint.mode}. Give the address that all nodes reach.")
     elif endpoint.mode == "kube-vip" and endpoint.address:
+        owners = [name for name, node in config.nodes.items() if endpoint.address in node.cluster_ips]
         if not is_node_ip(endpoint.address):
             yield Problem(path, f"{endpoint.address} cannot float. Give a free IP address; a name goes in extraSans.")
-        elif owner := next((name for name, node in config.nodes.items() if endpoint.address in node.cluster_ips), None):
-            yield Problem(path, f"{endpoint.address} is the ip of {owner}. Give an address that nothing has.")
+        elif owners:
+            yield Problem(path, f"{endpoint.address} is the ip of {owners[0]}. Give an address that nothing has.")
         elif ip_address(endpoint.address).version not in config.network.pod_subnets:
             yield Problem(path, "is of an IP family that the cluster does not have. Give one in the nodes' subnet.")
-    elif endpoint.address and (ip := as_ip(endpoint.address)) and (ip.is_unspecified or ip.is_multicast):
-        yield Problem(path, f"{ip} cannot be dialled. Give the address that all nodes reach.")
+    elif endpoint.address:
+        ip = as_ip(endpoint.address)
+        if ip and (ip.is_unspecified or ip.is_multicast):
+            yield Problem(path, f"nothing can connect to {ip}. Give the address that all nodes reach.")
     if endpoint.port != API_PORT and endpoint.mode != "external":
         yield Problem(("apiEndpoint", "port"), "is only for the mode external. Remove it.")
 

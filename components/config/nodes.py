@@ -11,14 +11,14 @@ from .taints import Taints
 
 class Kubelet(Section):
     config: Annotated[RawSettings, without(*KIND, ("cgroupDriver",), ("containerRuntimeEndpoint",))] = {}
-    """Fields of KubeletConfiguration; an unknown one is refused. Swap is switched off unless `failSwapOn` is false."""
+    """Fields of KubeletConfiguration; an unknown one is refused. Swap is turned off unless `failSwapOn` is false."""
 
 
 class NodeConfig(Section):
     role: Literal["control-plane", "worker"]
-    """A control plane also runs an etcd member."""
+    """The node's role. A control plane also runs an etcd member."""
     address: v.Address
-    """Where SSH goes: a host name or an IP address."""
+    """The host name or IP address that SSH connects to."""
     port: v.Port | None = None
     """The SSH port. Default: `ssh.port`."""
     ssh: NodeSsh = NodeSsh()
@@ -26,19 +26,19 @@ class NodeConfig(Section):
     ip: v.NodeIps | None = None
     """The node's address in the cluster; for dual stack, a list of two. Default: `address`, if that is an IP."""
     labels: dict[v.LabelKey, v.LabelValue] = {}
-    """Labels of the Node object. One that is removed here is removed there."""
+    """Labels of the Node object. Removing a label here removes it from the Node."""
     taints: Taints = []
-    """Taints, as `key=value:Effect` or `key:Effect`. One that is removed here is removed there."""
+    """Taints, as `key=value:Effect` or `key:Effect`. Removing a taint here removes it from the Node."""
     schedulable: bool | None = None
     """Whether a control plane runs ordinary pods. Default: only if the stack has no worker."""
     instance_id: v.Line | None = None
-    """Any text. A new value says that the machine was rebuilt: it is forgotten, and joins afresh."""
+    """Any string. A new value says that the machine was rebuilt: the node is force-removed and joins again."""
     kubelet: Kubelet = Kubelet()
-    """Merged over the cluster's `kubelet`, for this node."""
+    """This node's kubelet settings, merged over the cluster's `kubelet`."""
     offline: bool = False
-    """Down for now: it is neither dialled nor evicted, and catches up once this is off. Upgrades are refused."""
+    """The host is down for now. Slipway skips it and refuses upgrades. It catches up once this is false."""
     lost: bool = False
-    """Dead for good: it is evicted, and never dialled. Run one `up` with this before you delete its entry."""
+    """The host will not return, so it is force-removed. Run one `up` with this before you delete the entry."""
 
     @property
     def is_control_plane(self) -> bool:

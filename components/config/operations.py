@@ -12,12 +12,12 @@ class Hosts(Section):
     firewalld: bool = True
     """Whether the cluster's ports are opened on a host that runs firewalld when it joins."""
     sysctls: dict[v.SysctlName, v.SysctlValue] = {}
-    """More kernel settings. One that is removed here gets back the value that it had before."""
+    """More kernel settings. Removing a setting here restores the value that it had before."""
 
 
 class Preflight(Section):
     skip: list[v.CheckName] = []
-    """[Checks](hosts.md#preflight) to overrule, by the names that their messages give, and kubeadm's own."""
+    """[Checks](hosts.md#preflight) to skip, by the names in their messages. kubeadm's checks count too."""
 
     def skips(self, check: str) -> bool:
         return check.lower() in map(str.lower, self.skip)
@@ -27,13 +27,13 @@ class Backup(Section):
     enabled: bool = True
     """Whether each control plane takes backups from a timer."""
     schedule: Literal["hourly", "daily", "weekly"] = "daily"
-    """How often."""
+    """How often a backup is taken."""
     keep: Annotated[v.WholeNumber, Field(ge=1)] = 7
-    """How many stay on each control plane. As many of those taken before upgrades stay beside them."""
+    """How many scheduled backups stay on each control plane. As many pre-upgrade backups stay too."""
     folder: v.BackupPath = "/var/backups/slipway"
-    """Where they stay. `destroy` keeps it."""
+    """The directory that holds the backups. `destroy` keeps it."""
     copy_command: v.Line | None = None
-    """A bash command that copies each scheduled one off the host. It runs there as root, with the file in `$1`."""
+    """A bash command that copies each scheduled backup off the host. It runs as root, with the file in `$1`."""
 
 
 class Certificates(Section):
@@ -43,14 +43,14 @@ class Certificates(Section):
 
 class Timeouts(Section):
     connect: v.Seconds = 30
-    """For a host's SSH server to answer at first contact."""
+    """The wait for a host's SSH server during the host key scan."""
     download: v.Seconds = 900
-    """For each file and each image."""
+    """The limit for each download of a file or an image."""
     kubeadm: v.Seconds = 240
-    """For each thing that an init, a join or a roll waits on."""
+    """The limit for each wait in an init, a join or a rolling update."""
     drain: v.Seconds = 300
-    """For the pods of one node to leave it."""
+    """The wait for the pods of one node to leave it."""
     reboot: v.Seconds = 900
-    """For a host to come back from a reboot."""
+    """The wait for a host to come back from a reboot."""
     ready: v.Seconds = 600
-    """For the nodes to be Ready and DNS to answer, and for each workload of an addon."""
+    """The wait for the nodes to be Ready, for DNS to answer, and for each workload of an addon."""

@@ -18,9 +18,12 @@ def parse(values: Mapping[str, Any]) -> ClusterConfig:
     config, problems, set_aside = _salvage(dict(values))
 
     def intact(*path: str | int, whole: bool = False, depth: int = 99) -> bool:
-        """Neither the key nor one above it was set aside; with `whole`, nor one below it, down to `depth`."""
-        above = any(path[:length] in set_aside for length in range(1, len(path) + 1))
-        return not above and not (whole and any(k[: len(path)] == path and len(k) <= depth for k in set_aside))
+        """Whether the key and its parents passed validation. With `whole`, so must its children down to `depth`."""
+        if any(path[:length] in set_aside for length in range(1, len(path) + 1)):
+            return False
+        if whole:
+            return not any(key[: len(path)] == path and len(key) <= depth for key in set_aside)
+        return True
 
     problems += rules.problems(config, intact)
     if problems:
@@ -53,12 +56,12 @@ def _salvage(values: dict[str, Any]) -> tuple[ClusterConfig, list[Problem], set[
 
 
 def _copied(value: Any) -> Any:
-    """Only the mappings, since only those are edited."""
+    """Copies only the mappings, because nothing else is edited."""
     return {key: _copied(item) for key, item in value.items()} if isinstance(value, dict) else value
 
 
 def _remove(values: dict[str, Any], path: KeyPath) -> KeyPath:
-    """Removes the key, or the list that holds the item, and returns which."""
+    """Removes the key, or the list that holds the item, and returns the path of what was removed."""
     for length, part in enumerate(path, 1):
         if length == len(path) or not isinstance(values.get(str(part)), dict):
             values.pop(str(part), None)

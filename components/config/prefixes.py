@@ -1,4 +1,4 @@
-"""Slipway's keys under another prefix. Pulumi hands them over like any other, and no one would read them."""
+"""Finds Slipway's keys under another prefix. Pulumi accepts such keys, and nothing would read them."""
 
 import difflib
 import re
@@ -21,7 +21,7 @@ def misprefixed(keys: Collection[str], project: str) -> Iterator[Problem]:
         if prefix == NAMESPACE:
             continue
         if prefix == project:
-            # Such as `slipway.charts`, which has no colon.
+            # A key such as `slipway.charts` has no colon, so it has the project's prefix.
             name = re.sub(rf"(?i)^{NAMESPACE}[-_. ]", "", name)
             is_ours = name in TOP_LEVEL_KEYS
         else:

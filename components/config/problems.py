@@ -16,7 +16,7 @@ def show(value: object) -> str:
 
 
 def kind_of(value: object) -> str:
-    """For a value that may hold a password, and so is not shown."""
+    """Names the type of a value that may hold a password, and so cannot be shown."""
     kinds = {type(None): "empty", bool: "true or false", int: "a number", float: "a number"}
     kinds |= {str: "a string", list: "a list", dict: "a mapping"}
     return kinds.get(type(value), f"a {type(value).__name__}")
@@ -35,7 +35,7 @@ def _part_of_path(part: object) -> str:
 
 @dataclass(frozen=True)
 class Problem:
-    #: Empty for a problem of the file as a whole.
+    #: The path is empty for a problem of the file as a whole.
     path: KeyPath
     #: The cause, then the remedy.
     text: str

@@ -31,9 +31,9 @@ Preview refuses what Pulumi would skip or rewrite, and names the line:
 |---|---|
 | A key outside `config:`, or with a mistyped prefix | `slipway:KEY` under `config:`. A key that only holds anchors may start with `x-`. |
 | A second YAML document | One document |
-| A date, or a number with a leading zero such as the node name `01` | It in quotes |
+| A date, or a number with a leading zero such as the node name `01` | The value in quotes |
 | `yes`, `no`, `on`, `off`, `y` or `n` in `values`, a patch or a `config` | `true` or `false`; or the word in quotes, for the string |
-| A `tag` or `version` in those, such as `1.10` | It in quotes |
+| A `tag` or `version` in those, such as `1.10` | The value in quotes |
 
 Settings may nest 100 deep. A path on the hosts for your backups, volumes, logs or files is refused if a reset would
 delete it: for example one under `/opt/slipway`, `/etc/slipway` or `/etc/kubernetes/slipway`.
@@ -64,7 +64,7 @@ anonymous:
 ## Top-level keys
 """.format(paths="".join(f"    - path: {path}\n" for path in ANONYMOUS_PATHS))
 _HEAD = "| Key | Type | Default | Meaning |\n|---|---|---|---|"
-_TYPES = {str: "text", int: "number", bool: "true or false", list: "list", dict: "mapping"}
+_TYPES = {str: "string", int: "number", bool: "true or false", list: "list", dict: "mapping"}
 
 
 def reference() -> str:
@@ -92,7 +92,7 @@ def _children(key: str, annotation: Any) -> dict[str, FieldInfo]:
 
 
 def _own_fields(annotation: Any) -> dict[str, FieldInfo]:
-    """Without those that it inherits and that have a section of their own."""
+    """Leaves out the inherited fields that have a section of their own."""
     all_fields, model = fields(annotation), bare(annotation)
     bases = [base for base in (Applied, Addon) if all_fields and model is not base and issubclass(model, base)]
     shared = {(name, field.description) for base in bases for name, field in fields(base).items()}
@@ -119,6 +119,8 @@ def _type(annotation: Any) -> str:
 def _default(field: FieldInfo) -> str:
     if field.is_required():
         return "required"
-    if isinstance(field.default, str | int):
-        return f"`{json.dumps(field.default).strip(chr(34))}`"
+    if isinstance(field.default, str):
+        return f"`{field.default}`"
+    if isinstance(field.default, int):
+        return f"`{json.dumps(field.default)}`"
     return ""

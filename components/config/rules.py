@@ -33,20 +33,24 @@ def problems(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
         *FLAG_RULES,
         *PATH_RULES,
     ):
-        yield from (problem for problem in rule(config, intact) if intact(*problem.path))
+        for problem in rule(config, intact):
+            if intact(*problem.path):
+                yield problem
 
 
 def warnings(config: ClusterConfig, today: datetime.date) -> Iterator[Problem]:
     minor = catalog.minor_of(config.kubernetes_version)
-    if (ended := catalog.end_of_life(minor)) < today:
+    ended = catalog.end_of_life(minor)
+    if ended < today:
         text = f"{minor} reached its end of life on {ended} and gets no security fixes. Prefer a newer minor."
         yield Problem(("kubernetesVersion",), text)
     if config.cloud_provider and not config.brings_cloud_controller:
         text = "is external, and no manifest or chart has `early: true`, so `up` ends before DNS runs."
         yield Problem(("cloudProvider",), f"{text} Bring the cloud controller that way, or install it afterwards.")
+    count = len(config.control_planes)
     if all(config.nodes[name].lost for name in config.control_planes):
         yield Problem(("nodes",), "has lost every control plane. Destroy the stack, and restore a backup in a new one.")
-    elif (count := len(config.control_planes)) % 2 == 0:
+    elif count % 2 == 0:
         text = f"{count} control planes survive no more failures than {count - 1}, as etcd needs a majority."
         yield Problem(("nodes",), f"{text} Use {count - 1} or {count + 1}.")
 
@@ -63,7 +67,8 @@ def _checksums(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
             yield Problem(
                 each.key, f"is required, as {each.version} is not in the catalog. Give it, or use one of {known}."
             )
-    if (containerd := config.artifacts.containerd.version) and catalog.numbers(containerd) < (2,):
+    containerd = config.artifacts.containerd.version
+    if containerd and catalog.numbers(containerd) < (2,):
         yield Problem(("artifacts", "containerd", "version"), f"{containerd} is too old. Use 2.0 or later.")
 
 

@@ -11,14 +11,14 @@ from .problems import KeyPath
 
 
 def bare(annotation: Any) -> Any:
-    """The type itself, without its validators or its `| None`."""
+    """Returns the type without its validators or its `| None`."""
     while get_origin(annotation) in (Annotated, Union, types.UnionType):
         annotation = get_args(annotation)[0]
     return annotation
 
 
 def fields(annotation: Any) -> dict[str, FieldInfo]:
-    """By their names in the stack file; none for what is not a model."""
+    """Returns a model's fields by their names in the stack file. Any other type has no fields."""
     model = bare(annotation)
     if isinstance(model, type) and issubclass(model, BaseModel):
         return {field.alias or name: field for name, field in model.model_fields.items()}

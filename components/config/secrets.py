@@ -10,19 +10,19 @@ from .private_key import check_private_key, is_encrypted, read_private_key
 from .problems import ConfigError, KeyPath, Problem
 
 _OF_A_NODE = ("sshPrivateKey", "sshPrivateKeyPassword", "sshPassword", "sudoPassword")
-#: Each is a mapping, and the other secrets are text.
+#: These secrets are mappings. The others are strings.
 MAPPINGS = ("nodeSecrets", "registryPasswords")
 
 
 @dataclass(frozen=True, repr=False)
 class Credentials:
-    """Empty where there is none."""
+    """The secrets of one login. A secret that is not set is an empty string."""
 
     private_key: str = ""
     private_key_password: str = ""
     password: str = ""
     sudo_password: str = ""
-    #: The key's file as the stack file names it, if that leads there from any folder.
+    #: The path of the key's file, if the stack file gives one that works from any directory.
     key_file: str = ""
 
     @property
@@ -45,53 +45,91 @@ class Secrets:
 
 
 def read_secrets(given: Mapping[str, Any], config: ClusterConfig) -> Secrets:
-    if problems := list(_shapes(given)) or list(_uses(given, config)):
-        raise ConfigError(problems)
-    files: dict[str, str] = {}
-
-    def key(secret: str, file: str | None, file_key: KeyPath, own: Mapping[str, str], *where: str) -> str:
-        try:
-            if secret in own:
-                check_private_key(own[secret], (*where, secret), also_given=file_key if file else None)
-                return own[secret]
-            text = read_private_key(file, file_key) if file else ""
-            if file and file.startswith(("/", "~/")) and Path(file).expanduser().is_file():
-                files.setdefault(text, file)
-            return text
-        except ConfigError as error:
-            problems.extend(error.problems)
-            return ""
-
-    def unlocked(text: str, passphrase: str, secret: str) -> tuple[str, str]:
-        """The provider refuses a passphrase for a key that needs none."""
-        if not text or not is_encrypted(text):
-            return text, ""
-        if not passphrase:
-            remedy = f"Set it with: pulumi config set --secret {secret}; or use the SSH agent."
-            problems.append(Problem((secret,), f"is required, as the private key is encrypted. {remedy}"))
-        return text, passphrase
-
-    common = key("sshPrivateKey", config.ssh.private_key_file, ("ssh", "privateKeyFile"), given)
-    nodes = {}
-    for name, node in config.nodes.items():
-        own, file_key = given.get("nodeSecrets", {}).get(name, {}), ("nodes", name, "ssh", "privateKeyFile")
-        text = key("sshPrivateKey", node.ssh.private_key_file, file_key, own, "nodeSecrets", name) or common
-        passphrase, password, sudo = (own.get(each, given.get(each, "")) for each in _OF_A_NODE[1:])
-        sudo = "" if config.user_of(name) == "root" else sudo
-        nodes[name] = Credentials(
-            *unlocked(text, passphrase, "sshPrivateKeyPassword"), password, sudo, files.get(text, "")
-        )
-    bastion = Credentials()
-    if config.ssh.bastion:
-        path = ("ssh", "bastion", "privateKeyFile")
-        text = key("bastionPrivateKey", config.ssh.bastion.private_key_file, path, given)
-        secret, password = "bastionPrivateKeyPassword", given.get("bastionPassword", "")
-        if not text and not password:
-            text, secret = common, "sshPrivateKeyPassword"
-        bastion = Credentials(*unlocked(text, given.get(secret, ""), secret), password, key_file=files.get(text, ""))
+    problems = list(_shapes(given)) or list(_uses(given, config))
     if problems:
-        raise ConfigError(dict.fromkeys(problems))
+        raise ConfigError(problems)
+    logins = _Logins(given, config)
+    nodes = {name: logins.of_node(name) for name in config.nodes}
+    bastion = logins.of_bastion()
+    if logins.problems:
+        # Every node that shares a key reports the same problem.
+        raise ConfigError(dict.fromkeys(logins.problems))
     return Secrets(nodes, bastion, given.get("proxyPassword", ""), given.get("registryPasswords", {}))
+
+
+class _Logins:
+    """Chooses the key and the passwords of each login, and collects the problems of all."""
+
+    def __init__(self, given: Mapping[str, Any], config: ClusterConfig) -> None:
+        self._given = given
+        self._config = config
+        self.problems: list[Problem] = []
+        self._file_of_key: dict[str, str] = {}
+        self._common_key = self._key(
+            given.get("sshPrivateKey"), ("sshPrivateKey",), config.ssh.private_key_file, ("ssh", "privateKeyFile")
+        )
+
+    def of_node(self, name: str) -> Credentials:
+        own = self._given.get("nodeSecrets", {}).get(name, {})
+        key = self._key(
+            own.get("sshPrivateKey"),
+            ("nodeSecrets", name, "sshPrivateKey"),
+            self._config.nodes[name].ssh.private_key_file,
+            ("nodes", name, "ssh", "privateKeyFile"),
+        )
+        key = key or self._common_key
+        secrets = {**self._given, **own}
+        needs_sudo = self._config.user_of(name) != "root"
+        return Credentials(
+            private_key=key,
+            private_key_password=self._passphrase(key, secrets, "sshPrivateKeyPassword"),
+            password=secrets.get("sshPassword", ""),
+            sudo_password=secrets.get("sudoPassword", "") if needs_sudo else "",
+            key_file=self._file_of_key.get(key, ""),
+        )
+
+    def of_bastion(self) -> Credentials:
+        bastion = self._config.ssh.bastion
+        if not bastion:
+            return Credentials()
+        key = self._key(
+            self._given.get("bastionPrivateKey"),
+            ("bastionPrivateKey",),
+            bastion.private_key_file,
+            ("ssh", "bastion", "privateKeyFile"),
+        )
+        password = self._given.get("bastionPassword", "")
+        passphrase_secret = "bastionPrivateKeyPassword"
+        if not key and not password:
+            key = self._common_key
+            passphrase_secret = "sshPrivateKeyPassword"
+        passphrase = self._passphrase(key, self._given, passphrase_secret)
+        return Credentials(key, passphrase, password, key_file=self._file_of_key.get(key, ""))
+
+    def _key(self, secret: str | None, secret_path: KeyPath, file: str | None, file_path: KeyPath) -> str:
+        """Returns the private key from the secret or from the file, or an empty string if there is no usable one."""
+        try:
+            if secret is not None:
+                check_private_key(secret, secret_path, also_given=file_path if file else None)
+                return secret
+            if not file:
+                return ""
+            key = read_private_key(file, file_path)
+        except ConfigError as error:
+            self.problems += error.problems
+            return ""
+        if file.startswith(("/", "~/")) and Path(file).expanduser().is_file():
+            self._file_of_key.setdefault(key, file)
+        return key
+
+    def _passphrase(self, key: str, secrets: Mapping[str, str], name: str) -> str:
+        # The provider refuses a passphrase for a key that needs none.
+        if not key or not is_encrypted(key):
+            return ""
+        if not secrets.get(name):
+            remedy = f"Set it with: pulumi config set --secret {name}; or use the SSH agent."
+            self.problems.append(Problem((name,), f"is required, as the private key is encrypted. {remedy}"))
+        return secrets.get(name, "")
 
 
 def _shapes(given: Mapping[str, Any]) -> Iterator[Problem]:
@@ -104,7 +142,7 @@ def _shapes(given: Mapping[str, Any]) -> Iterator[Problem]:
         elif path[0] == "nodeSecrets" and path[-1] not in _OF_A_NODE:
             yield Problem(path, f"is not a secret of a node. Use {', '.join(_OF_A_NODE)}.")
         elif not isinstance(value, str):
-            yield Problem(path, "is not text. Set it with: pulumi config set --secret")
+            yield Problem(path, "is not a string. Set it with: pulumi config set --secret")
         elif "\0" in value or ("\n" in value and not str(path[-1]).endswith("PrivateKey")):
             yield Problem(path, "has a line break or a NUL. Set it again without.")
 
@@ -115,8 +153,9 @@ def _shapes(given: Mapping[str, Any]) -> Iterator[Problem]:
 def _uses(given: Mapping[str, Any], config: ClusterConfig) -> Iterator[Problem]:
     for name in sorted(given.get("nodeSecrets", {}).keys() - config.nodes):
         yield Problem(("nodeSecrets", name), "names no node. Remove it with: pulumi config rm --path")
-    for key in (key for key in given if key.startswith("bastion") and not config.ssh.bastion):
-        yield Problem((key,), "would do nothing. Add ssh.bastion, or remove it.")
+    for key in given:
+        if key.startswith("bastion") and not config.ssh.bastion:
+            yield Problem((key,), "would do nothing. Add ssh.bastion, or remove it.")
     passwords = given.get("registryPasswords", {})
     pairs: list[tuple[KeyPath, bool, str, bool]] = [
         (("proxyPassword",), "proxyPassword" in given, "proxy", bool(config.proxy.username))

@@ -10,7 +10,7 @@ from .section import Section
 
 #: On by default, but for a cluster that was founded before they were.
 SWITCHES = ("encrypt_secrets", "audit", "disable_profiling", "kubelet_certificates")
-#: What is asked with no credentials: by the probes and the load balancers, and by `kubeadm join`.
+#: The probes, the load balancers and `kubeadm join` request these paths with no credentials.
 ANONYMOUS_PATHS = ("/healthz", "/livez", "/readyz", "/api/v1/namespaces/kube-public/configmaps/cluster-info")
 _Level = Literal["privileged", "baseline", "restricted"]
 _Count = Annotated[v.WholeNumber, Field(ge=1)]
@@ -24,22 +24,22 @@ class AuditLog(Section):
     max_backups: _Count = 10
     """How many old files to keep."""
     max_size: _Count = 100
-    """Megabytes in each file."""
+    """The size of each file, in megabytes."""
 
 
 class Oidc(Section):
     issuer_url: v.HttpsUrl
-    """Exactly as in the tokens' `iss`."""
+    """The issuer, exactly as in the tokens' `iss`."""
     client_id: v.Line
     """The audience that tokens must have."""
     username_claim: v.Line | None = None
-    """Default: `sub`."""
+    """The claim that holds the user's name. Default: `sub`."""
     username_prefix: v.Line | None = None
-    """Default: the issuer and `#`, unless the claim is `email`. `-` for none."""
+    """The prefix of user names; `-` for none. Default: the issuer and `#`, unless the claim is `email`."""
     groups_claim: v.Line | None = None
-    """Without it, users have no groups."""
+    """The claim that holds the groups. Without it, users have no groups."""
     groups_prefix: v.Line | None = None
-    """Put before each group's name."""
+    """The prefix of group names."""
     ca: v.Certificates | None = None
     """The issuer's CA, as PEM text, if it is a private one."""
 
@@ -48,11 +48,11 @@ class PodSecurity(Section):
     enforce: _Level = "privileged"
     """Pods beyond this level are refused."""
     audit: _Level | None = None
-    """Pods beyond it are noted in the audit log. Default: `enforce`."""
+    """Pods beyond this level are noted in the audit log. Default: `enforce`."""
     warn: _Level | None = None
-    """Pods beyond it get a warning. Default: `enforce`."""
+    """Pods beyond this level get a warning. Default: `enforce`."""
     exempt_namespaces: list[v.DnsLabel] = []
-    """Beside `kube-system` and `local-path-storage`."""
+    """Namespaces that are exempt, besides `kube-system` and `local-path-storage`."""
 
 
 class Security(Section):

@@ -17,7 +17,7 @@ _KEY, _VALUE = 1, 5
 
 
 def encrypted_objects(snapshot: IO[bytes]) -> int:
-    """How many there are. Raises ValueError if the database cannot be read."""
+    """Returns the number of encrypted objects. Raises ValueError if the database cannot be read."""
     if not _mentions_encryption(snapshot):
         return 0
     # The mention may be in an earlier revision, or in a page that is free.
@@ -75,7 +75,7 @@ def _entries(data: mmap.mmap | bytes, page: int, page_size: int) -> Iterator[tup
 
 
 def _byte_fields(message: bytes) -> dict[int, bytes]:
-    """Of a protobuf message whose other fields are all integers."""
+    """Returns the byte fields of a protobuf message whose other fields are all integers."""
     fields, position = {}, 0
     while position < len(message):
         tag, position = _varint(message, position)
@@ -88,7 +88,7 @@ def _byte_fields(message: bytes) -> dict[int, bytes]:
 
 
 def _varint(message: bytes, position: int) -> tuple[int, int]:
-    """The number, and the position after it."""
+    """Returns the number, and the position after it."""
     number = shift = 0
     while True:
         byte = message[position]

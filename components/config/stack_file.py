@@ -14,7 +14,7 @@ from .secrets import MAPPINGS, Secrets, read_secrets
 from .stack_location import StackLocation
 from .stack_text import problems_in_text
 
-#: Pulumi hands every top-level value over as text. The others are JSON.
+#: Pulumi passes every top-level value as a string. For keys other than these, that string is JSON.
 _TEXT_KEYS = {"kubernetesVersion", "firstControlPlane", "recoverFrom", "restoreFrom", *SECRETS} - {*MAPPINGS}
 
 

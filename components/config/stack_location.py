@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-#: In the order in which Pulumi looks for the project file. A stack file has the same suffix.
+#: Pulumi looks for the project file in this order. A stack file has the same suffix.
 _SUFFIXES = (".json", ".yaml", ".yml")
 _FLAG = "--config-file"
 
@@ -15,7 +15,7 @@ _FLAG = "--config-file"
 @dataclass(frozen=True)
 class StackLocation:
     project: str
-    #: The likely one. stack_text.py compares it with what Pulumi handed over, and leaves it alone if they differ.
+    #: The likely file. stack_text.py compares it with Pulumi's values, and ignores the file if they differ.
     file: Path
     #: The keys under `config:` in the project file, which every stack is handed too.
     project_keys: tuple[str, ...] = ()
@@ -30,7 +30,7 @@ def locate_stack(program: Path, stack: str) -> StackLocation | None:
             continue
         directory, keys = project.get("stackConfigDir") or "", project.get("config") or {}
         if isinstance(keys, str):
-            # The older spelling of stackConfigDir.
+            # `config: DIRECTORY` is Pulumi's older spelling of stackConfigDir.
             directory, keys = keys, {}
         file = _named_by_flag() or root / directory / f"Pulumi.{stack}{suffix}"
         return StackLocation(str(project["name"]), file, tuple(keys))
@@ -38,7 +38,7 @@ def locate_stack(program: Path, stack: str) -> StackLocation | None:
 
 
 def _named_by_flag() -> Path | None:
-    """From the command line of the `pulumi` that runs this program, on a system that has /proc."""
+    """Reads --config-file from the command line of the `pulumi` that runs this program. This needs /proc."""
     process = Path("/proc", str(os.getppid()))
     try:
         while Path(_command_line(process)[0]).name != "pulumi":

@@ -19,7 +19,7 @@ _PULUMIS_KEYS = ("config", "environment", "secretsprovider", "encryptedkey", "en
 _AMBIGUOUS = re.compile(r"[yYnN]|yes|Yes|YES|no|No|NO|on|On|ON|off|Off|OFF")
 #: What YAML may read as another type than a string, if it is not in quotes.
 _TYPED = re.compile(r"[-+.0-9].*|~|(?i:null|true|false)|")
-#: Of those, what Pulumi hands over as it is: such as small numbers, versions and IPv4 addresses.
+#: Pulumi passes these on unchanged: booleans, small numbers, versions and IPv4 addresses.
 _UNCHANGED = re.compile(r"true|false|0|[1-9][0-9]{0,14}|[0-9]+(\.[0-9]+){2,3}(/[0-9]+)?")
 _LEADING_ZERO = re.compile(r"[-+]?0[0-9_]+")
 _VERSION_KEY = re.compile(r"(?i).*(tag|version)")
@@ -33,7 +33,7 @@ def problems_in_text(location: StackLocation, values: Mapping[str, Any]) -> list
     """`values` has Slipway's keys without their prefix, with those of an ESC environment and of the project."""
     file = location.file
     try:
-        # Lazily, since Pulumi reads only the first document, and those after it may not be YAML.
+        # The documents are read lazily, because Pulumi reads only the first and the rest may not be YAML.
         documents = yaml.compose_all(file.read_bytes(), Loader=yaml.CSafeLoader)
         top = next(documents, None)
         if not isinstance(top, MappingNode):
@@ -62,7 +62,8 @@ class _Comparison:
         config = next((node for key, node in sections.items() if key.value == "config"), None)
         written: dict[str, list[Node]] = {}
         for key, node in _entries(config):
-            if name := self._our_name(key.value):
+            name = self._our_name(key.value)
+            if name:
                 written.setdefault(name, []).append(node)
         from_elsewhere = self._values.keys() - written.keys() - set(map(self._our_name, self._location.project_keys))
         has_environment = any(key.value == "environment" for key in sections)
@@ -70,7 +71,7 @@ class _Comparison:
             raise _OtherFileError
         for name, nodes in written.items():
             if len(nodes) > 1:
-                text = "stands twice, with and without its prefix, and Pulumi takes either. Join the two."
+                text = "is given twice, with and without its prefix, and Pulumi takes either. Join the two."
                 yield self._problem((name,), nodes[1], text)
             elif name not in SECRETS:
                 yield from self._compare(nodes[0], self._values[name], (name,))
@@ -114,7 +115,8 @@ class _Comparison:
         if not node.style and _TYPED.fullmatch(node.value):
             if _UNCHANGED.fullmatch(node.value) and node.value not in (value, json.dumps(value)):
                 raise _OtherFileError
-            if text := _rewriting(node.value, value, path):
+            text = _rewriting(node.value, value, path)
+            if text:
                 yield self._problem(path, node, text)
         elif isinstance(value, str) and value != node.value and not node.tag.endswith(":binary"):
             raise _OtherFileError
@@ -147,7 +149,7 @@ class _Comparison:
 
 
 def _rewriting(typed: str, value: Any, path: KeyPath) -> str | None:
-    """What to say of a scalar that Pulumi has changed. In raw settings the value is not shown, as it may be secret."""
+    """Returns the message for a scalar that Pulumi has changed. A raw setting may be secret, so it is not shown."""
     if str(value) == typed or isinstance(value, bool | dict | list | None):
         return None
     is_date = isinstance(value, str) and re.fullmatch(REWRITTEN_DATE, value)
@@ -192,7 +194,7 @@ def _entries(node: Node | None) -> list[tuple[ScalarNode, Node]]:
 
 
 def _descendants(node: Node | None) -> Iterator[Node]:
-    """Each once, however many aliases lead to it."""
+    """Yields each node once, however many aliases lead to it."""
     pending, seen = [node] if node else [], set()
     while pending:
         current = pending.pop()

@@ -38,15 +38,18 @@ _SIMILAR = 0.78
 
 
 def advice_for(path: KeyPath) -> str:
-    """For the unknown key at the end of the path."""
+    """Returns the remedy for the unknown key at the end of the path."""
     parent, key = path[:-1], str(path[-1])
     siblings = [*fields_at(parent), *(() if parent else SECRETS)]
     for name in siblings:
         if _is_called(name, key):
             return f"The nearest is {name}."
-    if parent and (places := places_in_shape(key, _RAW_FIELDS.get(str(parent[-1]), {}))):
-        return f"It belongs at {dotted(parent)}.config.{places[0]}."
-    if similar := nearest(key, siblings):
+    if parent and parent[-1] in _RAW_FIELDS:
+        places = places_in_shape(key, _RAW_FIELDS[str(parent[-1])])
+        if places:
+            return f"It belongs at {dotted(parent)}.config.{places[0]}."
+    similar = nearest(key, siblings)
+    if similar:
         return f"The nearest is {similar}."
     below = [place for name, field in fields_at(parent).items() for place in _places(field.annotation, (name,))]
     elsewhere = [(*parent, *place) for place in below if _is_called(place[-1], key)]
@@ -68,7 +71,7 @@ def nearest(key: str, names: Iterable[str]) -> str | None:
 
 
 def places_in_shape(key: str, shape: Shape) -> list[str]:
-    """The field of that name, in any case; or else the dotted paths of those further down."""
+    """Returns the field of that name, in any case; or else the dotted paths of such fields further down."""
     if not isinstance(shape, dict):
         return []
     same = [name for name in shape if _plain(name) == _plain(key)]

@@ -30,7 +30,9 @@ class Taint(NamedTuple):
         return taint
 
     def __str__(self) -> str:
-        return f"{self.key}{'=' if self.value else ''}{self.value}:{self.effect}"
+        if self.value:
+            return f"{self.key}={self.value}:{self.effect}"
+        return f"{self.key}:{self.effect}"
 
     @property
     def admits_dns(self) -> bool:

@@ -1,4 +1,4 @@
-"""The kinds of value in a stack file. Each refusal says what the value should look like."""
+"""The kinds of value in a stack file. Each error says what the value should look like."""
 
 import re
 import ssl
@@ -54,7 +54,8 @@ def _version(text: str) -> str:
 
 def _name_or_ip(wildcard: bool) -> Callable[[str], str]:
     def check(text: str) -> str:
-        if address := addresses.as_ip(text):
+        address = addresses.as_ip(text)
+        if address:
             return str(address)
         name = text.lower().removeprefix("*." if wildcard else "")
         if not re.fullmatch(_DNS_NAME, name) or re.fullmatch(r"[0-9.]+", name):
@@ -102,7 +103,7 @@ def _base_url(text: str) -> str:
     return text.rstrip("/")
 
 
-def _folder_or_url(text: str) -> str:
+def _directory_or_url(text: str) -> str:
     return _base_url(text) if "://" in text else text
 
 
@@ -120,7 +121,7 @@ def checked_by(check: Callable[[str], object]) -> AfterValidator:
     return AfterValidator(keep)
 
 
-def _not_a_flag(value: object) -> object:
+def _not_a_boolean(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError(f"is {show(value)}. Give a whole number.")
     return value
@@ -171,7 +172,7 @@ ProxyUrl = Annotated[
 NoProxy = Annotated[str, _matching(r"[-A-Za-z0-9_.:/*]+", "a name, an address or a subnet", "Give one in each item.")]
 Repository = Annotated[str, AfterValidator(_repository)]
 AddressRange = Annotated[str, checked_by(addresses.address_range)]
-WholeNumber = Annotated[int, BeforeValidator(_not_a_flag)]
+WholeNumber = Annotated[int, BeforeValidator(_not_a_boolean)]
 Port = Annotated[WholeNumber, Field(ge=1, le=65535)]
 Seconds = Annotated[WholeNumber, Field(ge=1, le=86400)]
 NodeName = Annotated[
@@ -189,7 +190,7 @@ Sha256 = Annotated[
 ]
 UserName = Annotated[str, _matching(r"[^\s\x00-\x1f]+", "a login name", "Give one with no spaces.")]
 Line = Annotated[str, _matching(r"[^\x00-\x1f\x7f]+", "one line of text", "Remove its control characters.")]
-FolderOrUrl = Annotated[Line, AfterValidator(_folder_or_url)]
+DirectoryOrUrl = Annotated[Line, AfterValidator(_directory_or_url)]
 AbsolutePath = Annotated[Line, _matching("/.*", "an absolute path", "Start it with /.")]
 BackupPath = Annotated[AbsolutePath, _lasting("/var/backups/slipway", "/var/lib/containerd", "/var/lib/kubelet")]
 VolumePath = Annotated[AbsolutePath, _lasting("/opt/local-path-provisioner")]

@@ -13,7 +13,7 @@ from . import Manifest, secrecy
 from .identity import Identity, annotations_of
 from .reading import ReadError, helm
 from .reading.documents import read_documents
-from .reading.fetch import cache_folder, remember, sha256_of
+from .reading.fetch import cache_directory, sha256_of, write_cache
 from .reading.manifests import existing, read_file
 
 _HOOK = "helm.sh/hook"
@@ -71,11 +71,11 @@ def as_objects(template: helm.Template, remedy: str) -> list[Manifest]:
             raise ReadError(f"{Identity.of(each)} is a {min(hooks)} hook, which only Helm can run. {remedy}")
     objects = without_hooks(rendered)
     # Output that has been seen twice is stable, and need not be rendered a second time in each run.
-    seen_twice = cache_folder() / "stable" / sha256_of(json.dumps(objects, sort_keys=True).encode())
+    seen_twice = cache_directory() / "stable" / sha256_of(json.dumps(objects, sort_keys=True).encode())
     if not seen_twice.exists():
         again = without_hooks(template.render_again("--include-crds"))
         if unstable := [str(Identity.of(each)) for each in objects if each not in again]:
             harm = "so each `up` would overwrite what is live, such as a generated password"
             raise ReadError(f"renders {', '.join(unstable[:5])} differently each time, {harm}. {remedy}")
-        remember(seen_twice, b"")
+        write_cache(seen_twice, b"")
     return objects

@@ -39,7 +39,7 @@ MISTAKES = {
     VALID + "  Slipway:backup: {keep: 3}\n": "Write slipway:backup",
     VALID + "  kubernetes:charts: {a: {path: a}}\n": "Write slipway:charts",
     VALID + "  slipway.manifests: {a: {path: a}}\n": "is not a known key",
-    VALID + "  slipway:reboot: 1\n  reboot: 2\n": "stands twice",
+    VALID + "  slipway:reboot: 1\n  reboot: 2\n": "is given twice",
     VALID + "  pulumi:tags:\n    a: b\n    slipway:protect: 'true'\n": "is indented under another key",
     CHART + "      values:\n        slipway:manifests: {a: {path: a}}\n": "is indented under another key",
     VALID + "---\nconfig:\n  slipway:protect: true\n": "line 8: has a second YAML document",

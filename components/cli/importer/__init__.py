@@ -2,4 +2,4 @@
 
 
 class InventoryError(Exception):
-    """Shown as its message alone."""
+    """The command prints this error's message, with no traceback."""

@@ -25,12 +25,13 @@ def _variables(given: dict[str, Any]) -> dict[str, str]:
 
 def _seconds(given: Any) -> int:
     parts = re.fullmatch(r"(?:(\d+)h)?(?:(\d+)m)?(?:(\d+)s?)?", str(given))
-    return sum(
-        int(count or 0) * unit for count, unit in zip(parts.groups() if parts else (), (3600, 60, 1), strict=True)
-    )
+    if not parts:
+        raise ValueError("not a duration")
+    hours, minutes, seconds = (int(count or 0) for count in parts.groups())
+    return hours * 3600 + minutes * 60 + seconds
 
 
-#: Each variable with its key, and what makes the one's value into the other's.
+#: Each row has a variable, its key, and the function that converts its value.
 _MAPPINGS: list[tuple[str, str, Callable[[Any], Any]]] = [
     ("kube_kubeadm_apiserver_extra_args", "apiServer.extraArgs", _flags),
     ("kube_kubeadm_controller_extra_args", "controllerManager.extraArgs", _flags),
@@ -68,11 +69,10 @@ _KUBELET: list[tuple[str, tuple[str, ...], Callable[[Any], Any]]] = [
     ("kubelet_config_extra_args", (), dict),
     ("kubelet_max_pods", ("maxPods",), int),
     ("kubelet_fail_swap_on", ("failSwapOn",), flag),
-    *(
-        (f"{owner}_{what}_reserved", (f"{owner}Reserved", what), str)
-        for owner in ("kube", "system")
-        for what in ("cpu", "memory")
-    ),
+    ("kube_cpu_reserved", ("kubeReserved", "cpu"), str),
+    ("kube_memory_reserved", ("kubeReserved", "memory"), str),
+    ("system_cpu_reserved", ("systemReserved", "cpu"), str),
+    ("system_memory_reserved", ("systemReserved", "memory"), str),
 ]
 _OIDC = {
     "url": "issuerUrl",
@@ -119,15 +119,7 @@ def map_components(draft: Draft) -> None:
             draft.decide(f"{name}: was kept off, as in Kubespray's sample. Slipway's default is on.")
     if draft.values.get("cloudProvider") == "external":
         draft.decide("cloud_provider: bring the cloud controller under charts or manifests, with early: true.")
-    for name, path, convert in _KUBELET:
-        found = {host: draft.of_host(host, name, convert) for host in draft.hosts}
-        is_common = all(value == found[draft.hosts[0]] for value in found.values())
-        for host, value in ((host, value) for host, value in found.items() if value not in (None, {})):
-            place = (*(() if is_common else ("nodes", node_name(host))), "kubelet", "config", *path)
-            if isinstance(value, dict):
-                draft.put_entries(place, value, name)
-            else:
-                draft.put(place, value, name)
+    _map_kubelet(draft)
     if draft.is_on("kube_oidc_auth"):
         for name, key in _OIDC.items():
             draft.copy(f"kube_oidc_{name}", ("security", "oidc", key), str)
@@ -138,12 +130,27 @@ def map_components(draft: Draft) -> None:
         draft.copy("kube_pod_security_exemptions_namespaces", "security.podSecurity.exemptNamespaces", list)
 
 
+def _map_kubelet(draft: Draft) -> None:
+    """A setting that all hosts share goes under `kubelet`. Any other goes under its node."""
+    for name, path, convert in _KUBELET:
+        found = {host: draft.of_host(host, name, convert) for host in draft.hosts}
+        is_common = all(value == found[draft.hosts[0]] for value in found.values())
+        for host, value in found.items():
+            place = ("kubelet", "config", *path)
+            if not is_common:
+                place = ("nodes", node_name(host), *place)
+            if isinstance(value, dict):
+                draft.put_entries(place, value, name)
+            elif value is not None:
+                draft.put(place, value, name)
+
+
 def _map_anonymous_auth(draft: Draft) -> None:
     """The flag would fail the health checks, which have no credentials."""
     path = ("apiServer", "extraArgs", "anonymous-auth")
     if path in draft.origins and str(draft.values["apiServer"]["extraArgs"]["anonymous-auth"]).lower() == "false":
         draft.put("security.restrictAnonymous", True, draft.origins[path])
-        draft.take_back(path)
+        draft.remove(path)
     is_allowed = draft.get("kube_api_anonymous_auth", flag)
     if is_allowed is False:
         draft.put("security.restrictAnonymous", True, "kube_api_anonymous_auth")
@@ -179,7 +186,7 @@ def _ranges(given: list[str]) -> list[str]:
 
 
 def _metallb(given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any], list[str]]:
-    """The pools, the peers, and what has no key."""
+    """Returns the pools, the peers, and the names of the settings that have no key."""
     routers = (given.get("layer3") or {}).get("metallb_peers", {})
     routed = {pool for peer in routers.values() for pool in peer.get("address_pool", [])}
     pools = {

@@ -43,14 +43,14 @@ def _checked(version: str | None) -> str | None:
 
 def _new_stack_file(name: str) -> Path:
     if not re.fullmatch(r"[A-Za-z0-9_][-A-Za-z0-9_.]{0,99}", name):
-        raise CommandError("--stack: is no name for a stack. Use letters, digits, '-', '_' and '.'.")
+        raise CommandError("--stack: is not a valid name for a stack. Use letters, digits, '-', '_' and '.'.")
     try:
-        folder = Path(yaml.safe_load(Path("Pulumi.yaml").read_bytes()).get("stackConfigDir", "."))
+        directory = Path(yaml.safe_load(Path("Pulumi.yaml").read_bytes()).get("stackConfigDir", "."))
     except (OSError, yaml.YAMLError, AttributeError):
         raise CommandError(
             "--stack writes into the project, and no Pulumi.yaml can be read here. Run it there."
         ) from None
-    target = folder / f"Pulumi.{name}.yaml"
+    target = directory / f"Pulumi.{name}.yaml"
     if any(map(os.path.lexists, (target, target.with_suffix(".yml")))):
         raise CommandError(f"{target} exists, and is never overwritten. Choose another name, or leave --stack out.")
     return target

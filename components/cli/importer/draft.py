@@ -1,4 +1,4 @@
-"""A stack in the making: it hands out the inventory's variables, and remembers what became of each."""
+"""The stack file while it is being made. It reads the inventory's variables and records what became of each."""
 
 import re
 from collections.abc import Callable
@@ -16,12 +16,13 @@ _FLAGS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no"
 
 
 class UnusableError(Exception):
-    """Its text continues a sentence that begins with the variable's name."""
+    """The message continues a sentence that begins with the variable's name."""
 
 
 def flag(value: Any) -> bool:
-    """As Ansible's `bool` filter: an INI file gives `yes` as text."""
-    if (text := str(value).lower()) not in _FLAGS:
+    """Works like Ansible's `bool` filter, because an INI file gives `yes` as a string."""
+    text = str(value).lower()
+    if text not in _FLAGS:
         raise UnusableError("is neither true nor false")
     return _FLAGS[text]
 
@@ -44,7 +45,7 @@ class Draft:
         return any(self.inventory.variables[host].get(name) is not None for host in self.hosts)
 
     def of_host(self, host: str, name: str, convert: Callable[[Any], Any] = lambda value: value) -> Any:
-        """None if it is unset, or cannot be used; the report then says why."""
+        """Returns None if the variable is unset or cannot be used. The report then says why."""
         self.seen.add(name)
         try:
             value = self._resolve(host, self.inventory.variables[host].get(name), (name,))
@@ -56,9 +57,10 @@ class Draft:
         return None
 
     def get(self, name: str, convert: Callable[[Any], Any] = lambda value: value) -> Any:
-        """For the whole cluster: the value of the first host that has one."""
-        found = [value for host in self.hosts if (value := self.of_host(host, name, convert)) is not None]
-        if found and found != [found[0]] * len(self.hosts):
+        """Returns one value for the whole cluster: that of the first host which has one."""
+        values = [self.of_host(host, name, convert) for host in self.hosts]
+        found = [value for value in values if value is not None]
+        if found and any(value != found[0] for value in values):
             self.decide(f"{name}: is not the same on all nodes, and Slipway has one value. The first was taken.")
         return found[0] if found else None
 
@@ -70,12 +72,12 @@ class Draft:
         self.origins[path] = origin
 
     def put_entries(self, path: KeyPath, mapping: dict[str, Any], origin: str) -> None:
-        """One by one, so that an entry which is refused does not take the others with it."""
+        """Puts each entry by itself, so that an entry which is refused does not take the others with it."""
         for name, value in mapping.items():
             self.put((*path, str(name)), value, origin)
 
-    def take_back(self, path: KeyPath) -> None:
-        """With the mappings that it leaves empty."""
+    def remove(self, path: KeyPath) -> None:
+        """Removes the key, and the mappings that this leaves empty."""
         del self.origins[path]
         chain = [self.values]
         for part in path[:-1]:
@@ -86,7 +88,7 @@ class Draft:
                 return
 
     def copy(self, name: str, key: str | KeyPath, convert: Callable[[Any], Any] = lambda value: value) -> bool:
-        """Whether it had a value to put there."""
+        """Copies a variable to a key. Returns whether the variable had a value."""
         value = self.get(name, convert)
         if value in ("", [], {}):
             self.skip(name, "empty")
@@ -118,7 +120,7 @@ class Draft:
             self.decisions.append(text)
 
     def mapped(self) -> list[str]:
-        """A line for each origin. Keys of nodes stand once for all."""
+        """Returns a line for each origin. A key of the nodes is listed once, as `nodes.*.KEY`."""
         keys: dict[str, dict[str, None]] = {}
         for path, origin in self.origins.items():
             keys.setdefault(origin, {})[dotted(("nodes", "*", *path[2:]) if path[0] == "nodes" else path)] = None
@@ -132,13 +134,14 @@ class Draft:
                 raise UnusableError("is encrypted with Ansible Vault")
             if "__ansible_unsafe" in value:
                 return value["__ansible_unsafe"]
-            # Only that there is one matters.
+            # A password is blanked: only its presence matters.
             return {key: "" if key == "password" else self._resolve(host, item, chain) for key, item in value.items()}
         if not isinstance(value, str):
             return value
         if re.search(r"\{[{%#]", _REFERENCE.sub("", value)):
             raise UnusableError("has a template that is no plain reference, and none is evaluated")
-        if whole := _REFERENCE.fullmatch(value):
+        whole = _REFERENCE.fullmatch(value)
+        if whole:
             return self._follow(host, whole[1], chain)
         return _REFERENCE.sub(lambda found: str(self._follow(host, found[1], chain)), value)
 

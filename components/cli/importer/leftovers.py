@@ -1,4 +1,4 @@
-"""What is said of the variables that were not mapped. Their values are never shown: any may be a secret."""
+"""Reports the variables that were not mapped. Their values are never shown: any may be a secret."""
 
 import re
 from typing import Any
@@ -8,12 +8,12 @@ from .draft import Draft
 #: By reason, a pattern of the variables that change nothing here, whatever their values.
 _NOT_NEEDED = {
     "Ansible's own": r"ansible_python_interpreter|unsafe_show_logs|retry_stagger|credentials_dir",
-    "Slipway has its own folders, users and downloads": (
+    "Slipway has its own directories, users and downloads": (
         r"bin_dir|local_release_dir|kube_(owner|cert_group)|kube_(config|script|manifest|cert|token|users)_dir"
         r"|etcd_(cert|config)_dir|\w*kubelet_config(uration)?_dir|kubeadm_patches_dir|download_\w+|skip_downloads"
         r"|audit_log_path|allow_unsupported_distribution_setup"
     ),
-    "kubeadm and Slipway see to it": (
+    "kubeadm and Slipway manage this": (
         r"etcd_(member_name|deployment_type|kubeadm_enabled|address)|kubelet_(deployment_type|csr_approver_\w+)"
         r"|kubeadm_(certificate_key\w*|(init_)?upload_certs)|kube_apiserver_ip|skydns_server\w*|dnsmasq_dns_server"
         r"|loadbalancer_apiserver_(type|port|healthcheck_port)|nodelocaldns_(ip|\w*health_port|secondary_\w+)"
@@ -70,26 +70,33 @@ _NETWORKS = {
 _OFF: tuple[object, ...] = (False, None, "", [], {}, "false", "False", "no")
 
 
-def judge_leftovers(draft: Draft) -> None:
+def report_leftovers(draft: Draft) -> None:
     given: dict[str, list[Any]] = {}
     for host in draft.hosts:
         for name, value in draft.inventory.variables[host].items():
             given.setdefault(name, []).append(value)
     undecided: dict[str, list[str]] = {}
-    told = set(
-        re.findall(r"\w+", " ".join([*draft.origins.values(), *(each.partition(":")[0] for each in draft.decisions)]))
-    )
-    told.update(*draft.not_needed.values())
-    for name in sorted(given.keys() - told):
-        if reason := _why_not_needed(draft, name, given):
+    reported = _reported_variables(draft)
+    for name in sorted(given.keys() - reported):
+        reason = _why_not_needed(draft, name, given)
+        if reason:
             draft.skip(name, reason)
         else:
-            advice = (text for pattern, text in _ADVICE.items() if re.fullmatch(pattern, name))
-            undecided.setdefault(
-                next(advice, "unknown, or with no equivalent. See docs/from-kubespray.md."), []
-            ).append(name)
-    for advice_text, names in undecided.items():
-        draft.decide(f"{', '.join(names)}: {advice_text}")
+            undecided.setdefault(_advice_for(name), []).append(name)
+    for advice, names in undecided.items():
+        draft.decide(f"{', '.join(names)}: {advice}")
+
+
+def _reported_variables(draft: Draft) -> set[str]:
+    subjects = [*draft.origins.values(), *(decision.partition(":")[0] for decision in draft.decisions)]
+    return set(re.findall(r"\w+", " ".join(subjects))).union(*draft.not_needed.values())
+
+
+def _advice_for(name: str) -> str:
+    for pattern, advice in _ADVICE.items():
+        if re.fullmatch(pattern, name):
+            return advice
+    return "unknown, or with no equivalent. See docs/from-kubespray.md."
 
 
 def _why_not_needed(draft: Draft, name: str, given: dict[str, list[Any]]) -> str | None:

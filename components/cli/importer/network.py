@@ -27,7 +27,10 @@ _REGISTRIES = {
 
 def families_of(draft: Draft) -> list[int]:
     has_ipv6 = draft.is_on("ipv6_stack", default=draft.is_on("enable_dual_stack_networks"))
-    return [4] * (draft.is_on("ipv4_stack", default=True) or not has_ipv6) + [6] * has_ipv6
+    has_ipv4 = draft.is_on("ipv4_stack", default=True)
+    if not has_ipv6:
+        return [4]
+    return [4, 6] if has_ipv4 else [6]
 
 
 def map_network(draft: Draft, families: list[int]) -> None:
@@ -64,7 +67,12 @@ def _map_pod_network(draft: Draft) -> str:
         if "CrossSubnet" in (ipip, vxlan):
             draft.decide("calico_*_mode: CrossSubnet has no key, so all traffic between nodes is encapsulated.")
         if ipip or vxlan or backend:
-            encapsulation = "ipip" if ipip not in (None, "Never") else "bgp" if vxlan == "Never" else "vxlan"
+            if ipip not in (None, "Never"):
+                encapsulation = "ipip"
+            elif vxlan == "Never":
+                encapsulation = "bgp"
+            else:
+                encapsulation = "vxlan"
             draft.put("addons.calico.encapsulation", encapsulation, ", ".join(filter(draft.has, names)))
         draft.copy("calico_mtu", "addons.calico.mtu", int)
     elif cni == "cilium":
@@ -102,13 +110,14 @@ def _map_endpoint(draft: Draft) -> None:
         if not draft.is_on("kube_vip_arp_enabled"):
             draft.decide("kube_vip_arp_enabled: is off, and Slipway's kube-vip only announces its address by ARP.")
     elif balancer and not is_local:
-        # By its address: Kubespray writes the name into each host's /etc/hosts, and DNS may not have it.
+        # The address is used, because Kubespray puts the name in /etc/hosts and DNS may not have it.
         for key, value in zip(("mode", "address", "port"), ("external", *balancer), strict=True):
             draft.put(("apiEndpoint", key), value, "loadbalancer_apiserver")
     else:
         draft.put("apiEndpoint.mode", "local", _DEFAULT if is_local is None else "loadbalancer_apiserver_localhost")
     taken = (None, "localhost", draft.values["apiEndpoint"].get("address"))
-    if more := [name for name in dict.fromkeys([*names, domain, balancer and balancer[0]]) if name not in taken]:
+    more = [name for name in dict.fromkeys([*names, domain, balancer and balancer[0]]) if name not in taken]
+    if more:
         origins = (
             "supplementary_addresses_in_ssl_keys",
             "apiserver_loadbalancer_domain_name",
@@ -119,13 +128,14 @@ def _map_endpoint(draft: Draft) -> None:
 
 def _map_proxy(draft: Draft) -> None:
     for key in ("http", "https"):
-        if (url := draft.get(f"{key}_proxy", urlsplit)) and url.netloc and "@" not in "".join(url[2:]):
+        url = draft.get(f"{key}_proxy", urlsplit)
+        if url and url.netloc and "@" not in "".join(url[2:]):
             draft.put(("proxy", key), f"{url.scheme}://{url.netloc.rpartition('@')[2]}", f"{key}_proxy")
             if url.username:
                 draft.put("proxy.username", unquote(url.username), f"{key}_proxy")
                 draft.secrets.append("proxyPassword")
         elif url and url.geturl():
-            draft.decide(f"{key}_proxy: is no URL, so it was left out. Set proxy.{key}.")
+            draft.decide(f"{key}_proxy: is not a URL, so it was left out. Set proxy.{key}.")
     names = ("no_proxy", "additional_no_proxy")
     direct = [part.strip() for name in names for part in (draft.get(name, str) or "").split(",") if part.strip()]
     if direct and "proxy" in draft.values:
@@ -144,7 +154,8 @@ def _map_registries(draft: Draft) -> None:
     for registry, url in urls.items():
         draft.put(("mirror", "registries", registry, "url"), url, "containerd_registries_mirrors")
     for name, registry in _REGISTRIES.items():
-        if (repository := draft.get(name, str)) not in (None, registry):
+        repository = draft.get(name, str)
+        if repository not in (None, registry):
             host, _, path = repository.partition("/")
             urls[registry] = f"https://{host}/v2/{path}" if path else f"https://{host}"
             draft.put(("mirror", "registries", registry, "url"), urls[registry], name)

@@ -12,7 +12,7 @@ from . import InventoryError
 from .ansible import Inventory
 from .draft import Draft, flag
 
-#: By the key here, its spellings there. Ansible prefers the first.
+#: Ansible's names for each of Slipway's keys. Ansible prefers the first.
 _LOGIN = {
     "address": ("ansible_ssh_host", "ansible_host"),
     "port": ("ansible_ssh_port", "ansible_port"),
@@ -26,14 +26,16 @@ _PASSWORDS = {
 
 
 def hosts_of(inventory: Inventory) -> list[str]:
-    if mistaken := sorted(inventory.variables.keys() & inventory.groups):
+    mistaken = sorted(inventory.variables.keys() & inventory.groups)
+    if mistaken:
         cause = f"has a host named {mistaken[0]}, which is also a group"
         raise InventoryError(f"{inventory.file} {cause}. A section that lists groups must be named [NAME:children].")
     if not inventory.hosts_in("kube_control_plane"):
         raise InventoryError(f"{inventory.file} has no host in kube_control_plane or kube-master. Add one.")
     hosts = list(dict.fromkeys([*inventory.hosts_in("kube_control_plane"), *inventory.hosts_in("kube_node")]))
     for name in (*_LOGIN["address"], "ip"):
-        if empty := [host for host in hosts if inventory.variables[host].get(name) == ""]:
+        empty = [host for host in hosts if inventory.variables[host].get(name) == ""]
+        if empty:
             raise InventoryError(f"{inventory.file}: {name} is empty for {', '.join(empty)}. Fill in the addresses.")
     if len(set(map(node_name, hosts))) < len(hosts):
         raise InventoryError(f"{inventory.file} has hosts whose names differ only in case or punctuation. Rename one.")
@@ -55,36 +57,42 @@ def map_nodes(draft: Draft, families: list[int]) -> None:
         _map_ips(draft, host, str(address or host), families)
         if host in control_planes and host in workers:
             draft.put((*node, "schedulable"), True, "the groups")
-        if labels := draft.of_host(host, "node_labels", lambda given: {k: _label(v) for k, v in given.items()}):
+        labels = draft.of_host(host, "node_labels", lambda given: {k: _label(v) for k, v in given.items()})
+        if labels:
             draft.put((*node, "labels"), labels, "node_labels")
-        if taints := draft.of_host(host, "node_taints", _taints):
+        taints = draft.of_host(host, "node_taints", _taints)
+        if taints:
             draft.put((*node, "taints"), taints, "node_taints")
         if node[1] != host:
-            draft.decide(f"{host}: is no name for a Node, and has become {node[1]}.")
+            draft.decide(f"{host}: is not a valid name for a Node, and has become {node[1]}.")
     _map_logins(draft)
     _map_bastion(draft)
-    _name_the_others(draft)
+    _report_other_hosts(draft)
 
 
 def _label(value: Any) -> str:
-    return str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
+    if value is None:
+        return ""
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _taints(given: list[str]) -> list[str]:
-    """That of the control plane follows from `schedulable`."""
+    """Drops the control plane's taint, which follows from `schedulable`."""
     return [each.replace("=:", ":") for each in given if not each.startswith("node-role.kubernetes.io/control-plane")]
 
 
 def _map_ips(draft: Draft, host: str, address: str, families: list[int]) -> None:
     ips = []
-    for name in ("ip" if family == 4 else "ip6" for family in families):
+    for family in families:
+        name = "ip" if family == 4 else "ip6"
         ip, access = draft.of_host(host, name, str), draft.of_host(host, f"access_{name}", str)
         if ip and access and access != ip:
             draft.decide(f"access_{name} of {host}: is {access}, and nodes reach each other only at their ip, {ip}.")
         elif access:
             draft.skip(f"access_{name}", "the same as the node's ip")
         ips.append(ip or access or (address if name == "ip" else None))
-    if (known := [ip for ip in ips if ip]) and known != [address]:
+    known = [ip for ip in ips if ip]
+    if known and known != [address]:
         draft.put(("nodes", node_name(host), "ip"), known[0] if len(known) == 1 else known, "ip")
     elif draft.inventory.variables[host].get("ip"):
         draft.skip("ip", "the same as the node's address")
@@ -93,7 +101,9 @@ def _map_ips(draft: Draft, host: str, address: str, families: list[int]) -> None
 def _login(draft: Draft, host: str, key: str) -> tuple[str | None, Any]:
     found = [(name, draft.of_host(host, name, int if key == "port" else str)) for name in _LOGIN[key]]
     name, value = next((each for each in found if each[1]), (None, None))
-    return name, _key_file(draft, str(name), value, host) if key == "privateKeyFile" and value else value
+    if key == "privateKeyFile" and value:
+        value = _key_file(draft, str(name), value, host)
+    return name, value
 
 
 def _key_file(draft: Draft, name: str, text: str, host: str) -> str | None:
@@ -102,18 +112,21 @@ def _key_file(draft: Draft, name: str, text: str, host: str) -> str | None:
         if is_encrypted(read_private_key(file)):
             draft.secrets.append("sshPrivateKeyPassword" if host in draft.hosts else "bastionPrivateKeyPassword")
     except ConfigError:
-        draft.decide(f"{name}: {file} is no key that can be read here. Set ssh.privateKeyFile, or use the SSH agent.")
+        draft.decide(
+            f"{name}: {file} is not a key that can be read here. Set ssh.privateKeyFile, or use the SSH agent."
+        )
         return None
     return file
 
 
 def _map_logins(draft: Draft) -> None:
-    """What all hosts have goes under `ssh`, as the value that most of them have."""
+    """The most common value of a setting that all hosts have goes under `ssh`. Others go under their nodes."""
     for key in ("port", "user", "privateKeyFile"):
         found = {host: _login(draft, host, key) for host in draft.hosts}
         counted = Counter(value for _, value in found.values())
         common, count = counted.most_common(1)[0]
-        common = None if None in counted or (count == 1 and len(found) > 1) else common
+        if None in counted or (count == 1 and len(found) > 1):
+            common = None
         for host, (name, value) in found.items():
             own = ("nodes", node_name(host), *(() if key == "port" else ("ssh",)), key)
             if value is not None:
@@ -127,12 +140,15 @@ def _map_logins(draft: Draft) -> None:
         given = {host: [draft.inventory.variables[host].get(name) for name in names] for host in draft.hosts}
         having = [host for host, values in given.items() if any(values)]
         is_common = all(values == given[draft.hosts[0]] for values in given.values())
-        paths = (shlex.quote(f'nodeSecrets["{node_name(host)}"].{secret}') for host in having)
-        draft.secrets += [secret] if having and is_common else [f"--path {path}" for path in paths]
-    _judge_connection(draft)
+        if having and is_common:
+            draft.secrets.append(secret)
+            continue
+        for host in having:
+            draft.secrets.append("--path " + shlex.quote(f'nodeSecrets["{node_name(host)}"].{secret}'))
+    _report_connection(draft)
 
 
-def _judge_connection(draft: Draft) -> None:
+def _report_connection(draft: Draft) -> None:
     usual = {
         "ansible_connection": lambda value: value in ("ssh", "smart", "paramiko"),
         "ansible_become_method": lambda value: value == "sudo",
@@ -148,45 +164,73 @@ def _judge_connection(draft: Draft) -> None:
 
 
 def _map_bastion(draft: Draft) -> None:
-    inventory, names = draft.inventory, ("ansible_ssh_common_args", "ansible_ssh_extra_args")
-    jumps = dict.fromkeys(draft.hosts, "")
-    for name, host in ((name, host) for name in names for host in draft.hosts):
-        options = draft.of_host(host, name, str) or ""
-        jump = re.search(r"(?:-J ?|ProxyJump[= ])['\"]?([^\s,'\"]+)(?![^\s'\"])", options)
-        jumps[host] = jump[1] if jump else jumps[host]
-        if re.sub(r"-o ?['\"]?(HostKeyAlias|ProxyJump)[= ]\S+|-J ?\S+|\s", "", options) or (
-            "," in options and not jump
-        ):
-            draft.decide(f"{name}: Slipway takes no SSH options. For a jump host set ssh.bastion; see docs/hosts.md.")
-        elif options and not jump:
-            draft.skip(name, "host keys are pinned for each node")
-    if bastions := inventory.hosts_in("bastion") or [name for name in inventory.variables if name == "bastion"]:
-        draft.put("ssh.bastion.address", bastions[0], "the bastion")
-        for key in _LOGIN:
-            if value := _login(draft, bastions[0], key)[1]:
-                draft.put(("ssh", "bastion", key), value, "the bastion")
-        if any(inventory.variables[bastions[0]].get(name) for name in _PASSWORDS["sshPassword"]):
-            draft.secrets.append("bastionPassword")
-    elif len(targets := set(jumps.values()) - {""}) > 1:
+    jumps = _jump_hosts(draft)
+    targets = set(jumps.values())
+    bastions = draft.inventory.hosts_in("bastion")
+    if bastions:
+        _map_bastion_host(draft, bastions[0])
+    elif "bastion" in draft.inventory.variables:
+        _map_bastion_host(draft, "bastion")
+    elif len(targets) > 1:
         draft.decide("ProxyJump: names several jump hosts, and Slipway has one. Set ssh.bastion.")
-    elif targets and (parts := re.fullmatch(r"(?:(.+)@)?(.+?)(?::(\d+))?", targets.pop())):
-        for key, value in (("address", parts[2].strip("[]")), ("user", parts[1]), ("port", int(parts[3] or 0))):
-            if value:
-                draft.put(("ssh", "bastion", key), value, "ProxyJump")
-        for host in (host for host, jump in jumps.items() if not jump):
-            draft.put(("nodes", node_name(host), "ssh", "useBastion"), False, "ProxyJump")
+    elif targets:
+        _map_proxy_jump(draft, targets.pop())
+        for host in draft.hosts:
+            if host not in jumps:
+                draft.put(("nodes", node_name(host), "ssh", "useBastion"), False, "ProxyJump")
 
 
-def _name_the_others(draft: Draft) -> None:
+def _jump_hosts(draft: Draft) -> dict[str, str]:
+    """Returns the ProxyJump of each host that has one, and reports all other SSH options."""
+    jumps = {}
+    for name in ("ansible_ssh_common_args", "ansible_ssh_extra_args"):
+        for host in draft.hosts:
+            options = draft.of_host(host, name, str) or ""
+            jump = re.search(r"(?:-J ?|ProxyJump[= ])['\"]?([^\s,'\"]+)(?![^\s'\"])", options)
+            if jump:
+                jumps[host] = jump[1]
+            other_options = re.sub(r"-o ?['\"]?(HostKeyAlias|ProxyJump)[= ]\S+|-J ?\S+|\s", "", options)
+            is_chain_of_jumps = "," in options and not jump
+            if other_options or is_chain_of_jumps:
+                remedy = "For a jump host set ssh.bastion; see docs/hosts.md."
+                draft.decide(f"{name}: Slipway takes no SSH options. {remedy}")
+            elif options and not jump:
+                draft.skip(name, "host keys are pinned for each node")
+    return jumps
+
+
+def _map_bastion_host(draft: Draft, host: str) -> None:
+    draft.put("ssh.bastion.address", host, "the bastion")
+    for key in _LOGIN:
+        _, value = _login(draft, host, key)
+        if value:
+            draft.put(("ssh", "bastion", key), value, "the bastion")
+    if any(draft.inventory.variables[host].get(name) for name in _PASSWORDS["sshPassword"]):
+        draft.secrets.append("bastionPassword")
+
+
+def _map_proxy_jump(draft: Draft, target: str) -> None:
+    """`target` is `[USER@]HOST[:PORT]`."""
+    parts = re.fullmatch(r"(?:(.+)@)?(.+?)(?::(\d+))?", target)
+    assert parts
+    for key, value in (("address", parts[2].strip("[]")), ("user", parts[1]), ("port", int(parts[3] or 0))):
+        if value:
+            draft.put(("ssh", "bastion", key), value, "ProxyJump")
+
+
+def _report_other_hosts(draft: Draft) -> None:
     inventory, control_planes = draft.inventory, draft.inventory.hosts_in("kube_control_plane")
-    if apart := [host for host in inventory.hosts_in("etcd") if host not in control_planes]:
+    apart = [host for host in inventory.hosts_in("etcd") if host not in control_planes]
+    if apart:
         left_out = ", ".join(host for host in apart if host not in draft.hosts)
         text = f"etcd: runs on {', '.join(apart)}, and Slipway runs it on the control planes and nowhere else."
         draft.decide(f"{text} Left out: {left_out}." if left_out else text)
-    if without := [host for host in control_planes if host not in inventory.hosts_in("etcd")]:
-        draft.decide(f"etcd: does not run on {', '.join(without)}. In Slipway every control plane is a member.")
+    without = [host for host in control_planes if host not in inventory.hosts_in("etcd")]
+    if without:
+        draft.decide(f"etcd: does not run on {', '.join(without)}. In Slipway every control plane runs etcd.")
     placed = {*draft.hosts, *apart, *inventory.hosts_in("bastion"), "bastion"}
-    if idle := [host for host in inventory.variables if host not in placed]:
+    idle = [host for host in inventory.variables if host not in placed]
+    if idle:
         draft.decide(f"{', '.join(idle)}: in neither kube_control_plane nor kube_node, and so left out.")
     for file in inventory.unread_files():
         draft.decide(f"{file}: is for no host of the inventory, so neither Kubespray nor Slipway reads it.")

@@ -10,7 +10,7 @@ from ...plan.documents import for_people
 from .ansible import Inventory
 from .cluster import map_addons, map_components, map_version
 from .draft import Draft
-from .leftovers import judge_leftovers
+from .leftovers import report_leftovers
 from .network import families_of, map_network
 from .nodes import hosts_of, map_nodes
 
@@ -57,12 +57,12 @@ def translate(inventory: Inventory, kubernetes_version: str | None) -> Translati
     map_components(draft)
     map_addons(draft)
     problems = _leave_out_what_is_refused(draft)
-    judge_leftovers(draft)
+    report_leftovers(draft)
     return Translation(draft, problems)
 
 
 def _is_essential(path: KeyPath) -> bool:
-    """Without it the stack would be of other hosts, or in other networks that cannot be changed afterwards."""
+    """Without such a key, the stack would describe other hosts, or other networks, which are immutable."""
     if path[0] == "nodes":
         return path[2:3] in (("role",), ("address",), ("ip",), ("port",), ("ssh",))
     return path[0] in ("kubernetesVersion", "firstControlPlane", "ssh") or path[-1] in ("podSubnet", "serviceSubnet")
@@ -81,7 +81,7 @@ def _leave_out_what_is_refused(draft: Draft) -> list[Problem]:
                 origins = ", ".join(dict.fromkeys(draft.origins[path] for path in related))
                 draft.decide(f"{origins}: was left out. {problem}")
                 for path in sorted(related, key=len, reverse=True):
-                    draft.take_back(path)
+                    draft.remove(path)
                 break
         else:
             return problems

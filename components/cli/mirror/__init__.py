@@ -5,7 +5,7 @@ from typing import Literal
 
 
 class MirrorError(Exception):
-    """Shown as its message alone."""
+    """The command prints this error's message, with no traceback."""
 
 
 @dataclass(frozen=True, order=True)

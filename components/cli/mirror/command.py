@@ -16,25 +16,27 @@ from .needs import needs_of
 
 def run(arguments: argparse.Namespace) -> int:
     config = config_in(values_in(stack_keys(arguments.stack)[0]))
-    folder: Path | None = arguments.output
+    directory: Path | None = arguments.output
     try:
         needs = needs_of(config, arguments.arch or [], arguments.platform)
-        if folder is None and arguments.json:
+        if directory is None and arguments.json:
             print(json.dumps([dataclasses.asdict(need) for need in needs], indent=2))
-        elif folder is None:
+        elif directory is None:
             print_table([(need.kind, need.source, need.sha256 or "") for need in needs])
         else:
             if not arguments.no_images:
                 images.require_skopeo()
-            for need in (need for need in needs if need.kind != "image" or not arguments.no_images):
+            for need in needs:
+                if need.kind == "image" and arguments.no_images:
+                    continue
                 print(need.source, file=sys.stderr)
                 if need.kind == "image":
-                    images.save(need.source, folder / "registry")
+                    images.save(need.source, directory / "registry")
                 else:
-                    save(need, folder / "files")
-            print(f"The mirror is in {folder}. docs/air-gap.md says how to serve it.", file=sys.stderr)
+                    save(need, directory / "files")
+            print(f"The mirror is in {directory}. docs/air-gap.md says how to serve it.", file=sys.stderr)
     except MirrorError as error:
         raise CommandError(str(error)) from None
     except OSError as error:
-        raise CommandError(f"{error.filename or folder} cannot be written ({error.strerror}).") from None
+        raise CommandError(f"{error.filename or directory} cannot be written ({error.strerror}).") from None
     return 0

@@ -12,10 +12,10 @@ from ...objects.reading.fetch import read_url
 from . import MirrorError, Need
 
 
-def save(need: Need, folder: Path) -> Path:
+def save(need: Need, directory: Path) -> Path:
     parts = urlsplit(need.source)
-    target = folder / parts.netloc / unquote(parts.path).lstrip("/")
-    if ".." in target.relative_to(folder).parts:
+    target = directory / parts.netloc / unquote(parts.path).lstrip("/")
+    if ".." in target.relative_to(directory).parts:
         raise MirrorError(f"{need.source} has .. in its path. Write the URL without it.")
     draft = target.with_name(f".{target.name}.partial")
     try:
@@ -34,16 +34,16 @@ def save(need: Need, folder: Path) -> Path:
 
 
 def _published(need: Need) -> set[str]:
-    """Empty only for a chart that the stack gives no checksum."""
+    """Returns the checksums that the file may have. There are none only for a chart with no `sha256`."""
     if need.kind != "plugin":
         return {need.sha256} if need.sha256 else set()
-    lines, name = (
-        read_url(need.detail[0], None)[0].decode(errors="replace").splitlines(),
-        need.source.rpartition("/")[2],
-    )
-    if listed := {line.split()[0] for line in lines if line.endswith(name)}:
-        return listed
-    raise MirrorError(f"{need.detail[0]} does not list {name}. Check --platform.")
+    checksums_url = need.detail[0]
+    content, _ = read_url(checksums_url, None)
+    name = need.source.rpartition("/")[2]
+    listed = {line.split()[0] for line in content.decode(errors="replace").splitlines() if line.endswith(name)}
+    if not listed:
+        raise MirrorError(f"{checksums_url} does not list {name}. Check --platform.")
+    return listed
 
 
 def _checksums(path: Path) -> set[str]:

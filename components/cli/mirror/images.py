@@ -1,7 +1,7 @@
-"""Saves images in the storage layout of the Distribution registry, so that serving the folder makes it a mirror.
+"""Saves images in the storage layout of the Distribution registry, so that serving the directory makes it a mirror.
 
 skopeo does the fetching: it knows registries' logins, and checks every digest. All platforms of an image are kept,
-since dropping one would change the digest that a manifest may pin.
+because dropping one would change the digest that a manifest may pin. `skopeo sync` cannot write this layout.
 """
 
 import hashlib
@@ -19,13 +19,13 @@ def require_skopeo() -> None:
 
 
 def save(image: str, storage: Path) -> None:
-    """Without the registry's name: one registry mirrors them all."""
+    """Saves the image without its registry's name, because one registry mirrors them all."""
     name, _, pinned = image.partition("@")
     repository, _, tag = name.rpartition(":") if ":" in name.rpartition("/")[2] else (name, "", "")
     root = storage / "docker" / "registry" / "v2"
     links = root / "repositories" / repository.partition("/")[2]
     storage.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=storage) as folder:
+    with tempfile.TemporaryDirectory(dir=storage) as directory:
         source = f"docker://{repository}@{pinned}" if pinned else f"docker://{image}"
         command = [
             "skopeo",
@@ -35,19 +35,20 @@ def save(image: str, storage: Path) -> None:
             "--preserve-digests",
             "--retry-times=2",
             source,
-            f"dir:{folder}",
+            f"dir:{directory}",
         ]
-        if (result := subprocess.run(command, capture_output=True, text=True)).returncode:
+        result = subprocess.run(command, capture_output=True, text=True)
+        if result.returncode:
             raise MirrorError(f"{image} cannot be fetched: {result.stderr.strip().rpartition('msg=')[2][:400]}")
-        top = hashlib.sha256(Path(folder, "manifest.json").read_bytes()).hexdigest()
-        for file in Path(folder).iterdir():
+        top = hashlib.sha256(Path(directory, "manifest.json").read_bytes()).hexdigest()
+        for file in Path(directory).iterdir():
             is_manifest = file.name.endswith("manifest.json")
             digest = top if file.name == "manifest.json" else file.name.partition(".")[0]
             if len(digest) == len(top):
                 _place(root / "blobs" / "sha256" / digest[:2] / digest / "data", file)
                 _link(links / ("_manifests/revisions" if is_manifest else "_layers") / "sha256" / digest, digest)
     if tag:
-        # Last, so that no tag names an image that is not all there.
+        # The tag is written last, so that it never names an incomplete image.
         _link(links / "_manifests" / "tags" / tag / "current", top)
 
 
@@ -56,6 +57,6 @@ def _place(target: Path, file: Path) -> None:
     file.replace(target)
 
 
-def _link(folder: Path, digest: str) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "link").write_text(f"sha256:{digest}")
+def _link(directory: Path, digest: str) -> None:
+    directory.mkdir(parents=True, exist_ok=True)
+    (directory / "link").write_text(f"sha256:{digest}")

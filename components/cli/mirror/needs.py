@@ -1,4 +1,4 @@
-"""Lists what a stack needs from the internet. Its own mirror is left aside: that may be what is being filled."""
+"""Lists what a stack needs from the internet. The stack's own mirror is ignored, because it may still be empty."""
 
 import importlib.metadata
 import platform
@@ -11,7 +11,7 @@ from ...config import ClusterConfig
 from ...config.artifacts import Mirror
 from ...config.downloads import downloads
 from ...objects.edits import images_in
-from ...objects.reading.fetch import cache_folder
+from ...objects.reading.fetch import cache_directory
 from ...objects.sources import read_sources
 from ...plan.history import History
 from . import MirrorError, Need
@@ -46,19 +46,29 @@ def _files(config: ClusterConfig, architectures: Sequence[str]) -> Iterator[Need
 
 def _manifests(config: ClusterConfig, key: Sequence[str | int]) -> Iterator[Need]:
     section, name = key[0], str(key[-1])
-    if section == "addons" and (addon := config.addons.by_key()[name]).managed:
-        yield from (Need("manifest", url, sha256) for url, sha256 in addon.files().items())
-    elif section == "manifests" and (entry := config.manifests[name]).managed and entry.url:
-        yield Need("manifest", entry.url, entry.sha256)
-    elif section == "charts" and (chart := config.charts[name]).managed and chart.chart and chart.version:
-        source = f"{chart.repository}/{chart.chart}-{chart.version}.tgz"
-        yield Need("chart", source, chart.sha256, (chart.chart, chart.version))
+    if section == "addons":
+        addon = config.addons.by_key()[name]
+        if addon.managed:
+            for url, sha256 in addon.files().items():
+                yield Need("manifest", url, sha256)
+    elif section == "manifests":
+        entry = config.manifests[name]
+        if entry.managed and entry.url:
+            yield Need("manifest", entry.url, entry.sha256)
+    elif section == "charts":
+        chart = config.charts[name]
+        if chart.managed and chart.chart and chart.version:
+            source = f"{chart.repository}/{chart.chart}-{chart.version}.tgz"
+            yield Need("chart", source, chart.sha256, (chart.chart, chart.version))
 
 
 def _node_images(config: ClusterConfig) -> Iterator[str]:
-    yield from (image for image in _kubeadm_images(config) if config.runs_kube_proxy or "/kube-proxy:" not in image)
-    if floor := catalog.etcd_floor(config.kubernetes_version):
-        yield f"registry.k8s.io/etcd:{floor}"
+    for image in _kubeadm_images(config):
+        if config.runs_kube_proxy or "/kube-proxy:" not in image:
+            yield image
+    minimum_etcd = catalog.etcd_floor(config.kubernetes_version)
+    if minimum_etcd:
+        yield f"registry.k8s.io/etcd:{minimum_etcd}"
     if config.api_endpoint.mode != "external":
         yield config.images.haproxy if config.api_endpoint.mode == "local" else config.images.kube_vip
 
@@ -69,9 +79,9 @@ def _kubeadm_images(config: ClusterConfig) -> list[str]:
     if sys.platform != "linux" or _OWN_ARCHITECTURE not in kubeadm.sha256:
         raise MirrorError(f"kubeadm must run here to name its images, and there is none for {OWN_PLATFORM}. Use Linux.")
     need = Need("file", kubeadm.url(_OWN_ARCHITECTURE, None), kubeadm.sha256[_OWN_ARCHITECTURE])
-    program = save(need, cache_folder() / "programs")
-    program.chmod(0o755)
-    command = [str(program), "config", "images", "list", "--kubernetes-version", f"v{config.kubernetes_version}"]
+    binary = save(need, cache_directory() / "programs")
+    binary.chmod(0o755)
+    command = [str(binary), "config", "images", "list", "--kubernetes-version", f"v{config.kubernetes_version}"]
     result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode:
         raise MirrorError(f"kubeadm cannot list its images: {result.stderr.strip()[:300]}")

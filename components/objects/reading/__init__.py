@@ -2,4 +2,4 @@
 
 
 class ReadError(Exception):
-    """The cause and the remedy. The caller adds the stack file's key."""
+    """The message has the cause and the remedy. The caller adds the stack file's key."""

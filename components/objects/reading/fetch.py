@@ -24,7 +24,7 @@ class Mirror(Protocol):
     def ca(self) -> str | None: ...
 
 
-def cache_folder() -> Path:
+def cache_directory() -> Path:
     usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "slipway")
     return Path(os.environ.get("SLIPWAY_CACHE") or usual)
 
@@ -34,33 +34,34 @@ def sha256_of(content: bytes) -> str:
 
 
 def fetch(url: str, sha256: str, mirror: Mirror | None) -> bytes:
-    cached = cache_folder() / "sha256" / sha256
+    cached = cache_directory() / "sha256" / sha256
     with contextlib.suppress(OSError):
-        if sha256_of(content := cached.read_bytes()) == sha256:
+        content = cached.read_bytes()
+        if sha256_of(content) == sha256:
             return content
     content, place = read_url(url, mirror)
     verify(content, sha256, place)
-    remember(cached, content)
+    write_cache(cached, content)
     return content
 
 
 def fetched_objects(content: bytes, url: str) -> list[dict[str, Any]]:
-    """Those of a download. They are cached as JSON, which reads much faster than the YAML of large CRDs."""
+    """Returns the objects in a download. They are cached as JSON, which reads much faster than YAML."""
     # The reader's own source is in the cache key, so a new Slipway does not use what an older one has read.
     reader = b"".join(module.read_bytes() for module in sorted(Path(__file__).parent.glob("*.py")))
-    cached = cache_folder() / "objects" / sha256_of(reader + content)
+    cached = cache_directory() / "objects" / sha256_of(reader + content)
     with contextlib.suppress(OSError):
         checksum, _, text = cached.read_bytes().partition(b"\n")
         if checksum == sha256_of(text).encode():
             return list(json.loads(text))
     objects = read_objects(content, url, is_editable=False)
     text = json.dumps(objects).encode()
-    remember(cached, sha256_of(text).encode() + b"\n" + text)
+    write_cache(cached, sha256_of(text).encode() + b"\n" + text)
     return objects
 
 
 def read_url(url: str, mirror: Mirror | None) -> tuple[bytes, str]:
-    """The content, and where it came from. With a mirror, the URL's own host is never asked."""
+    """Returns the content, and where it came from. With a mirror, the URL's own host is never asked."""
     if mirror and mirror.manifests:
         parts = urlsplit(url)
         url = f"{mirror.manifests}/{parts.netloc}{parts.path}"
@@ -83,12 +84,13 @@ def read_url(url: str, mirror: Mirror | None) -> tuple[bytes, str]:
 
 
 def verify(content: bytes, sha256: str, place: str) -> None:
-    if (actual := sha256_of(content)) != sha256:
+    actual = sha256_of(content)
+    if actual != sha256:
         raise ReadError(f"wrong checksum: {place} has sha256 {actual}, not {sha256}. Fix the file or the checksum.")
 
 
-def remember(path: Path, content: bytes) -> None:
-    """A cache that cannot be written only costs time."""
+def write_cache(path: Path, content: bytes) -> None:
+    """Errors are ignored, because a cache that cannot be written only costs time."""
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:

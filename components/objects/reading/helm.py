@@ -11,11 +11,11 @@ from typing import Any
 
 from . import ReadError
 from .documents import read_documents
-from .fetch import Mirror, cache_folder, read_url, remember, sha256_of, verify
+from .fetch import Mirror, cache_directory, read_url, sha256_of, verify, write_cache
 from .manifests import read_file, read_objects
 from .redaction import without_values
 
-#: Inside the project, so that a release names its chart by the same path on every operator's machine.
+#: Charts are kept in the project, so that a release has the same chart path on every operator's machine.
 _CHARTS = Path(".slipway", "charts")
 
 
@@ -31,35 +31,35 @@ def _helm(*arguments: str | Path, values: str = "", timezone: str = "UTC") -> by
         raise ReadError(f"`helm {arguments[0]}` did not end in two minutes. Check the chart and the network.") from None
     if result.returncode:
         given = [document.value for document in read_documents(values.encode(), "the values")]
-        said = without_values(result.stderr.decode(errors="replace"), given)
-        said = said.rpartition("Error: ")[2].partition("Use --debug")[0]
-        raise ReadError(f"`helm {arguments[0]}` failed: {' '.join(said.split())[:500]}")
+        message = without_values(result.stderr.decode(errors="replace"), given)
+        message = message.rpartition("Error: ")[2].partition("Use --debug")[0]
+        raise ReadError(f"`helm {arguments[0]}` failed: {' '.join(message.split())[:500]}")
     return result.stdout
 
 
 def pull(repository: str, chart: str, version: str, sha256: str | None, mirror: Mirror | None) -> Path:
     file, place = f"{chart}-{version}.tgz", mirror.manifests if mirror else None
-    cached = cache_folder() / "charts" / sha256_of(f"{repository} {place}".encode())[:16] / file
+    cached = cache_directory() / "charts" / sha256_of(f"{repository} {place}".encode())[:16] / file
     content = read_file(cached) if cached.exists() else b""
     if not content or sha256 not in (None, sha256_of(content)):
         content = read_url(f"{repository}/{file}", mirror)[0] if place else _pull(repository, chart, version)
         verify(content, sha256 or sha256_of(content), f"{file} of {place or repository}")
-        remember(cached, content)
+        write_cache(cached, content)
     return as_file(content, file)
 
 
 def _pull(repository: str, chart: str, version: str) -> bytes:
     where = [f"{repository}/{chart}"] if repository.startswith("oci://") else ["--repo", repository, chart]
-    with tempfile.TemporaryDirectory() as folder:
-        _helm("pull", *where, "--version", version, "--destination", folder)
-        return read_file(next(Path(folder).iterdir()))
+    with tempfile.TemporaryDirectory() as directory:
+        _helm("pull", *where, "--version", version, "--destination", directory)
+        return read_file(next(Path(directory).iterdir()))
 
 
 def as_file(content: bytes, name: str) -> Path:
     path = _CHARTS / sha256_of(content)[:16] / name
-    remember(path, content)
+    write_cache(path, content)
     if not path.exists():
-        raise ReadError(f"{path} cannot be written in the project. Make the project's folder writable.")
+        raise ReadError(f"{path} cannot be written in the project. Make the project's directory writable.")
     return path
 
 
@@ -72,7 +72,7 @@ class Template:
     chart: Path
     release: str
     namespace: str
-    #: As YAML.
+    #: The values, as YAML.
     values: str
     kubernetes_version: str
     #: What the chart may assume beyond Kubernetes' own, as `group/version` and `group/version/Kind`.
@@ -85,6 +85,6 @@ class Template:
         return read_objects(text, f"the output of {self.chart.name}", is_editable=False)
 
     def render_again(self, *flags: str) -> list[dict[str, Any]]:
-        """In another second and time zone, so that what depends on the clock differs too."""
+        """Renders in another second and time zone, so that output which depends on the clock differs too."""
         time.sleep(1 - time.time() % 1)
         return self.render(*flags, timezone="Pacific/Kiritimati")

@@ -1,4 +1,4 @@
-"""Kubernetes objects from documents, files and folders."""
+"""Kubernetes objects from documents, files and directories."""
 
 import os
 import socket
@@ -19,7 +19,7 @@ def read_objects(content: bytes, name: str, is_editable: bool = True) -> list[di
 
 
 def read_path(text: str) -> list[dict[str, Any]]:
-    """A folder is read with its subfolders, but for hidden ones."""
+    """Reads a file, or a directory with its subdirectories. Hidden entries are skipped."""
     path = existing(text)
     files = list(_files_in(path, ())) if path.is_dir() else [path]
     objects: list[dict[str, Any]] = []
@@ -56,22 +56,22 @@ def within_limit(content: bytes, name: str) -> bytes:
     return content
 
 
-def _files_in(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+def _files_in(directory: Path, above: tuple[Path, ...]) -> Iterator[Path]:
     """Whatever may have held objects and cannot be read is an error: those objects would be taken for removed."""
-    if folder.resolve() in above:
-        raise ReadError(f"{folder} is a link to a directory that holds it. Remove the link.")
+    if directory.resolve() in above:
+        raise ReadError(f"{directory} is a link to a directory that holds it. Remove the link.")
     try:
-        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+        entries = sorted(entry for entry in directory.iterdir() if not entry.name.startswith("."))
     except OSError as error:
-        raise ReadError(f"{folder} cannot be read ({error.strerror}). Make it readable.") from None
-    if above and not any(folder.iterdir()):
+        raise ReadError(f"{directory} cannot be read ({error.strerror}). Make it readable.") from None
+    if above and not any(directory.iterdir()):
         # This is how a Git submodule looks before it is fetched, and a mount point with nothing mounted.
-        raise ReadError(f"{folder} is empty. Restore its files, or delete the directory to delete its objects.")
+        raise ReadError(f"{directory} is empty. Restore its files, or delete the directory to delete its objects.")
     for entry in entries:
         if entry.is_symlink() and not os.path.exists(entry):  # noqa: PTH110 (Path.exists raises if access is denied.)
             raise ReadError(f"{entry} is a link to {entry.readlink()}, which cannot be read. Fix or delete the link.")
         if entry.is_dir():
-            yield from _files_in(entry, (*above, folder.resolve()))
+            yield from _files_in(entry, (*above, directory.resolve()))
         elif entry.suffix.lower() in _SUFFIXES:
             yield entry
 
@@ -93,11 +93,11 @@ def _flatten(value: Any, place: str) -> Iterator[dict[str, Any]]:
     for key, text in (required | {"metadata.namespace": metadata.get("namespace") or "default"}).items():
         if not isinstance(text, str) or not text:
             remedy = "Add it." if text in (None, "") else "Put it in quotes."
-            raise ReadError(f"{place}: the object has no text for {key}. {remedy}")
+            raise ReadError(f"{place}: the object has no string for {key}. {remedy}")
     for key in ("labels", "annotations"):
         texts = metadata.get(key) or {}
         if not isinstance(texts, dict) or not all(isinstance(text, str | None) for text in texts.values()):
-            raise ReadError(f"{place}: metadata.{key} must map keys to text. Put numbers, true and false in quotes.")
+            raise ReadError(f"{place}: metadata.{key} must map keys to strings. Put numbers, true and false in quotes.")
     if not isinstance(value.get("spec"), dict) and kind == "CustomResourceDefinition":
         raise ReadError(f"{place}: the CustomResourceDefinition has no spec. Add it.")
     check_secret(value, place)

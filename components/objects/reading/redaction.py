@@ -15,7 +15,7 @@ _DISTINCTIVE = 6
 
 def without_values(message: str, values: Any) -> str:
     spellings = {spelling for text in _scalars(values) for spelling in _spellings(text)}
-    # The longest first, so that a value is masked whole when another is a part of it.
+    # The longest comes first, so that a value is masked whole when another is a part of it.
     ordered = sorted((each for each in spellings if len(each) >= _SHORTEST), key=len, reverse=True)
     if ordered:
         message = re.sub("|".join(map(_pattern, ordered)), _MASK, message)
@@ -36,7 +36,7 @@ def _scalars(value: Any) -> Iterator[str]:
 
 
 def _spellings(text: str) -> Iterator[str]:
-    """As it is, quoted by Go, in base64, and word by word, since YAML may have cut it apart."""
+    """Yields the value plain, quoted by Go, in base64, and word by word, because YAML may have split it."""
     yield text
     yield json.dumps(text, ensure_ascii=False)[1:-1]
     yield text.replace("'", "\\'")
