@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Prints a fresh backup, for `slipway backup`.
+# This step prints a fresh backup, for `slipway backup`.
 : "${scripts:?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/backup.sh"

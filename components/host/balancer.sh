@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The control planes behind this node's load balancer.
+# This script sets the control planes behind this node's load balancer.
 #   balancer.sh set IP...   uses these
 #   balancer.sh sync        uses those that the cluster lists; slipway-balancer-sync.timer runs it
 source "$(dirname "${BASH_SOURCE[0]}")/lib/base.sh"
@@ -9,7 +9,10 @@ backend() {
   local ip
   printf 'backend control-planes\n'
   for ip in "$@"; do
-    [[ $ip =~ ^([0-9]+(\.[0-9]+){3}|[0-9a-f]*:[0-9a-f:]+)$ ]] || { echo "Not an address: $ip" >&2 && return 1; }
+    if [[ ! $ip =~ ^([0-9]+(\.[0-9]+){3}|[0-9a-f]*:[0-9a-f:]+)$ ]]; then
+      echo "Not an address: $ip" >&2
+      return 1
+    fi
     # HAProxy takes the last colon for that of the port.
     printf '  server %s %s:6443\n' "$ip" "$ip"
   done
@@ -17,9 +20,12 @@ backend() {
 
 set_servers() {
   local wanted
-  (($#)) || { echo "No control planes are listed; keeping those known." >&2 && return 1; }
+  if (($# == 0)); then
+    echo "No control planes are listed; keeping those known." >&2
+    return 1
+  fi
   wanted=$(backend "$@")
-  [[ ! -e $servers || $(<"$servers") != "$wanted" ]] || return 0
+  if [[ -e $servers && $(<"$servers") == "$wanted" ]]; then return 0; fi
   # HAProxy reads only *.cfg.
   printf '%s\n' "$wanted" >"$servers.$$"
   sync "$servers.$$"
@@ -29,7 +35,7 @@ set_servers() {
 
 sync_servers() {
   local listed ips
-  [[ -e $state/member ]] || return 0
+  if [[ ! -e $state/member ]]; then return 0; fi
   listed=$(kubectl --kubeconfig /etc/kubernetes/kubelet.conf --cache-dir /run/slipway-kubectl --request-timeout 20s \
     -n kube-system get configmap slipway-control-planes -o 'jsonpath={.data.ips}')
   read -ra ips <<<"$listed"

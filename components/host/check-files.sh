@@ -1,6 +1,8 @@
 # shellcheck shell=bash
-# Before any node is changed: this node has the files that its update needs, and none that the update would lose.
+# Before any node is changed, this step checks that the node has the files that its update needs, and none that the
+# update would lose.
 : "${scripts:?}" "${overwrites:?}"
+declare -A needed_files needed_volumes unmounted_files
 source "$scripts/lib/step.sh"
 source "$scripts/lib/edits.sh"
 source "$scripts/lib/needed-files.sh"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Before any object changes: refuses what would lose stored data, and takes over what the cluster has already.
+# Before any object changes, this step refuses what would lose stored data, and adopts what the cluster has already.
 # $upgraded has, for each release that Helm will install or upgrade, the objects that it is to hold.
 : "${scripts:?}" "${kubeadm_seconds:?}" "${nonce:?}"
 declare -a crds newcomers reconciled deleted uninstalled new_releases adoptable kept_kinds
@@ -10,34 +10,35 @@ source "$scripts/lib/takeover.sh"
 source "$scripts/lib/garbage.sh"
 source "$scripts/lib/releases.sh"
 
-# doom_release RELEASE REVISION WANTED: dooms the revision's objects that Helm does not keep and WANTED does not list.
-doom_release() {
+# mark_release_deleted RELEASE REVISION WANTED: marks the revision's objects that Helm does not keep and WANTED does not
+# list.
+mark_release_deleted() {
   local release=$1 revision=$2 wanted=$3 default api kind namespace name policy
-  [[ $revision ]] || return 0
+  if [[ -z $revision ]]; then return 0; fi
   default=$(namespace_of "$release")
   save_manifest "$release" "$revision"
-  [[ -s $work/manifest.yaml ]] || return 0
+  if [[ ! -s $work/manifest.yaml ]]; then return 0; fi
   describe "$work/manifest.yaml" >"$work/held" \
     '{.apiVersion}|{.kind}|{.metadata.namespace}|{.metadata.name}|{.metadata.annotations.helm\.sh/resource-policy}'
   while IFS='|' read -r api kind namespace name policy; do
-    [[ $api != */* ]] || kind+=.${api%/*}
+    if [[ $api == */* ]]; then kind+=.${api%/*}; fi
     namespace=${namespace:-$default}
     if [[ $policy != keep ]] && ! grep -qxF -e "$kind/$namespace/$name" -e "$kind//$name" <<<"$wanted"; then
-      doom "$kind/$namespace/$name" "the Helm release ${release##*/}"
+      mark_deleted "$kind/$namespace/$name" "the Helm release ${release##*/}"
     fi
   done <"$work/held"
 }
 
 check_deletions() {
   local object release revision
-  for object in "${deleted[@]}"; do doom "$object" "this run"; done
+  for object in "${deleted[@]}"; do mark_deleted "$object" "this run"; done
   for release in "${uninstalled[@]}"; do
     revision=$(last_revision "$release")
-    doom_release "$release" "$revision" ""
+    mark_release_deleted "$release" "$revision" ""
   done
   for release in "${!upgraded[@]}"; do
     revision=$(current_revision "$release")
-    doom_release "$release" "$revision" "${upgraded[$release]}"
+    mark_release_deleted "$release" "$revision" "${upgraded[$release]}"
   done
   refuse_lost_data
 }
@@ -45,10 +46,14 @@ check_deletions() {
 check_claim_templates() {
   local object
   for object in "${!claim_templates[@]}"; do
-    if ! on_object "$object" patch --dry-run=server --type merge --patch "${claim_templates[$object]}" 2>"$work/error" &&
-      grep -qE 'updates to statefulset spec|immutable' "$work/error"; then
-      fail "the chart changes spec.volumeClaimTemplates of StatefulSet ${object##*/}, which Kubernetes does not allow." \
-        "Put it back. To change it and keep its pods and volumes: resize each claim with kubectl, if they grow, and" \
+    if on_object "$object" patch --dry-run=server --type merge --patch "${claim_templates[$object]}" \
+      2>"$work/error"; then
+      continue
+    fi
+    if grep -qE 'updates to statefulset spec|immutable' "$work/error"; then
+      fail "the chart changes spec.volumeClaimTemplates of StatefulSet ${object##*/}," \
+        "which Kubernetes does not allow. Put it back." \
+        "To change it and keep its pods and volumes: resize each claim with kubectl, if they grow, and" \
         "run: kubectl delete statefulset -n $(namespace_of "$object") ${object##*/} --cascade=orphan"
     fi
   done
@@ -106,7 +111,7 @@ done
 refuse_foreign_releases
 check_deletions
 check_claim_templates
-# With the Gateway API come the CRDs that only an older bundle had.
+# The Gateway API's CRDs that only an older bundle had are adopted with it.
 if [[ ${crds[*]} == *httproutes.gateway.networking.k8s.io* ]]; then
   mapfile -tO "${#newcomers[@]}" newcomers < <(
     sed -nE 's,^([^|]+\.gateway\.networking\.(x-)?k8s\.io)\|.*,CustomResourceDefinition.apiextensions.k8s.io//\1,p' \

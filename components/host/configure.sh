@@ -1,7 +1,8 @@
 # shellcheck shell=bash
-# Saves the settings in the cluster, for joins and upgrades, once they have worked on every control plane. Then the
-# settings of kube-proxy, which are first tried on this node.
-: "${scripts:?}" "${node:?}" "${record:?}" "${kubeadm_config:?}" "${is_upgrade:?}" "${runs_proxy:?}" "${kubeadm_seconds:?}"
+# This step saves the settings in the cluster, for joins and upgrades, once they have worked on every control plane. It
+# then applies the settings of kube-proxy, which it first tries on this node.
+: "${scripts:?}" "${node:?}" "${record:?}" "${kubeadm_config:?}" "${is_upgrade:?}" "${runs_proxy:?}"
+: "${kubeadm_seconds:?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
 source "$scripts/lib/undo.sh"
@@ -13,33 +14,41 @@ own_proxy() { in_system "$1" pods -l k8s-app=kube-proxy --field-selector "spec.n
 # write_proxy_config FILE
 write_proxy_config() { eventually 30 in_system patch configmap kube-proxy --type merge --patch-file "$1"; }
 
-proxy_state() { own_proxy get -o 'jsonpath={.items[*].status.containerStatuses[*].restartCount} {.items[*].status.containerStatuses[*].ready}'; }
+proxy_state() {
+  local containers='.items[*].status.containerStatuses[*]'
+  own_proxy get -o "jsonpath={$containers.restartCount} {$containers.ready}"
+}
+
 proxy_has_started() { [[ $(proxy_state) =~ ^(0\ true|[1-9]) ]]; }
 
 restart_own_proxy() {
-  own_proxy delete --request-timeout 0 --timeout 90s && eventually 90 proxy_has_started && sleep 5 && [[ $(proxy_state) == "0 true" ]]
+  own_proxy delete --request-timeout 0 --timeout 90s || return
+  eventually 90 proxy_has_started || return
+  sleep 5
+  [[ $(proxy_state) == "0 true" ]]
 }
 
 converge_proxy() {
   local good=$state/undo/kube-proxy/config.json as_patch='jsonpath={"{"}"data":{.data}{"}"}'
   # kubeadm 1.37 may start the next document on the separator's line.
   kubeadm init phase addon kube-proxy --config "$work/kubeadm.yaml" --print-manifest |
-    sed -n '/^kind: ConfigMap$/,/^---/{/^---/!p}' | admin label --local -f - slipway=probe -o "$as_patch" >"$work/wanted.json"
+    sed -n '/^kind: ConfigMap$/,/^---/{/^---/!p}' |
+    admin label --local -f - slipway=probe -o "$as_patch" >"$work/wanted.json"
   in_system get configmap kube-proxy -o "$as_patch" >"$work/live.json"
-  if is_same "$work/wanted.json" "$work/live.json" && ! is_unproven kube-proxy; then return; fi
+  if is_same "$work/wanted.json" "$work/live.json" && ! is_in_progress kube-proxy; then return; fi
   say "restarting kube-proxy"
-  is_unproven kube-proxy || put "$good" 600 <"$work/live.json"
+  if ! is_in_progress kube-proxy; then put "$good" 600 <"$work/live.json"; fi
   write_proxy_config "$work/wanted.json"
   if ! restart_own_proxy; then
     in_system logs --tail 4 "$(own_proxy get -o name)" &>"$work/why" || true
     write_proxy_config "$good"
     restart_own_proxy || true
-    forget kube-proxy
+    end_change kube-proxy
     cat "$work/why"
-    fail "kube-proxy did not come up with the new settings. Its old ones are back. Mend the stack file, and run again."
+    fail "kube-proxy did not come up with the new settings. Its old ones are back. Fix the stack file, and run again."
   fi
   eventually 30 in_system rollout restart daemonset/kube-proxy
-  forget kube-proxy
+  end_change kube-proxy
 }
 
 begin
@@ -54,7 +63,7 @@ say "saving the settings in the cluster"
 printf '%s' "$kubeadm_config" >"$work/kubeadm.yaml"
 eventually 60 kubeadm init phase upload-config all --config "$work/kubeadm.yaml"
 # kubeadm leaves this to the last control plane, which may have been lost.
-[[ $is_upgrade == false ]] || eventually 60 kubeadm upgrade node phase addon all
-[[ $runs_proxy == false ]] || converge_proxy
+if [[ $is_upgrade == true ]]; then eventually 60 kubeadm upgrade node phase addon all; fi
+if [[ $runs_proxy == true ]]; then converge_proxy; fi
 printf '%s\n' "$record" | put "$state/configured" 600
 report "$record"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Mints what this run's joins need: a token and, for control planes, a key to the uploaded certificates.
+# This step creates what this run's joins need: a token and, for control planes, a key to the uploaded certificates.
 : "${scripts:?}" "${ca:?}" "${nonce:?}" "${token_seconds:?}" "${control_planes?}" "${kubeadm_seconds:?}"
 : "${kubeadm_config?}" "${pad:?}"
 declare -a newcomers
@@ -12,8 +12,9 @@ source "$scripts/lib/sealing.sh"
 upload_certificates() {
   eventually 60 remove_uploaded_certificates
   key=$(kubeadm certs certificate-key)
-  # In a file, since a command line is public.
-  sed '/^kind: InitConfiguration$/r /dev/stdin' <(printf '%s' "$kubeadm_config") <<<"certificateKey: \"$key\"" >"$work/upload.yaml"
+  # The key goes in a file, since a command line is public.
+  sed '/^kind: InitConfiguration$/r /dev/stdin' <(printf '%s' "$kubeadm_config") <<<"certificateKey: \"$key\"" \
+    >"$work/upload.yaml"
   timeout "$kubeadm_seconds" kubeadm init phase upload-certs --upload-certs --skip-certificate-key-print \
     --config "$work/upload.yaml"
 }
@@ -26,9 +27,11 @@ wait_for_api "$kubeadm_seconds"
 key='' keys=/etc/kubernetes/slipway/encryption.yaml encryption_keys='' files=''
 if [[ $control_planes ]]; then
   blocked=$(unreachable "${newcomers[@]}")
-  [[ -z $blocked ]] || fail "it cannot reach etcd's port at ${blocked//$'\n'/, }. Open it, or mend that node's ip."
+  if [[ $blocked ]]; then
+    fail "it cannot reach etcd's port at ${blocked//$'\n'/, }. Open it, or fix that node's ip."
+  fi
   upload_certificates
-  [[ ! -e $keys ]] || encryption_keys=$(base64 -w 0 "$keys")
+  if [[ -e $keys ]]; then encryption_keys=$(base64 -w 0 "$keys"); fi
   files=$(pack_restored_files)
 fi
 token=$(timeout "$kubeadm_seconds" kubeadm token create --kubeconfig /etc/kubernetes/admin.conf \

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# If every Ready CoreDNS pod is on a node of the $batch, reports one of those nodes. It is then updated before the rest.
+# If every Ready CoreDNS pod is on a node of the $batch, this step reports one of those nodes, to be updated first.
 : "${scripts:?}" "${batch:?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/nodes.sh"

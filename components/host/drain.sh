@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# Drains $target for a rolling update. It takes no lock, since the drains of a batch run side by side.
+# This step drains $target for a rolling update. It takes no lock, since the drains of a batch run side by side.
 : "${scripts:?}" "${target:?}" "${mark:?}" "${record:?}" "${force:?}" "${drain_seconds:?}" "${kubernetes_version:?}"
-declare -a updated_first stale
+declare -a updated_first
 source "$scripts/lib/step.sh"
 source "$scripts/lib/nodes.sh"
 source "$scripts/lib/admission.sh"
@@ -20,6 +20,7 @@ are_upgraded() {
   done
 }
 
+stale=()
 begin
 wait_for_api 60
 eventually 30 are_upgraded || fail "$(tail -n 1 "$work/try")"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Applies the edits to objects that a drain or a wait may need; addons/edits_first.py chooses them.
+# This step applies, ahead of the other objects, the edits that a drain or a wait may need.
 # It never fails for an object: that may need the work on nodes that follows, and the provider applies it again later.
 : "${scripts:?}"
 declare -a lifted reverted files kept_kinds
@@ -19,16 +19,16 @@ apply() {
 apply_manifests() {
   local object
   for object in "${!manifests[@]}"; do
-    [[ $object == Namespace/* ]] || continue
+    if [[ $object != Namespace/* ]]; then continue; fi
     apply "$object" "${managers[$object]}" - <<<"${manifests[$object]}"
   done
   for object in "${!manifests[@]}"; do
-    [[ $object != Namespace/* ]] || continue
+    if [[ $object == Namespace/* ]]; then continue; fi
     apply "$object" "${managers[$object]}" - <<<"${manifests[$object]}"
   done
 }
 
-# Each has "SHA256 PATH". The step node-manifests says what is wrong with a file.
+# Each of $files is "SHA256 PATH". The step node-manifests says what is wrong with a file.
 apply_files() {
   local file sha256 path
   for file in "${files[@]}"; do
@@ -53,7 +53,7 @@ delete_reverted() {
   local object
   for object in "${reverted[@]}"; do
     if [[ $(on_object "$object" get -o 'jsonpath={.metadata.annotations.slipway/provisional}') ]]; then
-      doom "$object" "this run"
+      mark_deleted "$object" "this run"
       refuse_lost_data
       say "deleting $object"
       on_object "$object" delete --wait=false
@@ -67,7 +67,7 @@ restart_crashed_dns() {
   admin -n kube-system get pods -l k8s-app=kube-dns >"$work/pods" \
     -o 'jsonpath={range .items[*]}{.metadata.name} {.status.containerStatuses[0].ready}{"\n"}{end}'
   while read -r pod ready; do
-    [[ $ready != false ]] || admin -n kube-system delete pod --ignore-not-found --wait=false "$pod"
+    if [[ $ready == false ]]; then admin -n kube-system delete pod --ignore-not-found --wait=false "$pod"; fi
   done <"$work/pods"
 }
 

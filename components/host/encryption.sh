@@ -1,8 +1,10 @@
 # shellcheck shell=bash
-# One phase of moving the Secrets to the key $key_name, or to plain text if that is empty. Each phase ends on every
-# control plane before the next begins, so every API server can always read what any other writes. Pulumi's flags can
-# skip a step, so each phase also checks that on the live cluster.
+# This step is one phase of moving the Secrets to the key $key_name, or to plain text if that is empty. Each phase ends
+# on every control plane before the next begins, so every API server can always read what any other writes. Pulumi's
+# flags can skip a step, so each phase also checks that on the live cluster.
 : "${scripts:?}" "${node:?}" "${phase:?}" "${key_name?}" "${kubeadm_seconds:?}"
+# Each of these is sent to one phase only.
+: "${secret=}" "${control_planes=}" "${generation=}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
 source "$scripts/lib/etcd.sh"
@@ -11,7 +13,10 @@ source "$scripts/lib/encryption.sh"
 again="Run pulumi up with no --target or --exclude."
 
 target() {
-  if [[ -z $key_name ]]; then echo "$plain" && return; fi
+  if [[ -z $key_name ]]; then
+    echo "$plain"
+    return 0
+  fi
   providers | grep -F "{name: $key_name," || fail "it has not got the new key. $again"
 }
 
@@ -26,18 +31,18 @@ refuse_foreign_file() {
 use() {
   local id
   if [[ ! -e $keys_file || $(<"$keys_file") != "$(keys_config <<<"$1")" ]]; then
-    remember encryption
+    begin_change encryption
     write_keys <<<"$1"
   fi
-  if is_unproven encryption && reads_keys; then
+  if is_in_progress encryption && reads_keys; then
     say "restarting kube-apiserver"
     id=$(container_of kube-apiserver --all)
-    [[ -z $id ]] || crictl --timeout 30s stop --timeout 5 "$id"
-    # Or the kubelet would wait longer after each phase, as it does after crashes.
+    if [[ $id ]]; then crictl --timeout 30s stop --timeout 5 "$id"; fi
+    # Without a restart, the kubelet would wait longer after each phase, as it does after crashes.
     systemctl restart kubelet
     await_static_pod kube-apiserver "$id" || fail "the API server did not come back. Look at its log with crictl."
   fi
-  forget encryption
+  end_change encryption
 }
 
 # Each member of etcd has an API server.
@@ -82,7 +87,7 @@ promote() {
   use "$first"$'\n'"$(providers)"
 }
 
-# count_stored_the_old_way PATH: among the Secrets whose NAMESPACE/NAME starts so.
+# count_stored_the_old_way PREFIX: counts among the Secrets whose NAMESPACE/NAME has that prefix.
 count_stored_the_old_way() {
   if [[ $key_name ]]; then
     count_in_etcd "$(etcd_prefix)/secrets/$1" -v "^k8s:enc:secretbox:v1:$key_name:"
@@ -91,7 +96,7 @@ count_stored_the_old_way() {
   fi
 }
 
-# From etcd itself, since no old key may be dropped on the API server's word alone.
+# This reads etcd itself, since no old key may be dropped on the API server's word alone.
 none_is_stored_the_old_way() {
   local count
   count=$(count_stored_the_old_way '') || return
@@ -101,7 +106,7 @@ none_is_stored_the_old_way() {
   fi
 }
 
-# Has each API server store a Secret, and looks in etcd at how it did.
+# all_write_the_new_way has each API server store a Secret, and looks in etcd at how it did.
 all_write_the_new_way() {
   local name ip stored old probe=slipway-encryption-probe
   local remove=(admin -n kube-system delete secret "$probe" --ignore-not-found --wait=false)
@@ -137,12 +142,18 @@ rewrite() {
 
 # A snapshot of etcd that somebody took by hand still needs the old keys.
 keep_old_keys() {
-  local folder copy
+  local directory copy
   # shellcheck source=/dev/null
-  folder=$(source "$config/upkeep.env" && echo "${backup_folder:?}") || fail "it has no backup directory. $again"
-  copy=$folder/encryption-keys-$node-$(date -u +%Y%m%dT%H%M%SZ).yaml
+  directory=$(
+    source "$config/upkeep.env" || exit
+    echo "${backup_folder:?}"
+  ) || fail "it has no backup directory. $again"
+  copy=$directory/encryption-keys-$node-$(date -u +%Y%m%dT%H%M%SZ).yaml
   say "keeping the old keys in $copy"
-  (umask 077 && put "$copy" 600 <"$keys_file")
+  (
+    umask 077
+    put "$copy" 600 <"$keys_file"
+  )
 }
 
 drop() {
@@ -157,7 +168,7 @@ drop() {
   if [[ $(providers | matching -cvxF -e "$first" -e "$plain") != 0 ]]; then keep_old_keys; fi
   announce_keys "$key_name"
   use "$first"$'\n'"$plain"
-  echo "encryptionKey=${generation?}" | put "$state/encrypted" 600
+  echo "encryptionKey=$generation" | put "$state/encrypted" 600
 }
 
 begin

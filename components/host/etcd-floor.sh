@@ -1,6 +1,7 @@
 # shellcheck shell=bash
-# Raises this etcd member to the oldest patch that may move to the next line. kubeadm's own choice is older.
+# This step upgrades the etcd member to the minimum version for a move to the next minor. kubeadm's own choice is older.
 : "${scripts:?}" "${floor:?}" "${record:?}" "${kubeadm_seconds:?}" "${download_seconds:?}" "${overwrites:?}"
+declare -a proxy
 source "$scripts/lib/step.sh"
 source "$scripts/lib/etcd.sh"
 source "$scripts/lib/edits.sh"
@@ -17,7 +18,7 @@ eventually "$kubeadm_seconds" is_healthy etcd || fail "etcd is not healthy here.
 if ! is_new_enough; then
   image=$(image_of etcd)
   image=${image%:*}:$floor
-  say "raising etcd from $(running_version) to ${floor%-*}"
+  say "upgrading etcd from $(running_version) to ${floor%-*}"
   pull "$image"
   require_spare_member
   sed "s|^\( *image:\).*|\1 $image|" "$manifests/etcd.yaml" >"$work/etcd.yaml"

@@ -11,7 +11,11 @@ source "$scripts/lib/control-plane.sh"
 has_alarm() { [[ $(etcdctl alarm list) == *"alarm:$1"* ]]; }
 
 # Each member checks a new lease against its own quota, and raises the alarm again if it is still full.
-takes_writes() { etcdctl lease grant 5 && sleep 1 && ! has_alarm NOSPACE; }
+takes_writes() {
+  etcdctl lease grant 5 || return
+  sleep 1
+  ! has_alarm NOSPACE
+}
 
 disarm() {
   # etcdctl can only disarm all alarms at once.

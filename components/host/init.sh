@@ -1,7 +1,10 @@
 # shellcheck shell=bash
-# Founds the cluster, once. No node can join before this has finished, so an unfinished attempt holds nothing of value.
+# This step bootstraps the cluster, once. No node can join before it ends, so an unfinished attempt holds no data.
 : "${scripts:?}" "${record:?}" "${kubeadm_config:?}" "${kubeadm_seconds:?}" "${control_plane_ips:?}"
-: "${backup_sha256?}" "${encrypts:?}" "${adopts:?}"
+: "${backup_sha256?}" "${encrypts:?}" "${adopts:?}" "${fixed_keys:?}" "${this_run:?}" "${has_balancer:?}" "${ip:?}"
+: "${kubelet_patch?}" "${own_kubelet_keys?}" "${kube_vip?}"
+declare -a nodes upstream_dns cluster_dns
+declare -A needed_files needed_volumes unmounted_files
 source "$scripts/lib/step.sh"
 source "$scripts/lib/membership.sh"
 source "$scripts/lib/needed-files.sh"
@@ -10,46 +13,52 @@ source "$scripts/lib/encryption.sh"
 source "$scripts/lib/static-pods.sh"
 source "$scripts/lib/kube-vip.sh"
 
-# Its pod starts again, and the address is gone meanwhile.
-hand_over_kube_vip() {
+# kube_vip_has_restarted OLD_CONTAINER
+kube_vip_has_restarted() { [[ $(container_of kube-vip) != @(|"$1") ]] && admin get --raw /readyz; }
+
+# kube-vip's pod starts again, and the API's address is gone meanwhile.
+switch_kube_vip_to_admin_conf() {
   local old
-  [[ ${kube_vip?} ]] || return 0
+  if [[ -z $kube_vip ]]; then return 0; fi
   old=$(container_of kube-vip)
   place_kube_vip admin.conf
-  is_replaced() { [[ $(container_of kube-vip) != @(|"$old") ]] && admin get --raw /readyz; }
-  eventually "$kubeadm_seconds" is_replaced || fail "kube-vip did not take the API's address again."
+  eventually "$kubeadm_seconds" kube_vip_has_restarted "$old" || fail "kube-vip did not take the API's address again."
 }
 
-# Beside etcd, since kubeadm makes its keys on one core. Its init reuses them, or says what is wrong.
-found_etcd_and_pki() {
+# The two run in parallel, since kubeadm makes its keys on one core. Its init reuses them, or says what is wrong.
+bootstrap_etcd_and_pki() {
   local pki
   kubeadm init phase certs all --config "$work/kubeadm.yaml" &
   pki=$!
-  found_etcd
+  bootstrap_etcd
   wait "$pki" || true
 }
 
-found_cluster() {
+bootstrap_cluster() {
   printf '%s' "$kubeadm_config" >"$work/kubeadm.yaml"
-  [[ $(value_in "$state/attempt" by) != join ]] || fail "it has begun to join an earlier cluster. Destroy the stack first."
+  if [[ $(value_in "$state/attempt" by) == join ]]; then
+    fail "it has begun to join an earlier cluster. Destroy the stack first."
+  fi
   refuse_unknown_data
-  [[ ! -e $state/attempt ]] || set_attempt_aside
+  if [[ -e $state/attempt ]]; then set_attempt_aside; fi
   # A restore checks once it has put the backup's files back.
   if [[ -z $backup_sha256 ]]; then require_needed_files; fi
-  start_balancer
+  start_load_balancer
   write_patches
   if [[ $backup_sha256 ]]; then record+=$'\n'"backup=$backup_sha256"; fi
   note_attempt
-  if [[ $backup_sha256 ]]; then unpack_backup; else found_etcd_and_pki; fi
-  [[ $encrypts == false ]] || make_first_key
+  if [[ $backup_sha256 ]]; then unpack_backup; else bootstrap_etcd_and_pki; fi
+  if [[ $encrypts == true ]]; then make_first_key; fi
   place_kube_vip super-admin.conf
   run_kubeadm init --config "$work/kubeadm.yaml" --skip-token-print
-  [[ -z $backup_sha256 ]] || eventually 60 forget_old_hosts
+  if [[ $backup_sha256 ]]; then eventually 60 remove_old_nodes; fi
   # The backup may be from before its cluster encrypted them.
-  [[ -z $backup_sha256 || $encrypts == false ]] || eventually 60 rewrite_secrets || say "some restored Secrets are not encrypted yet"
+  if [[ $backup_sha256 && $encrypts == true ]]; then
+    eventually 60 rewrite_secrets || say "some restored Secrets are not encrypted yet"
+  fi
   eventually 60 revoke_join_credentials
-  hand_over_kube_vip
-  become_member
+  switch_kube_vip_to_admin_conf
+  mark_as_joined
 }
 
 begin
@@ -58,10 +67,10 @@ if has_finished; then
   require_same_origin
   require_same_record
 else
-  found_cluster
+  bootstrap_cluster
 fi
 rm -f "$state/backup.tar.gz"
-say "the cluster is founded"
-report_membership
+say "the cluster is bootstrapped"
+report_joined_node
 # The same backup may have another path by now.
 if [[ $backup_sha256 ]]; then report restored=true "$(grep ^restoreFrom= <<<"$record")"; fi

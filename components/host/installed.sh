@@ -1,5 +1,9 @@
 # shellcheck shell=bash disable=SC2154
-# Runs $step from the scripts that the host has.
-[[ -d $scripts ]] || { echo "$node: $scripts is gone. Raise reconcile, or change instanceId if it was wiped." >&2 && exit 1; }
+# This script runs $step from the scripts that the host has.
+: "${node:?}" "${step:?}" "${scripts:?}"
+if [[ ! -d $scripts ]]; then
+  echo "$node: $scripts is gone. Increment reconcile, or change instanceId if it was wiped." >&2
+  exit 1
+fi
 # shellcheck source=/dev/null
 source "$scripts/$step.sh"

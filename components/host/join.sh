@@ -1,23 +1,27 @@
 # shellcheck shell=bash
-# Joins the cluster, once. An attempt that the cluster may already count on is resumed, and never undone.
+# This step joins the cluster, once. An attempt that the cluster may already count on is resumed, and never undone.
 : "${scripts:?}" "${record:?}" "${ca:?}" "${kubeadm_config:?}" "${discovery:?}" "${kubeadm_seconds:?}"
 : "${control_plane_ips:?}" "${endpoint:?}" "${role:?}" "${encryption_keys?}" "${ca_certificate:?}"
-: "${restored_files?}" "${encryption_file?}"
-declare -a network_images
+: "${restored_files?}" "${encryption_file?}" "${fixed_keys:?}" "${this_run:?}" "${has_balancer:?}" "${ip:?}"
+: "${kubelet_patch?}" "${own_kubelet_keys?}" "${kube_vip?}"
+declare -a network_images upstream_dns cluster_dns
+declare -A needed_files needed_volumes unmounted_files
 source "$scripts/lib/step.sh"
 source "$scripts/lib/membership.sh"
 source "$scripts/lib/needed-files.sh"
-[[ $role == worker ]] || source "$scripts/lib/etcd-image.sh"
-[[ $role == worker ]] || source "$scripts/lib/kube-vip.sh"
+source "$scripts/lib/capabilities.sh"
+if runs_etcd; then source "$scripts/lib/etcd-image.sh"; fi
+if runs_api_server; then source "$scripts/lib/kube-vip.sh"; fi
 
 kubelet_is_known() { [[ -s /var/lib/kubelet/pki/kubelet-client-current.pem && -s /etc/kubernetes/kubelet.conf ]]; }
 
 reach_the_api() {
   eventually "$kubeadm_seconds" curl --disable -gfsSk --max-time 3 "https://$endpoint/readyz" ||
-    fail "no API server answers through $endpoint. Check that, and the firewalls on the way to port 6443 of ${control_plane_ips[*]}."
+    fail "no API server answers through $endpoint." \
+      "Check that, and the firewalls on the way to port 6443 of ${control_plane_ips[*]}."
 }
 
-# Unawaited, while kubeadm mostly waits. The kubelet pulls what this does not get.
+# These pulls run in the background while kubeadm mostly waits. The kubelet pulls what they do not get.
 pull_ahead() {
   local image
   for image in "${network_images[@]}"; do
@@ -33,7 +37,10 @@ join_cluster() {
     require_same_record
     skip=preflight
     # kubeadm refuses that phase for a Node that is Ready.
-    if kubelet_is_known; then skip+=,kubelet-start && systemctl start kubelet; fi
+    if kubelet_is_known; then
+      skip+=,kubelet-start
+      systemctl start kubelet
+    fi
   elif [[ -e $state/attempt ]]; then
     set_attempt_aside
   else
@@ -41,23 +48,25 @@ join_cluster() {
   fi
   if [[ $restored_files ]]; then unpack_restored_files "$restored_files" "$encryption_file"; fi
   require_needed_files
-  start_balancer
+  start_load_balancer
   reach_the_api
   pull_ahead
-  # They hold the token, so they stay in memory, and go when this step ends.
+  # These files hold the token, so they stay in memory, and go when this step ends.
   cd "$work" || exit
   printf '%s' "$kubeadm_config" >join.yaml
   printf '%s' "$discovery" >discovery.conf
   printf '%s' "$ca_certificate" >ca.crt
   write_patches
-  [[ $skip ]] || note_attempt
-  [[ -z $encryption_keys ]] || put_output /etc/kubernetes/slipway/encryption.yaml 600 base64 -d <<<"$encryption_keys"
+  if [[ -z $skip ]]; then note_attempt; fi
+  if [[ $encryption_keys ]]; then
+    put_output /etc/kubernetes/slipway/encryption.yaml 600 base64 -d <<<"$encryption_keys"
+  fi
   if ! (run_kubeadm join --config join.yaml --skip-phases "$skip"); then
-    [[ $role == worker ]] || withdraw_learner &>"$work/withdrawn" || true
+    if runs_etcd; then withdraw_learner &>"$work/withdrawn" || true; fi
     exit 1
   fi
-  [[ $role == worker ]] || place_kube_vip admin.conf
-  become_member
+  if runs_api_server; then place_kube_vip admin.conf; fi
+  mark_as_joined
 }
 
 begin
@@ -69,4 +78,4 @@ else
   join_cluster
 fi
 say "joined"
-report_membership
+report_joined_node

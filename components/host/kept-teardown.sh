@@ -1,7 +1,12 @@
 # shellcheck shell=bash disable=SC2154
-# Runs the copy of teardown.sh that a worker keeps. That may be of an earlier release: go on sending what those read.
-grep -qsxF "$owner" /var/lib/slipway/owner || exit 0
+# This script runs the copy of teardown.sh that a worker keeps. That copy may be of an earlier release, so the step must
+# go on sending the inputs that those read.
+: "${node:?}" "${owner:?}"
+if ! grep -qsxF "$owner" /var/lib/slipway/owner; then exit 0; fi
 scripts=$(mktemp -d) || exit
 trap 'rm -rf "$scripts"' EXIT
-tar -xzmf /var/lib/slipway/teardown.tar.gz -C "$scripts" || { echo "$node: raise reconcile, and run up first." >&2 && exit 1; }
+if ! tar -xzmf /var/lib/slipway/teardown.tar.gz -C "$scripts"; then
+  echo "$node: increment reconcile, and run up first." >&2
+  exit 1
+fi
 (source "$scripts/teardown.sh")

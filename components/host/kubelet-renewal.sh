@@ -1,11 +1,13 @@
 # shellcheck shell=bash
-# Replaces a kubelet's client certificate that has expired, as kubeadm's troubleshooting guide does. Only `await`
-# needs the API, which an expired kubelet on a control plane keeps from starting. local/renew-kubelets.sh runs these:
+# This step replaces a kubelet's expired client certificate, as kubeadm's troubleshooting guide does. Only `await` needs
+# the API, which an expired kubelet on a control plane keeps from starting. local/renew-kubelets.sh runs these actions:
 #   check     on a node: reports when its certificate expires, and repairs its load balancer
 #   sign      on the first control plane: reports a new key and certificate for $target
 #   install   on that node: puts $pem to use
 #   await     on the first control plane: reports those of $targets that do not become Ready
 : "${scripts:?}" "${node:?}" "${action:?}" "${kubeadm_seconds:?}"
+# Each of these is sent to one action only.
+: "${target=}" "${pem=}" "${targets=}"
 declare -a balance_to
 source "$scripts/lib/step.sh"
 source "$scripts/lib/files.sh"
@@ -43,7 +45,7 @@ run_install() {
   local file conf=/etc/kubernetes/kubelet.conf
   lock
   say "renewing the kubelet's expired certificate"
-  # Named as the kubelet names its own.
+  # The file is named as the kubelet names its own.
   file=${kubelet_pem%current.pem}$(date +%F-%H-%M-%S).pem
   base64 -d <<<"${pem:?}" >"$work/kubelet.pem"
   put "$file" 600 <"$work/kubelet.pem"
@@ -55,14 +57,14 @@ run_install() {
   run_check
 }
 
-# Lists in $work/late those that are not Ready.
+# all_are_back lists in $work/late those that are not Ready.
 all_are_back() {
   local name
   list_nodes admin || return
   # Their serving certificates may have expired too. If this fails, the timer approves them.
   approve_requests || true
   for name in ${targets:?}; do
-    [[ $(line_of "$name") == "$name|True|"* ]] || echo "$name"
+    if [[ $(line_of "$name") != "$name|True|"* ]]; then echo "$name"; fi
   done >"$work/late"
   [[ ! -s $work/late ]]
 }
@@ -73,5 +75,5 @@ run_await() {
 }
 
 begin
-[[ -e $state/member ]] || fail "it is no node of the cluster."
+if [[ ! -e $state/member ]]; then fail "it has not joined the cluster."; fi
 "run_$action"

@@ -1,4 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# The first login. It may leave preflight its script, in memory, which keeps that out of the state.
+# This script is the first login. It may leave the preflight script in the host's memory, to keep it out of the state.
+: "${leave_for?}"
 umask 077
-[[ -z $leave_for ]] || printf '%s' "$preflight" >"/run/slipway-preflight.$leave_for"
+if [[ $leave_for ]]; then printf '%s' "$preflight" >"/run/slipway-preflight.$leave_for"; fi

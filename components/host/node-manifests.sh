@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Applies the manifests that are files on this host, and deletes what they no longer hold.
+# This step applies the manifests that are files on this host, and deletes what they no longer hold.
 # $files has "SHA256 WAIT PATH" for each. The report lists their objects, and comes back as $applied_before.
 : "${scripts:?}" "${node:?}" "${attempt:?}" "${ready_seconds:?}"
 declare -a files applied_before of_other_sources being_deleted kept_kinds built_in
@@ -13,20 +13,21 @@ awaited=()
 
 read_file() {
   local copy=$1 sha256=$2 wait=$3 path=$4 actual listed api kind namespace name object
-  [[ -f $path ]] || fail "$path does not exist on $node, the first control plane. For a file where Pulumi runs, use path."
+  [[ -f $path ]] ||
+    fail "$path does not exist on $node, the first control plane. For a file where Pulumi runs, use path."
   (($(stat -Lc %s "$path") <= 32 << 20)) || fail "$path on $node is larger than 32 MiB, which is the limit. Split it."
-  # A copy, so that what is applied is what was checked.
+  # The file is copied, so that what is applied is what was checked.
   cp "$path" "$copy"
   read -r actual _ < <(sha256sum "$copy")
   [[ $actual == "$sha256" ]] || fail "wrong checksum: $path on $node has sha256 $actual, not $sha256."
-  listed=$(describe "$copy" '{.apiVersion}|{.kind}|{.metadata.namespace}|{.metadata.name}' 2>"$work/error") && [[ $listed ]] ||
-    fail "$path on $node holds no valid objects: $(first_error | sed "s|$copy|the file|")"
+  listed=$(describe "$copy" '{.apiVersion}|{.kind}|{.metadata.namespace}|{.metadata.name}' 2>"$work/error") || listed=''
+  if [[ -z $listed ]]; then fail "$path on $node holds no valid objects: $(first_error | sed "s|$copy|the file|")"; fi
   while IFS='|' read -r api kind namespace name; do
-    [[ $api != */* ]] || kind+=.${api%/*}
-    [[ $namespace != default ]] || namespace=
+    if [[ $api == */* ]]; then kind+=.${api%/*}; fi
+    if [[ $namespace == default ]]; then namespace=; fi
     object=$kind/$namespace/$name
     claim "$object" "$path"
-    [[ $wait == false ]] || awaited+=("$object")
+    if [[ $wait == true ]]; then awaited+=("$object"); fi
   done <<<"$listed"
 }
 
@@ -34,22 +35,22 @@ claim() {
   if [[ ${file_of[$1]:-} ]] || is_one_of "$1" "${of_other_sources[@]}"; then
     fail "$2 on $node defines $1, as ${file_of[$1]:-another source} does. Keep one."
   elif is_one_of "$1" "${being_deleted[@]}"; then
-    fail "$2 on $node defines $1, which this run would then delete. Hand the old source over with managed: false," \
+    fail "$2 on $node defines $1, which this run would then delete. Stop managing the old source with managed: false," \
       "run up, and remove it; then add this one."
   fi
   file_of[$1]=$2
 }
 
 check_crds() {
-  local fields
-  describe "$1" '{.kind} {.metadata.name} -{.metadata.annotations.gateway\.networking\.k8s\.io/channel} -{.metadata.annotations.gateway\.networking\.k8s\.io/bundle-version} {.spec.versions[*].name}' |
+  local fields gateway="-{$gateway_annotations/channel} -{$gateway_annotations/bundle-version}"
+  describe "$1" "{.kind} {.metadata.name} $gateway {.spec.versions[*].name}" |
     sed -E 's/ -([a-z])/ \1/g' >"$work/described"
   while read -ra fields; do
-    [[ ${fields[0]} != CustomResourceDefinition ]] || check_crd "${fields[@]:1}"
+    if [[ ${fields[0]} == CustomResourceDefinition ]]; then check_crd "${fields[@]:1}"; fi
   done <"$work/described"
 }
 
-# All files together, and again while an object only lacks what another of them makes.
+# All files are applied together, and again while an object only lacks what another of them makes.
 apply_files() {
   local deadline=$((SECONDS + 60))
   until admin apply --server-side --field-manager slipway --force-conflicts -f "$work/files" 2>"$work/error"; do
@@ -75,7 +76,7 @@ check_pruning() {
   local object
   for object in "${applied_before[@]}"; do
     if ! is_still_wanted "$object" && ! is_one_of "${object%%/*}" "${kept_kinds[@]}"; then
-      doom "$object" "this run"
+      mark_deleted "$object" "this run"
     fi
   done
   refuse_lost_data
@@ -104,7 +105,7 @@ for index in "${!files[@]}"; do
 done
 check_pruning
 take_over "${!file_of[@]}"
-((${#files[@]} == 0)) || apply_files
+if ((${#files[@]} > 0)); then apply_files; fi
 for object in "${awaited[@]}"; do await "$object"; done
 for object in "${applied_before[@]}"; do prune "$object"; done
 report "attempt=$attempt"

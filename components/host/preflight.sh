@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Reports facts about a host, and changes nothing. components/plan/preflight.py judges them.
+# This step reports facts about a host, and changes nothing. The Pulumi program validates them.
 : "${scripts:?}" "${node:?}" "${target:?}" "${nonce:?}"
 declare -a commands features peers cluster_dns
 source "$scripts/lib/base.sh"
@@ -11,25 +11,35 @@ fact() { echo "$1=${*:2}"; }
 
 missing_commands() {
   local name
-  for name in curl sha256sum timeout flock mount umount losetup systemctl "${commands[@]}"; do has "$name" || echo "$name"; done
+  for name in curl sha256sum timeout flock mount umount losetup systemctl "${commands[@]}"; do
+    if ! has "$name"; then echo "$name"; fi
+  done
 }
 
-has_feature() {
+is_loaded() {
   case $1 in
     systemd) [[ -d /run/systemd/system ]] ;;
     ipv6) [[ -e /proc/net/if_inet6 ]] ;;
     overlay) grep -qw overlay /proc/filesystems ;;
     br_netfilter) [[ -d /proc/sys/net/bridge ]] ;;
     ip_vs) [[ -e /proc/net/ip_vs ]] ;;
-  esac || { [[ $1 != ipv6 ]] && modprobe --dry-run "$1" &>/dev/null; }
+  esac
+}
+
+has_feature() {
+  if is_loaded "$1"; then return 0; fi
+  if [[ $1 == ipv6 ]]; then return 1; fi
+  modprobe --dry-run "$1" &>/dev/null
 }
 
 missing_features() {
   local name
-  for name in systemd overlay br_netfilter "${features[@]}"; do has_feature "$name" || echo "$name"; done
+  for name in systemd overlay br_netfilter "${features[@]}"; do
+    if ! has_feature "$name"; then echo "$name"; fi
+  done
 }
 
-# From /proc, since a host need not have `ip` or `ss`.
+# The addresses come from /proc, since a host need not have `ip` or `ss`.
 own_addresses() {
   grep -B 1 '/32 host LOCAL' /proc/net/fib_trie | grep -oE '([0-9]+\.){3}[0-9]+' | sort -u || true
   sed -E 's/ .*//; s/..../&:/g; s/:$//' /proc/net/if_inet6 2>/dev/null || true
@@ -38,7 +48,7 @@ own_addresses() {
 listening_ports() {
   local address status
   cat /proc/net/tcp* | while read -r _ address _ status _; do
-    [[ $status != 0A ]] || echo $((16#${address##*:}))
+    if [[ $status == 0A ]]; then echo $((16#${address##*:})); fi
   done | sort -nu
 }
 
@@ -46,22 +56,24 @@ traces_of_a_cluster() {
   local path
   for path in /etc/kubernetes/{kubelet.conf,admin.conf,{pki,ssl}/ca.crt,manifests/{etcd,kube-apiserver}.yaml} \
     /var/lib/etcd/member /var/lib/kubelet/{config.yaml,pki} /var/lib/rancher/{k3s,rke2}/agent /var/lib/k0s/kubelet; do
-    [[ ! -e $path ]] || echo "$path"
+    if [[ -e $path ]]; then echo "$path"; fi
   done
 }
 
 services() {
   local name
-  ! systemctl cat kubelet.service &>/dev/null || echo kubelet
-  for name in docker firewalld; do ! systemctl is-active --quiet "$name" || echo "$name"; done
-  ! grep -qs ^containerd-shim /proc/[0-9]*/comm || echo containers
+  if systemctl cat kubelet.service &>/dev/null; then echo kubelet; fi
+  for name in docker firewalld; do
+    if systemctl is-active --quiet "$name"; then echo "$name"; fi
+  done
+  if grep -qs ^containerd-shim /proc/[0-9]*/comm; then echo containers; fi
 }
 
-# Of the nearest folder that exists.
+# free_mb DIRECTORY: prints the free space there, or in the nearest parent that exists.
 free_mb() {
-  local folder=$1
-  until [[ -d $folder ]]; do folder=$(dirname "$folder"); done
-  echo $(($(stat -fc '%a * %S' "$folder") >> 20))
+  local directory=$1
+  until [[ -d $directory ]]; do directory=$(dirname "$directory"); done
+  echo $(($(stat -fc '%a * %S' "$directory") >> 20))
 }
 
 os_release() { sed -nE "s/^($1)=[\"']?([^\"']*).*/\2/p" /etc/os-release 2>/dev/null | tr '\n' ' '; }
@@ -78,12 +90,12 @@ fact hostname "$(uname -n)"
 fact cpus "$(nproc)"
 fact memory_kb "$(sed -nE 's/^MemTotal: *([0-9]+).*/\1/p' /proc/meminfo)"
 fact free_mb "$(free_mb /opt/slipway)" "$(free_mb /var/lib/containerd)"
-fact cgroup "$([[ -e /sys/fs/cgroup/cgroup.controllers ]] && echo 2 || echo 1)"
+if [[ -e /sys/fs/cgroup/cgroup.controllers ]]; then fact cgroup 2; else fact cgroup 1; fi
 fact nameservers "$(usable_nameservers "${cluster_dns[@]}" | tr '\n' ' ')"
 fact unreachable "$(unreachable "${peers[@]}" | tr '\n' ' ')"
 fact owner "$(owner_of_host)"
 fact ca "$(value_in "$state/member" ca)"
-member_record | sed 's/^/member./'
+node_record | sed 's/^/member./'
 for list in missing_commands missing_features own_addresses listening_ports traces_of_a_cluster services; do
   fact "$list" "$($list | tr '\n' ' ')"
 done

@@ -1,10 +1,10 @@
 # shellcheck shell=bash
-# Makes a host ready for kubeadm. On a member it only stages: nothing that runs is replaced or restarted.
+# This step makes a host ready for kubeadm. On a joined node it only stages: nothing that runs is replaced or restarted.
 : "${scripts:?}" "${scripts_id:?}" "${role:?}" "${kubernetes_version:?}" "${download_seconds:?}"
 : "${containerd_config:?}" "${balancer_image?}" "${swap:?}" "${teardown_id:?}" "${instance_id?}" "${nonce?}"
-: "${found_owner?}" "${ip:?}" "${needs_cgroup_v2:?}"
-declare -a downloads
-declare -A api_files
+: "${found_owner?}" "${protection?}" "${ip:?}" "${needs_cgroup_v2:?}" "${mirror_ca?}"
+declare -a downloads more_images modules sysctls proxy
+declare -A api_files registry_mirrors firewalld_files
 source "$scripts/lib/step.sh"
 source "$scripts/lib/claim.sh"
 source "$scripts/lib/artifacts.sh"
@@ -12,6 +12,7 @@ source "$scripts/lib/kernel.sh"
 source "$scripts/lib/system.sh"
 source "$scripts/lib/runtime.sh"
 source "$scripts/lib/edits.sh"
+source "$scripts/lib/capabilities.sh"
 
 install_units() {
   local unit
@@ -25,33 +26,36 @@ install_units() {
   systemctl daemon-reload
 }
 
-# Each is named by its content, so that an API server that is put back still finds its old ones.
+# Each file is named by its content, so that an API server that is rolled back still finds its old ones.
 stage_api_files() {
   local name
-  [[ $role == control-plane ]] || return 0
+  if ! runs_api_server; then return 0; fi
   mkdir -p /etc/kubernetes
   install -d -m 700 /etc/kubernetes/slipway
   for name in "${!api_files[@]}"; do printf '%s' "${api_files[$name]}" | put "/etc/kubernetes/slipway/$name" 600; done
-  [[ ${!api_files[*]} != *audit* ]] || install -d -m 700 /var/log/kubernetes/audit
+  if [[ ${!api_files[*]} == *audit* ]]; then install -d -m 700 /var/log/kubernetes/audit; fi
 }
 
 link_tools_for_people() {
   local tool
   for tool in kubeadm kubectl crictl ctr; do
-    [[ ! -w /usr/local/bin || $(existing "/usr/local/bin/$tool") ]] || ln -s "$home/bin/$tool" /usr/local/bin/
+    if [[ -w /usr/local/bin && -z $(existing "/usr/local/bin/$tool") ]]; then
+      ln -s "$home/bin/$tool" /usr/local/bin/
+    fi
   done
 }
 
 activate_everything() {
   for_each_download activate
   link_tools_for_people
-  # The kubelet complains without end if it is missing.
+  # The kubelet logs errors without end if this directory is missing.
   mkdir -p /etc/kubernetes/manifests
   put_output /etc/containerd/config.toml 600 containerd_toml
   write_proxy_variables
   install_units
   label_for_selinux
-  # Unconditional: a killed run may have changed a file and not got this far. Containers outlive a restart.
+  # The restart is unconditional, since a killed run may have changed a file and not got this far. Containers outlive
+  # it.
   start_containerd restart
 }
 
@@ -63,7 +67,8 @@ repair_containerd_config() {
   if [[ -e $file ]]; then keep_edit $file; fi
   put $file 600 <"$work/containerd.toml"
   if [[ -e $state/checksums ]]; then
-    { grep -vF "  $file" "$state/checksums" && sha256sum $file; } >"$work/checksums"
+    grep -vF "  $file" "$state/checksums" >"$work/checksums"
+    sha256sum $file >>"$work/checksums"
     put "$state/checksums" 600 <"$work/checksums"
   fi
 }
@@ -76,19 +81,20 @@ start_what_is_stopped() {
   if [[ ! -e $state/attempt ]]; then put "$state/attempt" 600 <"$state/member"; fi
   systemctl daemon-reload
   label_for_selinux
-  systemctl start containerd || repair_containerd_config
+  if ! systemctl start containerd; then repair_containerd_config; fi
   start_containerd start
   systemctl start "${services[@]:1}"
-  [[ -e $state/checksums ]] || note_files
 }
 
-# Preflight has not looked at a member since it joined, and a new version may ask more of it.
+# Preflight has not looked at a node since it joined, and a new version may ask more of it.
 check_the_host_fits() {
-  local program
-  [[ $needs_cgroup_v2 == false || -e /sys/fs/cgroup/cgroup.controllers ]] || fail "it uses cgroup v1, which Kubernetes" \
-    "refuses from 1.35. Boot it with cgroup v2, or set kubelet.config.failCgroupV1 to false and skip SystemVerification."
-  for program in kube{adm,let,ctl} containerd runc cni-plugins crictl; do
-    [[ $(staged "$program") ]] || fail "$program has no checksum for $(architecture). Add one under slipway:artifacts."
+  local binary
+  if [[ $needs_cgroup_v2 == true && ! -e /sys/fs/cgroup/cgroup.controllers ]]; then
+    fail "it uses cgroup v1, which Kubernetes refuses from 1.35." \
+      "Boot it with cgroup v2, or set kubelet.config.failCgroupV1 to false and skip SystemVerification."
+  fi
+  for binary in kube{adm,let,ctl} containerd runc cni-plugins crictl; do
+    [[ $(staged "$binary") ]] || fail "$binary has no checksum for $(architecture). Add one under slipway:artifacts."
   done
 }
 

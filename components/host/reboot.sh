@@ -1,19 +1,22 @@
 # shellcheck shell=bash
-# Has the host reboot just after this step has ended: once for each $count, however often it is run.
+# This step has the host reboot just after the step ends. It does so once for each $count, however often it is run.
 : "${scripts:?}" "${count:?}" "${mark:?}" "${role:?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/files.sh"
 source "$scripts/lib/nodes.sh"
-if [[ $role == control-plane ]]; then source "$scripts/lib/control-plane.sh"; fi
+source "$scripts/lib/capabilities.sh"
+if runs_etcd; then source "$scripts/lib/etcd.sh"; fi
 
 begin
 lock
 boot=$(</proc/sys/kernel/random/boot_id)
-[[ $(value_in "$state/reboot" count) == "$count" ]] || printf '%s\n' "count=$count" "boot=$boot" | put "$state/reboot"
+if [[ $(value_in "$state/reboot" count) != "$count" ]]; then
+  printf '%s\n' "count=$count" "boot=$boot" | put "$state/reboot"
+fi
 old_boot=$(value_in "$state/reboot" boot) goes_down=false
 if [[ $boot == "$old_boot" ]]; then
-  require_drained "$mark"
-  if [[ $role == control-plane ]]; then require_spare_member; fi
+  if runs_kubelet; then require_drained "$mark"; fi
+  if runs_etcd; then require_spare_member; fi
   say "rebooting"
   systemd-run --quiet --on-active 4 --timer-property AccuracySec=100ms systemctl reboot
   goes_down=true

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Makes this control plane etcd's only member, with the data that it has. It does nothing while there is a quorum.
+# This step makes this control plane etcd's only member, with the data that it has. It does nothing while there is a
+# quorum.
 # At every start, --force-new-cluster throws all other members out. So it is never written to a file: etcd runs with it
 # once, in a container that has no network and that nothing starts again.
 : "${scripts:?}" "${node:?}" "${backup_folder:?}" "${kubeadm_seconds:?}"
@@ -32,7 +33,7 @@ list_peers() {
     sed -E 's,https://(.*):2380,\1,' | tr -d '[]' >"$work/peers"
 }
 
-# By etcd's own list, since a step that is run again from an old state names the members of its time.
+# This goes by etcd's own list, since a step that is run again from an old state names the members of its time.
 require_the_others_lost() {
   local ip
   eventually "$kubeadm_seconds" list_peers ||
@@ -53,10 +54,14 @@ copy_data() {
   local copy error
   copy=$backup_folder/before-recovery-$node-$(date -u +%Y%m%dT%H%M%SZ)
   say "copying etcd's data to $copy"
-  error=$({
-    (umask 077 && mkdir -p "$backup_folder") && cp -a /var/lib/etcd/member "$copy.partial" &&
-      sync --file-system "$copy.partial" && mv "$copy.partial" "$copy"
-  } 2>&1) || cannot_write "$copy" "$copy.partial" "$error"
+  error=$(copy_member_directory "$copy" 2>&1) || cannot_write "$copy" "$copy.partial" "$error"
+}
+
+copy_member_directory() {
+  make_private_directory "$backup_folder" || return
+  cp -a /var/lib/etcd/member "$1.partial" || return
+  sync --file-system "$1.partial" || return
+  mv "$1.partial" "$1"
 }
 
 has_started() { grep -q 'ready to serve client requests' "$work/etcd"; }
@@ -65,10 +70,10 @@ has_started_or_ended() { has_started || has_ended "$1"; }
 
 run_alone() {
   local pid client=http://127.0.0.1:2379
-  # In case this step is killed: the container would keep etcd's data locked.
+  # This timer ends the container if the step is killed, since the container would keep etcd's data locked.
   systemd-run --quiet --collect --unit "$container" --on-active $((kubeadm_seconds + 10)) \
     "$home/bin/ctr" --namespace k8s.io tasks delete --force "$container" || return
-  # With no quota, since the manifest's may be larger than the default.
+  # etcd runs with no quota, since the manifest's may be larger than the default.
   ctr --namespace k8s.io run --rm --mount type=bind,src=/var/lib/etcd,dst=/var/lib/etcd,options=rbind:rw \
     "$(image_of etcd)" "$container" etcd --force-new-cluster --name "$node" --data-dir /var/lib/etcd \
     --listen-peer-urls http://127.0.0.1:2380 --listen-client-urls $client --advertise-client-urls $client \
@@ -102,5 +107,5 @@ own_ip=$(value_in "$state/member" ip)
 remove_container
 systemctl start kubelet
 remove_the_flag
-eventually 20 is_healthy etcd || force_new_cluster
+if ! eventually 20 is_healthy etcd; then force_new_cluster; fi
 eventually "$kubeadm_seconds" is_healthy kube-apiserver || fail "the API server did not come back."

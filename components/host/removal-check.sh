@@ -1,15 +1,17 @@
 # shellcheck shell=bash disable=SC2154
-# Runs just before a teardown, unless the whole cluster is being destroyed, and fails unless the node has left.
+# This step runs just before a teardown, unless the whole cluster is being destroyed, and fails unless the node has
+# left.
 # It uses no library: the state holds it twice for each node.
+: "${node:?}" "${owner:?}"
 state=/var/lib/slipway
-grep -qsxF "$owner" $state/owner || exit 0
-[[ -e $state/member ]] || grep -qsx by=join $state/attempt || exit 0
+if ! grep -qsxF "$owner" $state/owner; then exit 0; fi
+if [[ ! -e $state/member ]] && ! grep -qsx by=join $state/attempt; then exit 0; fi
 
 # A control plane's kubelet.conf leads to its own API server, which has lost its etcd by now.
 conf=/etc/kubernetes/admin.conf
-[[ -e $conf ]] || conf=/etc/kubernetes/kubelet.conf
+if [[ ! -e $conf ]]; then conf=/etc/kubernetes/kubelet.conf; fi
 find_node() {
-  [[ -e $state/member ]] || return 0
+  if [[ ! -e $state/member ]]; then return 0; fi
   /opt/slipway/bin/kubectl --kubeconfig $conf --cache-dir /run/slipway-kubectl --request-timeout 5s \
     get node "$node" --ignore-not-found -o name 2>/dev/null
 }

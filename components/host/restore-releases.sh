@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# For `reconcile`: applies again what Helm last installed. An upgrade would run hooks, and may render new passwords.
+# For `reconcile`, this step applies again what Helm last installed. An upgrade would run hooks, and may render new
+# passwords.
 : "${scripts:?}" "${reconcile:?}"
 declare -a releases
 source "$scripts/lib/step.sh"
@@ -13,7 +14,7 @@ without_jobs() {
   mkdir "$work/documents"
   csplit --quiet --digits 5 --prefix "$work/documents/" "$work/manifest.yaml" '/^---/' '{*}'
   for document in "$work"/documents/*; do
-    grep -qE "^kind: *[\"']?Job\\b" "$document" || cat "$document"
+    if ! grep -qE "^kind: *[\"']?Job\\b" "$document"; then cat "$document"; fi
   done
 }
 
@@ -24,7 +25,7 @@ restore() {
   [[ $revision ]] || fail "the Helm release $name is gone from $namespace. To install it again: pulumi up --refresh"
   save_manifest "$1" "$revision"
   without_jobs >"$work/objects.yaml"
-  grep -q '^[^#]*kind' "$work/objects.yaml" || return 0
+  if ! grep -q '^[^#]*kind' "$work/objects.yaml"; then return 0; fi
   say "restoring the objects of the Helm release $name"
   # The flag --namespace would refuse the objects that name another namespace.
   cp /etc/kubernetes/admin.conf "$work/kubeconfig"

@@ -1,11 +1,12 @@
 # shellcheck shell=bash
-# The end of a restore: waits until the restored workloads run, and reports those that do not. That fails nothing:
-# a workload may have been broken in the backup, and whoever repairs it needs the kubeconfig that this run exports.
+# This step ends a restore. It waits until the restored workloads run, and reports those that do not. That fails
+# nothing: a workload may have been broken in the backup, and whoever repairs it needs the kubeconfig that this run
+# exports.
 : "${scripts:?}" "${ready_seconds:?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
 
-# Each prints "WHAT (WHY)" for what does not run.
+# The next two functions print "WHAT (WHY)" for what does not run.
 # shellcheck disable=SC2016
 short_workloads() {
   admin get deployments,statefulsets,daemonsets --all-namespaces -o 'go-template={{range .items}}
@@ -34,7 +35,7 @@ waiting_pods() {
 {{end}}{{end}}'
 }
 
-# The first few lines of a file, on one line.
+# in_short FILE COUNT: prints that many lines of the file, on one line.
 in_short() {
   local count
   count=$(wc -l <"$1")
@@ -44,8 +45,8 @@ in_short() {
 
 begin
 taken=$(value_in "$config/restored" taken)
-# It goes into a template.
-[[ $taken =~ ^[-0-9T:]+Z$ ]] || taken=''
+# The time goes into a template.
+if [[ ! $taken =~ ^[-0-9T:]+Z$ ]]; then taken=''; fi
 shown=''
 while true; do
   eventually 60 short_workloads || fail "the API server does not list the workloads."

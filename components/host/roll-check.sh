@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Before any node is drained: the cluster is healthy, no drain would lose a pod, and an upgrade has its backup.
+# Before any node is drained, this step checks that the cluster is healthy and that no drain would lose a pod. It also
+# takes the backup for an upgrade.
 : "${scripts:?}" "${kubernetes_version:?}" "${kubeadm_seconds:?}" "${awaits_network:?}" "${takes_backup:?}"
 declare -a nodes control_plane_ips to_drain to_admit
 source "$scripts/lib/step.sh"
@@ -10,11 +11,17 @@ source "$scripts/lib/backup.sh"
 
 cluster_is_healthy() {
   local name ip
-  list_nodes admin && read_etcd || return
-  for name in "${nodes[@]}"; do is_well "$name" || return; done
+  list_nodes admin || return
+  read_etcd || return
+  for name in "${nodes[@]}"; do is_healthy_node "$name" || return; done
   for ip in "${control_plane_ips[@]}"; do
-    grep -qxF "$ip" "$work/healthy" || { echo "etcd at $ip is not healthy" && return 1; }
-    answers_ok "$(bracketed "$ip"):6443/readyz" 2>/dev/null || { echo "the API server at $ip is not ready" && return 1; }
+    if ! grep -qxF "$ip" "$work/healthy"; then
+      echo "etcd at $ip is not healthy"
+      return 1
+    elif ! answers_ok "$(bracketed "$ip"):6443/readyz" 2>/dev/null; then
+      echo "the API server at $ip is not ready"
+      return 1
+    fi
   done
 }
 

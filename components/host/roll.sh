@@ -1,10 +1,12 @@
 # shellcheck shell=bash
-# Puts to use what `prepare` has staged, and the wanted settings. Only what differs is restarted, and what does not
-# come up again is put back.
+# This step updates a node to what `prepare` has staged, and to the wanted settings. It restarts only what differs, and
+# rolls back what does not come up again.
 : "${scripts:?}" "${role:?}" "${kubernetes_version:?}" "${downloads:?}" "${containerd_config:?}" "${balancer_image?}"
 : "${swap:?}" "${kubeadm_config:?}" "${kubelet_patch?}" "${applied:?}" "${record:?}" "${ignored_checks?}" "${leads:?}"
 : "${is_drained:?}" "${gets_programs:?}" "${kubeadm_seconds:?}" "${awaits_network:?}" "${node:?}"
-: "${overwrites:?}" "${mark:?}" "${awaits_pods:?}" "${ready_seconds:?}"
+: "${overwrites:?}" "${mark:?}" "${awaits_pods:?}" "${ready_seconds:?}" "${ip:?}" "${own_kubelet_keys?}" "${kube_vip?}"
+declare -a proxy upstream_dns cluster_dns certificate_names
+declare -A needed_files needed_volumes unmounted_files
 source "$scripts/lib/step.sh"
 source "$scripts/lib/artifacts.sh"
 source "$scripts/lib/kubeadm.sh"
@@ -13,7 +15,8 @@ source "$scripts/lib/edits.sh"
 source "$scripts/lib/generate.sh"
 source "$scripts/lib/needed-files.sh"
 source "$scripts/lib/services.sh"
-[[ $role == worker ]] || source "$scripts/lib/control-plane.sh"
+source "$scripts/lib/capabilities.sh"
+if runs_api_server; then source "$scripts/lib/control-plane.sh"; fi
 
 write_configs() {
   printf '%s' "$kubeadm_config" >"$work/kubeadm.yaml"
@@ -25,16 +28,17 @@ write_configs() {
 }
 
 upgrade() {
-  local options=(--patches "$config/patches" --ignore-preflight-errors "CreateJob,ControlPlaneNodesReady${ignored_checks:+,$ignored_checks}")
+  local ignored=CreateJob,ControlPlaneNodesReady${ignored_checks:+,$ignored_checks}
+  local options=(--patches "$config/patches" --ignore-preflight-errors "$ignored")
   # kubeadm writes over its config.
-  remember_kubelet
-  if [[ $role == control-plane ]]; then
-    # With kubeadm's manifest, but not by `kubeadm upgrade`, which would leave the API server hanging meanwhile.
+  begin_kubelet_change
+  if runs_etcd; then
+    # etcd gets kubeadm's manifest, but not from `kubeadm upgrade`, which would leave the API server hanging meanwhile.
     converge_etcd upgrade
     options+=(--etcd-upgrade=false)
     eventually "$kubeadm_seconds" is_healthy kube-apiserver || true
   fi
-  if [[ $role == control-plane && $leads == true ]]; then
+  if runs_api_server && [[ $leads == true ]]; then
     eventually 60 upload_settings || fail "the settings could not be saved in the cluster."
     run_kubeadm upgrade apply "v$kubernetes_version" --yes "${options[@]}"
   else
@@ -42,9 +46,13 @@ upgrade() {
   fi
 }
 
-node_is_well() { as_kubelet get node "$node" >/dev/null && list_nodes as_kubelet "$node" && is_well "$node"; }
+this_node_is_healthy() {
+  as_kubelet get node "$node" >/dev/null || return
+  list_nodes as_kubelet "$node" || return
+  is_healthy_node "$node"
+}
 
-# They are noted on disk, so that the next run too waits for a pod that this one has broken.
+# The pods are recorded on disk, so that the next run too waits for a pod that this one has broken.
 note_ready_pods() {
   if [[ -e $state/undo/pods/if-not-ready ]]; then return 0; fi
   # The update may be what repairs the API.
@@ -70,36 +78,38 @@ is_at_most "$running" "$kubernetes_version" ||
   fail "it runs Kubernetes $running, which is newer than $kubernetes_version. Set kubernetesVersion to that."
 require_needed_files
 # An update that was cut off has passed this check, and may have left the node unable to reach the API.
-if changes_binaries && ! is_unproven update; then require_drained "$mark"; fi
+if changes_binaries && ! is_in_progress update; then require_drained "$mark"; fi
 begin_update
 if [[ $awaits_pods == true ]]; then note_ready_pods; fi
 activate_only kubeadm kubectl
 write_configs
-[[ $role == worker ]] || require_api_files
-[[ $role == worker ]] || refuse_to_lose_keys
 did_read_keys=false
-if [[ $role == control-plane ]] && reads_keys; then did_read_keys=true; fi
-[[ $role == worker || $is_drained == false ]] || require_spare_member
+if runs_api_server; then
+  require_api_files
+  refuse_to_lose_keys
+  if reads_keys; then did_read_keys=true; fi
+fi
+if runs_etcd && [[ $is_drained == true ]]; then require_spare_member; fi
 # The kubelet moves last, so its version says whether kubeadm is done.
-[[ $running == "$kubernetes_version" || $gets_programs == false ]] || upgrade
+if [[ $running != "$kubernetes_version" && $gets_programs == true ]]; then upgrade; fi
 ln -sfn "$scripts" "$home/current"
 converge_containerd
-converge_kubelet "$work/made/config.yaml"
-if [[ $role == control-plane ]]; then
+if runs_kubelet; then converge_kubelet "$work/made/config.yaml"; fi
+if runs_api_server; then
   converge_static_pods
   converge_certificate
   if [[ $did_read_keys == false ]] && reads_keys; then announce_keys "$(key_names_in_file)"; fi
 fi
-[[ -z $balancer_image ]] || converge_balancer
-eventually "$kubeadm_seconds" node_is_well || fail "$(tail -n 1 "$work/try")"
+if [[ $balancer_image ]]; then converge_load_balancer; fi
+eventually "$kubeadm_seconds" this_node_is_healthy || fail "$(tail -n 1 "$work/try")"
 printf '%s\n' "$applied" | put "$state/applied" 600
-note_files
+record_checksums
 remove_unused_downloads
 if [[ $awaits_pods == true ]]; then
-  wait_aloud "$ready_seconds" pods_are_ready_again || fail "$(tail -n 1 "$work/try"). The update stops here." \
+  wait_with_progress "$ready_seconds" pods_are_ready_again || fail "$(tail -n 1 "$work/try"). The update stops here." \
     "Fix that pod or undo the edit, or add $node to forceDrain, and run again."
 fi
-forget pods
-say "rolled"
+end_change pods
+say "updated"
 report_kept_edits
 report "$applied" "$record"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Takes a worker, and installs the scripts that came with this one.
+# This step claims a worker, and installs the scripts that came with it.
 : "${scripts:?}" "${scripts_id:?}" "${found_owner?}" "${protection?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/claim.sh"

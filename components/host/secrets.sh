@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Stores the passwords of the proxy and the registries, so that the inputs of `prepare` can stay readable.
+# This step stores the passwords of the proxy and the registries, so that the inputs of `prepare` can stay readable.
 : "${scripts:?}" "${found_owner?}" "${protection?}"
 declare -A files
 source "$scripts/lib/step.sh"
@@ -11,6 +11,8 @@ begin
 mkdir -p "$config"
 install -d -m 700 "$config/secrets"
 for name in "${!files[@]}"; do printf '%s' "${files[$name]}" | put "$config/secrets/$name" 600; done
-for path in "$config"/secrets/*; do [[ ${files[${path##*/}]:-} ]] || rm "$path"; done
-# New each time, so that `prepare` follows.
+for path in "$config"/secrets/*; do
+  if [[ -z ${files[${path##*/}]:-} ]]; then rm "$path"; fi
+done
+# The report is new each time, so that `prepare` runs after this step.
 report "stored=$(date +%s%N)"

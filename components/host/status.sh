@@ -1,12 +1,16 @@
 # shellcheck shell=bash
-# Reports facts for `slipway status`, which judges them. It changes nothing, and writes no log.
+# This step reports the facts that `slipway status` validates. It changes nothing, and writes no log.
 # $subject is `node`, or `objects` for the cluster's objects as this control plane sees them.
 : "${scripts:?}" "${subject:?}" "${node:?}"
+# These depend on the subject and on the node's role.
+: "${role=}" "${backup_folder=}" "${token_review=}"
+declare -a services forwarding copy_programs groups
 source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
 source "$scripts/lib/certificates.sh"
 source "$scripts/lib/kubelet-client.sh"
 source "$scripts/lib/object-facts.sh"
+source "$scripts/lib/capabilities.sh"
 
 fact() { report "$1=$("${@:2}" | tr '\n' ' ' | sed 's/ $//' || true)"; }
 
@@ -18,7 +22,10 @@ those_not() {
 
 runs() { systemctl is-active "$1"; }
 is_on() { [[ $(<"/proc/sys/${1//.//}") == 1 ]]; }
-is_program() { (cd / && bash -c 'type -- "$0"' "$1"); }
+is_program() (
+  cd / || exit
+  bash -c 'type -- "$0"' "$1"
+)
 etcd_cluster() { etcdctl endpoint status -w fields | sed -n 's/^"ClusterID" : //p'; }
 etcd_alarms() { etcdctl alarm list | sed -n 's/.*alarm://p' | sort -u; }
 
@@ -28,7 +35,7 @@ edited_files() {
   sha256sum --check --quiet "$state/checksums" | sed 's/: FAILED.*//'
 }
 
-# The size of etcd's file, and then its quota.
+# etcd_space prints the size of etcd's file, and then its quota.
 etcd_space() {
   local pki=/etc/kubernetes/pki/etcd url
   url=$(sed -nE 's/.*--listen-client-urls=([^,]+).*/\1/p' "$manifests/etcd.yaml")
@@ -39,7 +46,7 @@ etcd_space() {
 
 key_names() { grep -oE 'name: [^,]+|identity' /etc/kubernetes/slipway/encryption.yaml | sed 's/name: //'; }
 
-# newest FILE...: its time.
+# newest FILE...: prints the time of the newest file.
 newest() { stat -c %Y -- "$@" | sort -n | tail -n 1; }
 
 backup_failure() { sed -n '/^== backup, /h; /^== failed: /h; $ { x; s/^== failed: //p }' "$logs/backup.log"; }
@@ -54,7 +61,7 @@ oidc_error() {
 control_plane_facts() {
   local line='node.{.metadata.name}={.status.conditions[?(@.type=="Ready")].status}'
   line+='|{.metadata.annotations.slipway/cordoned}|{.metadata.labels}|{.spec.taints}'
-  : "${backup_folder:?}" "${token_review?}"
+  : "${backup_folder:?}"
   fact unhealthy those_not is_healthy etcd kube-{apiserver,controller-manager,scheduler}
   fact etcd_cluster etcd_cluster
   fact etcd_alarms etcd_alarms
@@ -64,7 +71,8 @@ control_plane_facts() {
   fact expires first_expiry certificates
   fact ca_expires first_expiry certificateAuthorities
   fact stopped_timers those_not runs slipway-{backup,certificates,kubelets}.timer
-  fact last_backup newest "$backup_folder"/{scheduled,upgrade}-"$node"-????????T??????Z.tar.gz "$logs/backup-fetched.log"
+  fact last_backup newest "$backup_folder"/{scheduled,upgrade}-"$node"-????????T??????Z.tar.gz \
+    "$logs/backup-fetched.log"
   fact last_scheduled_backup newest "$backup_folder/scheduled-$node-"????????T??????Z.tar.gz
   fact backups_since stat -c %Y "$config/upkeep.env"
   fact backup_result systemctl show --property Result --value slipway-backup.service
@@ -76,17 +84,16 @@ control_plane_facts() {
 node_facts() {
   : "${services:?}" "${forwarding:?}" "${role:?}"
   fact clock_at_start date +%s
-  report "$(member_record | sed 's/^/member./')"
+  report "$(node_record | sed 's/^/member./')"
   fact kubelet kubelet_version
   fact kubelet_expires kubelet_expiry
   fact stopped those_not runs "${services[@]}"
   fact kernel those_not is_on "${forwarding[@]}"
   fact edited edited_files
-  if [[ $role == control-plane ]]; then control_plane_facts; fi
+  if runs_api_server; then control_plane_facts; fi
   fact clock_at_end date +%s
 }
 
-declare -a copy_programs
 require_our_host
 if [[ $subject == node ]]; then
   node_facts

@@ -1,23 +1,27 @@
 # shellcheck shell=bash
-# Resets this host, and touches no other: no drain, no change to etcd's members. `kubeadm reset` is not used, since
-# it edits those and deletes through a mount that it could not remove.
+# This step resets the host, and touches no other: it drains nothing, and leaves etcd's members alone. `kubeadm reset`
+# is not used, since it edits those members, and deletes through a mount that it could not remove.
 : "${scripts:?}" "${cni:?}" "${pod_subnets:?}" "${floating_address?}"
+# Only a control plane is sent the first, and a state from before the protection does not send the second.
+: "${backup_folder=}" "${lifted_protection=}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/footprint.sh"
 source "$scripts/lib/mounts.sh"
 source "$scripts/lib/network.sh"
+source "$scripts/lib/capabilities.sh"
 
-# A state from before the protection sends no $lifted_protection, or an older one.
+# A stale state sends no $lifted_protection, or that of an earlier protection.
 refuse_if_protected() {
   local protection
   protection=$(value_in "$state/owner" protected)
-  if [[ -e $state/member && $protection && $protection != "${lifted_protection:-}" ]]; then
+  if [[ -e $state/member && $protection && $protection != "$lifted_protection" ]]; then
     fail "it was not reset, as its cluster is protected. If this state is out of date, use the current one." \
       "To destroy the cluster, set protect to false and run pulumi up first."
   fi
 }
 
-# Only a unit that Slipway wrote: preparation may have stopped before it did, or an earlier teardown after.
+# A unit may be the host's own: `prepare` may have stopped before it wrote Slipway's, or a teardown may have put it
+# back.
 is_ours() { grep -qsF '(Slipway)' "/etc/systemd/system/$1"; }
 
 stop_units() {
@@ -33,15 +37,15 @@ stop_units() {
 remove_pods() {
   local id
   crictl --timeout 30s rmp --all --force || true
-  # Those that the pod network could not clean up after, and any that a killed step left.
+  # These are the containers that the pod network could not clean up after, and any that a killed step left.
   for id in $(ctr --namespace k8s.io tasks list --quiet); do
     ctr --namespace k8s.io tasks delete --force "$id" || true
   done
-  [[ -z $(ctr --namespace k8s.io tasks list --quiet) ]] || fail "some containers would not stop."
+  if [[ $(ctr --namespace k8s.io tasks list --quiet) ]]; then fail "some containers would not stop."; fi
 }
 
 stop_everything() {
-  stop_units slipway-{backup,certificates,kubelets,balancer-sync}.{timer,service} kubelet.service slipway-balancer.service
+  stop_units slipway-{backup,certificates,kubelets,balancer-sync}.{timer,service} {kubelet,slipway-balancer}.service
   # No pod has ever run unless kubeadm has.
   if [[ -e $state/attempt ]] && is_ours containerd.service; then
     systemctl start containerd
@@ -54,21 +58,26 @@ stop_everything() {
 }
 
 unmount_volumes() {
-  local folder busy
-  for folder in /var/lib/kubelet/{pods,plugins} /run/{containerd,calico,cilium}; do
-    if { was_found "$folder" && [[ $folder != /run/containerd ]]; } || eventually 5 unmount_all_in "$folder"; then continue; fi
-    IFS= read -rd '' busy < <(mounts_in "$folder")
+  local directory busy
+  for directory in /var/lib/kubelet/{pods,plugins} /run/{containerd,calico,cilium}; do
+    if was_found "$directory" && [[ $directory != /run/containerd ]]; then continue; fi
+    if eventually 5 unmount_all_in "$directory"; then continue; fi
+    IFS= read -rd '' busy < <(mounts_in "$directory")
     fail "$busy is still mounted, so no file was removed. End what uses it, and run again."
   done
 }
 
 remove_files() {
   local path
-  [[ ! -e /etc/firewalld/zones/slipway.xml ]] || touch "$state/firewalld-is-behind"
+  if [[ -e /etc/firewalld/zones/slipway.xml ]]; then touch "$state/firewalld-is-behind"; fi
   rm -f "$state"/{member,applied,configured,encrypted,checksums,reboot,removals,backup.tar.gz}
-  footprint | while read -r path; do was_found "$path" || remove_tree "$path"; done
+  footprint | while read -r path; do
+    if ! was_found "$path"; then remove_tree "$path"; fi
+  done
   restore_originals
-  footprint_folders | while read -r path; do was_found "$path" || rmdir "$path" 2>/dev/null || true; done
+  footprint_directories | while read -r path; do
+    if ! was_found "$path"; then rmdir "$path" 2>/dev/null || true; fi
+  done
   for path in "$home" "$config" /run/slipway-kubectl; do remove_tree "$path"; done
   systemctl daemon-reload
 }
@@ -76,13 +85,15 @@ remove_files() {
 restore_originals() {
   local path
   while read -r path; do
-    [[ ! -f $state/originals$path && ! -L $state/originals$path ]] || cp -a --remove-destination "$state/originals$path" "$path"
+    if [[ -f $state/originals$path || -L $state/originals$path ]]; then
+      cp -a --remove-destination "$state/originals$path" "$path"
+    fi
   done <"$state/found"
 }
 
 give_services_back() {
-  ! was_found containerd:enabled || systemctl enable --quiet containerd
-  ! was_found containerd:active || systemctl restart containerd
+  if was_found containerd:enabled; then systemctl enable --quiet containerd; fi
+  if was_found containerd:active; then systemctl restart containerd; fi
   if [[ -e $state/firewalld-is-behind ]] && systemctl is-active --quiet firewalld; then firewall-cmd --reload; fi
   rm -f "$state/firewalld-is-behind"
 }
@@ -97,12 +108,13 @@ release_host() {
   rmdir "$logs" "$state" 2>/dev/null || true
 }
 
-owns_host || exit 0
+if ! owns_host; then exit 0; fi
 begin
 lock
 refuse_if_protected
 # The member file is the first to go, so a teardown that is run again never backs up half of a host.
-if [[ $(value_in "$state/member" role) == control-plane ]]; then
+role=$(value_in "$state/member" role)
+if runs_etcd; then
   source "$scripts/lib/reset-backup.sh"
   back_up_before_reset
 fi

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# timer.sh backup|certificates|kubelets: what the timers of a control plane run. `upkeep` has saved their settings.
+# The timers of a control plane run `timer.sh backup|certificates|kubelets`. The step `upkeep` has saved their settings.
 scripts=$(dirname "$(realpath "${BASH_SOURCE[0]}")") step=$1 owner=$(head -n 1 /var/lib/slipway/owner)
 # shellcheck source=/dev/null
 source /etc/slipway/upkeep.env
@@ -13,7 +13,8 @@ run_backup() {
   keep_backup scheduled
   # A slow copy must not hold up a `pulumi up`.
   exec 5>&-
-  [[ -z $backup_copy_command ]] || timeout 3000 bash -eo pipefail -c "$backup_copy_command" copy "$backup" ||
+  if [[ -z $backup_copy_command ]]; then return 0; fi
+  timeout 3000 bash -eo pipefail -c "$backup_copy_command" copy "$backup" ||
     fail "backup.copyCommand failed, and $logs/backup.log has its output. The backup is on this host, as $backup."
 }
 
@@ -25,7 +26,7 @@ run_certificates() {
   renew_within $((renewal_days + 30 - 3 * (place - 1)))
 }
 
-# It runs too often for a log, and changes nothing on this host.
+# This timer runs too often for a log, and changes nothing on this host.
 if [[ $step == kubelets ]]; then
   approve_requests
   exit

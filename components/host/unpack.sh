@@ -1,10 +1,14 @@
 # shellcheck shell=bash
-# Runs $step from the scripts that came with it in $bundle, and leaves no copy behind.
+# This script runs $step from the scripts that came with it in $bundle, and leaves no copy behind.
 : "${node:?}" "${step:?}" "${bundle:?}"
 for tool in base64 gzip tar mktemp; do
-  command -v "$tool" >/dev/null || { echo "$node: $step failed: the host has no $tool. Install it." >&2 && exit 1; }
+  if ! command -v "$tool" >/dev/null; then
+    echo "$node: $step failed: the host has no $tool. Install it." >&2
+    exit 1
+  fi
 done
-scripts=$(mktemp -d) && base64 -d <<<"$bundle" | tar -xzmC "$scripts" || exit
+scripts=$(mktemp -d) || exit
+base64 -d <<<"$bundle" | tar -xzmC "$scripts" || exit
 # shellcheck source=/dev/null
 (source "$scripts/$step.sh")
 status=$?

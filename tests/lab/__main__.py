@@ -51,7 +51,7 @@ def up(_: argparse.Namespace) -> None:
     start_hosts(*sorted(stack_file.lab_settings().get("nodes", {})))
     run("pulumi", "stack", "select", "--create", "lab", cwd=CHECKOUT, env=variables)
     if subprocess.run(["pulumi", "up", "--yes", "--skip-preview"], cwd=CHECKOUT, env=variables).returncode:
-        raise LabError("`pulumi up` failed. The hosts still run: mend the cause and run `./dev up` again.")
+        raise LabError("`pulumi up` failed. The hosts still run: fix the cause and run `./dev up` again.")
     kubeconfig = Path(variables["KUBECONFIG"])
     kubeconfig.touch(mode=0o600)
     kubeconfig.write_text(run("pulumi", "stack", "output", "kubeconfig", "--show-secrets", cwd=CHECKOUT, env=variables))

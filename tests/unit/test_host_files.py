@@ -33,7 +33,7 @@ def run(host, code, disk="/etc/small"):
         f'if echo "$large" | put {FILE}; then :; else false; fi',
         f'put_if_new {FILE} "$large" || false',
         f'without_etcd put {FILE} <<<"$large" && true',
-        f'mkdir -p "$state/undo/x/etc/small"; echo "$large" >"$state/undo/x{FILE}"; put_back x || false',
+        f'mkdir -p "$state/undo/x/etc/small"; echo "$large" >"$state/undo/x{FILE}"; roll_back x || false',
     ],
 )
 def test_a_full_disk_leaves_the_old_file_and_says_so(host, code):
@@ -53,7 +53,7 @@ def test_output_of_a_command_that_fails_is_not_installed(host):
 
 
 def test_a_file_is_not_changed_if_its_old_content_cannot_be_kept(host):
-    code = f'echo "$large" >/etc/large; remember x /etc/large && put {FILE} <<<new'
+    code = f'echo "$large" >/etc/large; begin_change x /etc/large && put {FILE} <<<new'
     held, said = run(host, code, disk="/var/lib/slipway")
     assert held == "file\nold" and "No space left on device" in said
 

@@ -80,7 +80,7 @@ def test_a_restore_removes_the_pods_of_nodes_that_are_gone_and_trusts_no_status_
         host.create(made, running_since(BEFORE))
     host.create(deployment("web", "a"))
 
-    code = 'source "$scripts/lib/step.sh"; source "$scripts/lib/restore.sh"; forget_old_hosts'
+    code = 'source "$scripts/lib/step.sh"; source "$scripts/lib/restore.sh"; remove_old_nodes'
     assert host.run(code, nodes=["cp1"]).returncode == 0
     assert host.kubectl("get", "nodes,pods", "-oname").split() == ["node/cp1", "pod/job", "pod/stays"]
     said = warnings(host)

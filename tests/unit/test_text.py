@@ -67,7 +67,7 @@ def as_bash_reads(made):
     steps += [joining.init(made, "t"), joining.join(made, "cp1", "t", CREDENTIALS), members.stdin(made, "ca")]
     steps += [rolls.change("cp1"), upkeep.stdin("cp1")]
     script = "".join(
-        step.rpartition("[[ -d $scripts ]]" if step.endswith('.sh"\n') else ': "${node:?}"')[0] + "dump\n"
+        step.rpartition(': "${node:?}"')[0] + "dump\n"
         for step in steps
     )
     script += ssh.first_contact(made, "cp1", {ssh.BASTION: "k"}).variables + "dump\n"

@@ -1,13 +1,16 @@
 # shellcheck shell=bash disable=SC2154
-# Whether the pods that a drain evicts could come back. A running pod never meets a policy that was set after it began.
+# This library checks that the pods that a drain evicts could come back. A running pod has never been checked against a
+# policy that was set after it started.
 source "$scripts/lib/api.sh"
 
-# Writes a copy of one pod of each controller to $work/copies/N.json, and prints "N NODE NAMESPACE/NAME" for each.
+# copy_pods_on writes a copy of one pod of each controller to $work/copies/N.json, and prints "N NODE NAMESPACE/NAME"
+# for each.
 copy_pods_on() {
   local selector=status.phase!=Succeeded,status.phase!=Failed number=0 name kind pod metadata spec
   local owner='.metadata.ownerReferences[0]' fields
   local as_new='"uid":null,"resourceVersion":null,"managedFields":null,"deletionTimestamp":null'
-  fields="{.spec.nodeName} {$owner.kind} {$owner.uid} {.metadata.namespace}/{.metadata.name} {.metadata}{\"\\n\"}{.spec}"
+  fields="{.spec.nodeName} {$owner.kind} {$owner.uid} {.metadata.namespace}/{.metadata.name}"
+  fields+=' {.metadata}{"\n"}{.spec}'
   if (($# == 1)); then selector+=,spec.nodeName=$1; fi
   admin get pods --all-namespaces --field-selector "$selector,spec.nodeName!=" \
     -o "jsonpath={range .items[?(@.metadata.ownerReferences)]}$fields{\"\\n\"}{end}" >"$work/pods" || return
@@ -17,7 +20,7 @@ copy_pods_on() {
     if [[ " $* " != *" $name "* || $kind == @(DaemonSet|Node) || -e $work/copies/$owner ]]; then continue; fi
     : >"$work/copies/$owner"
     number=$((number + 1))
-    # Of a key that stands twice, kubectl takes the last.
+    # kubectl takes the last value of a key that appears twice.
     printf '{"apiVersion":"v1","kind":"Pod","metadata":%s,%s},"spec":%s,"nodeName":null,"ephemeralContainers":null}}' \
       "${metadata%\}}" "$as_new" "${spec%\}}" >"$work/copies/$number.json"
     echo "$number $name $pod"

@@ -1,9 +1,9 @@
 # shellcheck shell=bash disable=SC2154
-# The cluster's API, from a control plane.
+# This library calls the cluster's API from a control plane.
 
 admin() { kubectl --kubeconfig /etc/kubernetes/admin.conf --cache-dir "$work/kubectl" --request-timeout 20s "$@"; }
 
-# apply_own YAML: objects that Slipway generates. Validating would first download the API's whole schema.
+# apply_own YAML: applies objects that Slipway generates. Validating them would first download the API's whole schema.
 apply_own() { admin apply --server-side --validate=false --field-manager slipway --force-conflicts -f - <<<"$1"; }
 
 ca_hash() { sha256sum </etc/kubernetes/pki/ca.crt | cut -d ' ' -f 1; }
@@ -20,20 +20,22 @@ wait_for_api() {
 delete_secrets() {
   local names
   read -ra names <<<"$1"
-  ((${#names[@]} == 0)) || admin -n kube-system delete secret --ignore-not-found --wait=false "${names[@]}"
+  if ((${#names[@]} > 0)); then admin -n kube-system delete secret --ignore-not-found --wait=false "${names[@]}"; fi
 }
 
-# With the token that kubeadm made to time them out.
+# The token that kubeadm made to expire the certificates is deleted with them.
 remove_uploaded_certificates() {
   local names
   names=$(admin -n kube-system get secret kubeadm-certs --ignore-not-found \
-    -o jsonpath='{.metadata.name} {.metadata.ownerReferences[0].name}') && delete_secrets "$names"
+    -o jsonpath='{.metadata.name} {.metadata.ownerReferences[0].name}') || return
+  delete_secrets "$names"
 }
 
-# Slipway's tokens are told by their description: "slipway", in base64.
+# Slipway's tokens have the description "slipway", which the Secret holds in base64.
 revoke_join_credentials() {
   local names
   names=$(admin -n kube-system get secrets --field-selector type=bootstrap.kubernetes.io/token \
-    -o jsonpath='{.items[?(@.data.description=="c2xpcHdheQ==")].metadata.name}') &&
-    delete_secrets "$names" && remove_uploaded_certificates
+    -o jsonpath='{.items[?(@.data.description=="c2xpcHdheQ==")].metadata.name}') || return
+  delete_secrets "$names" || return
+  remove_uploaded_certificates
 }

@@ -1,18 +1,18 @@
 # shellcheck shell=bash disable=SC2154
-# Downloads. Staging fetches and verifies one; only activating puts it to use.
-# $downloads holds "PROGRAM SHA256 URL" for each.
+# This library handles downloads. Staging fetches and verifies one; only activating puts it to use.
+# $downloads holds "BINARY SHA256 URL" for each.
 source "$scripts/lib/proxy.sh"
 
-# Prints PROGRAM FOLDER SHA256 URL for each.
+# own_downloads prints "BINARY DIRECTORY SHA256 URL" for each download.
 own_downloads() {
-  local entry program sha256 url
+  local entry binary sha256 url
   for entry in "${downloads[@]}"; do
-    read -r program sha256 url <<<"$entry"
-    echo "$program $home/artifacts/$program-${sha256:0:16} $sha256 $url"
+    read -r binary sha256 url <<<"$entry"
+    echo "$binary $home/artifacts/$binary-${sha256:0:16} $sha256 $url"
   done
 }
 
-# for_each_download FUNCTION: calls it, side by side, with those four.
+# for_each_download FUNCTION: calls the function with those four fields, for all downloads in parallel.
 for_each_download() {
   local fields pids=()
   while read -ra fields; do
@@ -29,7 +29,7 @@ download() {
   if [[ -e $work/trusted.pem ]]; then options+=(--cacert "$work/trusted.pem"); fi
   error=$(with_proxy curl --disable "${options[@]}" --output "$file" "$url" 2>&1) || status=$?
   error=${error##*$'\n'}
-  # curl's status for a file that it could not write. It does not say why, so another write is tried.
+  # curl exits with 23 if it cannot write the file. It does not say why, so another write is tried.
   if ((status == 23)); then
     # Another download may have failed too, and freed its space meanwhile.
     if error=$(head -c 1M /dev/zero 2>&1 >>"$file"); then error="No space left on device"; fi
@@ -40,63 +40,63 @@ download() {
 }
 
 stage() (
-  program=$1 folder=$2 sha256=$3 url=$4 draft=$2.partial
-  if [[ -d $folder ]]; then return 0; fi
+  binary=$1 directory=$2 sha256=$3 url=$4 draft=$2.partial
+  if [[ -d $directory ]]; then return 0; fi
   trap 'rm -rf "$draft"' EXIT
   rm -rf "$draft"
-  # In a folder named bin, so that SELinux labels the files as programs.
+  # SELinux labels files as executables only in a directory named bin.
   mkdir -p "$draft/bin"
   download "$url" "$draft/download"
   read -r actual _ < <(sha256sum "$draft/download")
   if [[ $actual != "$sha256" ]]; then
-    fail "wrong checksum for $program: $url has sha256 $actual, not $sha256. Fix the mirror, or slipway:artifacts."
+    fail "wrong checksum for $binary: $url has sha256 $actual, not $sha256. Fix the mirror, or slipway:artifacts."
   fi
-  case $program in
+  case $binary in
     containerd) tar -xzf "$draft/download" --no-same-owner -C "$draft" ;;
     cni-plugins | crictl) tar -xzf "$draft/download" --no-same-owner -C "$draft/bin" ;;
-    *) chmod 755 "$draft/download" && mv "$draft/download" "$draft/bin/$program" ;;
+    *) install -m 755 "$draft/download" "$draft/bin/$binary" ;;
   esac
   rm -f "$draft/download"
   sync "$draft"/bin/*
-  mv "$draft" "$folder"
+  mv "$draft" "$directory"
 )
 
 activate() {
-  local program=$1 folder=$2 file
-  for file in "$folder"/bin/*; do
-    if [[ $program == cni-plugins ]]; then
-      # Copies: a CNI's pods see /opt/cni/bin, and not where a link would lead.
-      [[ ! -x $file ]] || put "/opt/cni/bin/${file##*/}" 755 <"$file"
+  local binary=$1 directory=$2 file
+  for file in "$directory"/bin/*; do
+    if [[ $binary == cni-plugins ]]; then
+      # These are copies, since a CNI's pods see /opt/cni/bin and not where a link would lead.
+      if [[ -x $file ]]; then put "/opt/cni/bin/${file##*/}" 755 <"$file"; fi
     else
       ln -sfn "$file" "$home/bin/${file##*/}"
     fi
   done
 }
 
-# staged PROGRAM: its folder.
+# staged BINARY: prints its directory.
 staged() { own_downloads | sed -nE "s/^$1 (\S+).*/\1/p"; }
 
 activate_only() {
-  local program folder
-  for program in "$@"; do
-    folder=$(staged "$program")
-    [[ -d $folder ]] || fail "$program has not been downloaded. Raise reconcile."
-    activate "$program" "$folder"
+  local binary directory
+  for binary in "$@"; do
+    directory=$(staged "$binary")
+    [[ -d $directory ]] || fail "$binary has not been downloaded. Increment reconcile."
+    activate "$binary" "$directory"
   done
 }
 
 are_active() {
-  local program
-  for program in "$@"; do
-    [[ $(readlink "$home/bin/$program") == "$(staged "$program")/bin/$program" ]] || return 1
+  local binary
+  for binary in "$@"; do
+    if [[ $(readlink "$home/bin/$binary") != "$(staged "$binary")/bin/$binary" ]]; then return 1; fi
   done
 }
 
 remove_unused_downloads() {
-  local folder name in_use
+  local directory name in_use
   in_use=$(readlink "$home"/bin/* || true)
-  for folder in "$home"/artifacts/*; do
-    name=${folder##*/}
-    [[ $in_use == *"$folder/"* || $(staged "${name%-*}") == "$folder" ]] || rm -rf "$folder"
+  for directory in "$home"/artifacts/*; do
+    name=${directory##*/}
+    if [[ $in_use != *"$directory/"* && $(staged "${name%-*}") != "$directory" ]]; then rm -rf "$directory"; fi
   done
 }

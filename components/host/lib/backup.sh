@@ -1,10 +1,11 @@
 # shellcheck shell=bash disable=SC2154
-# Taking a backup on this control plane. docs/backup.md has the format.
+# This library takes a backup on a control plane. docs/backup.md has the format.
 source "$scripts/lib/static-pods.sh"
 source "$scripts/lib/records.sh"
 source "$scripts/lib/named-files.sh"
 
-# etcd_disk_fits COPIES: of etcd's data, with room for one more file of its write-ahead log. etcd stops on a full disk.
+# etcd_disk_fits COPIES: says whether etcd's disk has room for that many copies of its data, and for one more file of
+# its write-ahead log. etcd stops on a full disk.
 etcd_disk_fits() {
   local size free
   size=$(stat -c %s /var/lib/etcd/member/snap/db)
@@ -12,7 +13,7 @@ etcd_disk_fits() {
   ((free >= $1 * ${size:-0} + (64 << 20)))
 }
 
-# collect_files DIRECTORY: all that a backup holds but the snapshot.
+# collect_files DIRECTORY: copies there all that a backup holds, except the snapshot.
 collect_files() {
   local draft=$1 keys file
   cp -rL /etc/kubernetes/pki "$draft/pki"
@@ -28,18 +29,18 @@ collect_files() {
     mkdir -p "$draft/files${file%/*}"
     cp -L --preserve=mode "$file" "$draft/files$file"
   done
-  member_record >"$draft/info"
+  node_record >"$draft/info"
   printf '%s\n' format=1 "node=$node" "taken=$(date -u +%FT%TZ)" "encryption=$keys" >>"$draft/info"
 }
 
-# Prints the archive. It takes no room in the backup directory.
+# pack_backup prints the archive. It takes no room in the backup directory.
 pack_backup() (
   draft=$work/backup snapshot=/var/lib/etcd/slipway-snapshot.db
   trap 'rm -rf "$draft" "$snapshot" "$snapshot.part"' EXIT
   umask 077
   rm -f "$snapshot" "$snapshot.part"
   mkdir "$draft"
-  # A member that is cut off would hand over its stale data without complaint.
+  # An etcd member that is cut off would return its stale data without an error.
   is_healthy etcd || fail "etcd on $node is not healthy, so no backup was taken."
   # etcd's container can write the snapshot nowhere else.
   etcd_disk_fits 1 || fail "the disk of /var/lib/etcd has no room for a snapshot. Free some space there, and run again."
@@ -50,7 +51,7 @@ pack_backup() (
   tar -c --dereference -- * | gzip -1
 )
 
-# backups_of KIND: oldest first, one path to a line.
+# backups_of KIND: prints their paths, one to a line, oldest first.
 backups_of() {
   local file
   for file in "$backup_folder/$1-$node-"????????T??????Z.tar.gz; do printf '%s\n' "$file"; done
@@ -82,9 +83,17 @@ write_backup() {
     has_room=false
     return
   fi
-  # Not with `||` or `if`, which would switch errexit off inside.
+  # `||` or `if` would switch errexit off inside the pipeline.
   set +e
-  (set -e && pack_backup) | (umask 077 && cat >"$partial" && sync "$partial") 2>"$work/write-error"
+  (
+    set -e
+    pack_backup
+  ) | (
+    set -e
+    umask 077
+    cat >"$partial"
+    sync "$partial"
+  ) 2>"$work/write-error"
   statuses=("${PIPESTATUS[@]}")
   set -e
   if [[ ${statuses[*]} == "0 0" ]]; then
@@ -104,10 +113,10 @@ keep_backup() {
   local kind has_room
   backup=$backup_folder/$1-$node-$(date -u +%Y%m%dT%H%M%SZ).tar.gz
   say "taking a backup: $backup"
-  (umask 077 && mkdir -p "$backup_folder")
+  make_private_directory "$backup_folder"
   # An earlier release made its draft here, and a step that was killed left it.
   rm -rf "$backup_folder/.slipway-$node"
-  # First too, so that a lower backup.keep makes room.
+  # Pruning also comes first, so that a lower backup.keep makes room.
   for kind in scheduled upgrade; do prune_backups "$kind" "$backup_keep"; done
   write_backup "$backup"
   if [[ $has_room == false ]] && ((backup_keep > 1 && $(backups_of "$1" | wc -l) == backup_keep)); then

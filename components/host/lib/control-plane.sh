@@ -1,15 +1,16 @@
 # shellcheck shell=bash disable=SC2154
-# A control plane's part of a roll. $work/kubeadm.yaml has the wanted settings.
+# This library is a control plane's part of a rolling update. $work/kubeadm.yaml has the wanted settings.
 source "$scripts/lib/etcd.sh"
 source "$scripts/lib/encryption.sh"
 source "$scripts/lib/kube-vip.sh"
 
-# From where kubeadm reads them for an upgrade. The version stays until it has succeeded.
+# kubeadm reads the settings for an upgrade from the cluster. The version there stays until the upgrade has succeeded.
 upload_settings() {
   local live
-  live=$(admin -n kube-system get configmap kubeadm-config -o jsonpath='{.data.ClusterConfiguration}' | grep ^kubernetesVersion:) &&
-    sed "s/^kubernetesVersion:.*/$live/" "$work/kubeadm.yaml" >"$work/upload.yaml" &&
-    kubeadm init phase upload-config all --config "$work/upload.yaml"
+  live=$(admin -n kube-system get configmap kubeadm-config -o jsonpath='{.data.ClusterConfiguration}' |
+    grep ^kubernetesVersion:) || return
+  sed "s/^kubernetesVersion:.*/$live/" "$work/kubeadm.yaml" >"$work/upload.yaml" || return
+  kubeadm init phase upload-config all --config "$work/upload.yaml"
 }
 
 # same_flags FILE FILE: the list of etcd's members only matters when it first starts.
@@ -20,13 +21,15 @@ converge_static_pod() {
   eventually "$kubeadm_seconds" is_healthy "$1" || fail "$1 is not healthy. Look at its log with crictl."
 }
 
-# converge_etcd [upgrade]: only an upgrade moves its image, and never back: it may have been raised to a floor.
+# converge_etcd [upgrade]: only an upgrade changes etcd's image, and never to an older one than it has.
 converge_etcd() {
   local image
   generate etcd local
   image=$(image_of etcd 2>/dev/null) || true
-  [[ -z ${1:-} ]] || image=$(printf '%s\n' "$image" "$(manifests=$work/made image_of etcd)" | sort -V | tail -n 1)
-  [[ -z $image ]] || sed -i "s|^\( *image:\).*|\1 $image|" "$work/made/etcd.yaml"
+  if [[ ${1:-} ]]; then
+    image=$(printf '%s\n' "$image" "$(manifests=$work/made image_of etcd)" | sort -V | tail -n 1)
+  fi
+  if [[ $image ]]; then sed -i "s|^\( *image:\).*|\1 $image|" "$work/made/etcd.yaml"; fi
   if same_flags "$work/made/etcd.yaml" "$manifests/etcd.yaml"; then
     cp "$manifests/etcd.yaml" "$work/made/"
   else
@@ -43,7 +46,7 @@ converge_static_pods() {
   place_kube_vip admin.conf
 }
 
-# The steps `prepare` and `encryption-add` bring them.
+# The steps `prepare` and `encryption-add` deliver these files.
 require_api_files() {
   local file
   while read -r file; do
@@ -75,17 +78,19 @@ serves_its_names() {
   done
 }
 
-# The API server takes up a new certificate by itself.
+# The API server loads a new certificate without a restart.
 converge_certificate() {
   local key=apiEndpoint.extraSans
-  if grep -qxF -- "$key=$(recorded $key)" <<<"$applied" && ! is_unproven certificate && serves_its_names; then return; fi
+  if grep -qxF -- "$key=$(recorded $key)" <<<"$applied" && ! is_in_progress certificate && serves_its_names; then
+    return 0
+  fi
   say "issuing the API server's certificate again"
   mkdir "$work/pki"
   cp /etc/kubernetes/pki/ca.{crt,key} "$work/pki"
   kubeadm init phase certs apiserver --config "$work/no-pki.yaml"
-  remember certificate
+  begin_change certificate
   put /etc/kubernetes/pki/apiserver.key 600 <"$work/pki/apiserver.key"
   put /etc/kubernetes/pki/apiserver.crt <"$work/pki/apiserver.crt"
   eventually 90 serves_its_names || fail "the API server does not serve its new certificate."
-  forget certificate
+  end_change certificate
 }

@@ -1,11 +1,11 @@
 # shellcheck shell=bash disable=SC2154
-# Telling an edit made by hand from Slipway's own changes, so that no update loses one in silence.
+# This library tells an edit made by hand from Slipway's own changes, so that no update loses one silently.
 source "$scripts/lib/undo.sh"
 source "$scripts/lib/records.sh"
 
 kept_edits=$state/edited
 
-# Those that differ from how Slipway last left them. A file that was removed holds nothing to lose.
+# changed_files prints the files that differ from how Slipway left them. A file that was removed holds nothing to lose.
 changed_files() {
   local sum file
   if [[ ! -e $state/checksums ]]; then return 0; fi
@@ -17,7 +17,7 @@ changed_files() {
 refuse_hand_edits() {
   local files remedy="Put the change in the stack file"
   # After an update that was cut off, nobody can tell who changed a file. So it is kept, and not refused.
-  if [[ $overwrites == true ]] || is_unproven update; then return 0; fi
+  if [[ $overwrites == true ]] || is_in_progress update; then return 0; fi
   files=$(changed_files)
   if [[ -z $files ]]; then return 0; fi
   if [[ $files == */etc/containerd/config.toml* ]]; then
@@ -28,7 +28,7 @@ refuse_hand_edits() {
     "Then increment reconcile, which writes over the edit and keeps a copy."
 }
 
-# keep_edit FILE: before it is written over.
+# keep_edit FILE: saves a copy before the file is overwritten.
 keep_edit() {
   local sum copy
   sum=$(sha256sum <"$1")
@@ -38,7 +38,7 @@ keep_edit() {
   echo "$copy" >>"$kept_edits/unreported"
 }
 
-# The copies that no update has told the operator of yet.
+# report_kept_edits reports the copies that no update has told the operator of yet.
 report_kept_edits() {
   if [[ -e $kept_edits/unreported ]]; then
     report "keptEdits=$(sort -u "$kept_edits/unreported" | paste -sd ' ')"
@@ -46,14 +46,14 @@ report_kept_edits() {
   fi
 }
 
-# Call it before a step changes any of those files. However the step then ends, its changes are noted as Slipway's.
+# A step calls this before it changes any of those files. However the step ends, its changes are recorded as Slipway's.
 begin_update() {
   local file
   refuse_hand_edits
   for file in $(changed_files); do keep_edit "$file"; done
-  if is_unproven update; then note_files; fi
+  if is_in_progress update; then record_checksums; fi
   checksums >"$work/checksums"
-  remember update
+  begin_change update
   trap 'end_update $? || finish; finish' EXIT
 }
 
@@ -69,6 +69,6 @@ checksums_after_update() {
 
 # end_update STATUS: returns that status.
 end_update() {
-  if (put_output "$state/checksums" 600 checksums_after_update); then forget update; fi
+  if (put_output "$state/checksums" 600 checksums_after_update); then end_change update; fi
   return "$1"
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# The keys of encryption at rest. Each provider is one line of the file, and the first one writes.
+# This library handles the keys of encryption at rest. Each provider is one line of the file, and the first one writes.
 source "$scripts/lib/files.sh"
 
 keys_file=/etc/kubernetes/slipway/encryption.yaml
@@ -11,10 +11,12 @@ has_keys() { grep -qs secretbox "$keys_file"; }
 
 reads_keys() { grep -qF "encryption-provider-config=$keys_file" /etc/kubernetes/manifests/kube-apiserver.yaml; }
 
-# Takes the providers on stdin, and drops any that stands twice.
+# keys_config prints the file for the providers on stdin, without duplicates.
 keys_config() {
   local line seen=$'\n'
-  while IFS= read -r line; do [[ $seen == *$'\n'"$line"$'\n'* ]] || seen+=$line$'\n'; done
+  while IFS= read -r line; do
+    if [[ $seen != *$'\n'"$line"$'\n'* ]]; then seen+=$line$'\n'; fi
+  done
   printf '%s\n%s\n%s\n%s\n%s%s' 'apiVersion: apiserver.config.k8s.io/v1' 'kind: EncryptionConfiguration' resources: \
     '- resources: [secrets]' '  providers:' "$seen"
 }
@@ -31,24 +33,24 @@ make_first_key() {
 
 key_names_in_file() { providers | sed -nE 's/.*\{name: ([^,]+),.*/\1/p' | paste -sd ' '; }
 
-# announce_keys NAMES: the keys that this API server can read. No control plane can see another's file, so each notes
-# the names on its Node: after it has loaded a key, and before it drops one.
+# announce_keys NAMES: publishes the keys that this API server can read. No control plane can see another's file, so
+# each annotates its Node with the names, after it has loaded a key and before it drops one.
 announce_keys() {
   eventually "$kubeadm_seconds" admin annotate node "$node" --overwrite "slipway/encryption-keys=$1" ||
     fail "cannot note its encryption keys on its Node: $(tail -n 1 "$work/try")"
 }
 
-# Where the API server keeps its objects in etcd.
+# etcd_prefix prints where the API server keeps its objects in etcd.
 etcd_prefix() {
   local given
   given=$(sed -nE 's|^ *- --etcd-prefix=/?(.*[^/])/*$|/\1|p' /etc/kubernetes/manifests/kube-apiserver.yaml)
   echo "${given:-/registry}"
 }
 
-# Finding no line is no failure.
+# matching is a grep that does not fail when it finds no line.
 matching() { grep --text "$@" || (($? == 1)); }
 
-# count_in_etcd KEY_PREFIX GREP_ARGUMENT...: how many values under the prefix have a first line that matches.
+# count_in_etcd KEY_PREFIX GREP_ARGUMENT...: prints how many values under the prefix have a first line that matches.
 count_in_etcd() {
   etcdctl get --command-timeout 600s --prefix "$1" | matching -A 1 "^$1" | matching -v -e "^$1" -e '^--$' |
     matching -c "${@:2}"
@@ -57,10 +59,13 @@ count_in_etcd() {
 # The API server stores an object again, even unchanged, if it was not written by the first provider.
 rewrite_secrets() {
   local namespace
-  admin get secrets --all-namespaces -o 'jsonpath={range .items[*]}{.metadata.namespace}{"\n"}{end}' | sort -u >"$work/namespaces" || return
+  admin get secrets --all-namespaces -o 'jsonpath={range .items[*]}{.metadata.namespace}{"\n"}{end}' |
+    sort -u >"$work/namespaces" || return
   while read -r namespace; do
-    admin -n "$namespace" get secrets -o name | xargs -r kubectl --kubeconfig /etc/kubernetes/admin.conf \
-      --cache-dir "$work/kubectl" -n "$namespace" patch --type merge --patch '{}' >/dev/null 2>"$work/refused" ||
-      ! grep -v NotFound "$work/refused" || return
+    if ! admin -n "$namespace" get secrets -o name | xargs -r kubectl --kubeconfig /etc/kubernetes/admin.conf \
+      --cache-dir "$work/kubectl" -n "$namespace" patch --type merge --patch '{}' >/dev/null 2>"$work/refused"; then
+      # A Secret that was deleted meanwhile is no failure.
+      if grep -v NotFound "$work/refused"; then return 1; fi
+    fi
   done <"$work/namespaces"
 }

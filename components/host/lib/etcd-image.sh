@@ -1,13 +1,16 @@
 # shellcheck shell=bash disable=SC2154
-# etcd's programs, from its image, for when no member runs on this host.
+# This library runs etcd's binaries from its image, for when no etcd member runs on this host.
 
 etcd_scratch=/var/lib/etcd/slipway-restore
 
-# in_etcd_image [OPTION]... -- PROGRAM ARGUMENT...: it sees $etcd_scratch as /scratch.
+# in_etcd_image [OPTION]... -- BINARY ARGUMENT...: runs the binary, which sees $etcd_scratch as /scratch.
 in_etcd_image() {
   local image options=(--rm --mount "type=bind,src=$etcd_scratch,dst=/scratch,options=rbind:rw")
   image=$(kubeadm config images list --kubernetes-version "$(kubeadm version -o short)" | grep /etcd:)
-  while [[ $1 != -- ]]; do options+=("$1") && shift; done
+  while [[ $1 != -- ]]; do
+    options+=("$1")
+    shift
+  done
   ctr --namespace k8s.io run "${options[@]}" "$image" "slipway-$2-$$" "${@:2}"
 }
 
@@ -23,42 +26,48 @@ new_etcd_scratch() {
 
 peer_url() { echo "https://$(bracketed "$ip"):2380"; }
 
-# as_only_member PROGRAM ARGUMENT...: with the options that make this node the one member of a new cluster.
+# as_only_member BINARY ARGUMENT...: runs it with the options that make this node the one member of a new etcd cluster.
 as_only_member() {
   in_etcd_image -- "$@" --data-dir /scratch/data --name "$node" --initial-cluster "$node=$(peer_url)" \
     --initial-advertise-peer-urls "$(peer_url)"
 }
 
-# The cluster is founded here, so that its manifest never says `new`: with that, a first member that has lost its
-# data would found a second cluster.
-found_etcd() {
+# etcd is bootstrapped here, so that its manifest never says `new`. With that, a first member that has lost its data
+# would start a second cluster.
+bootstrap_etcd() {
   local client=http://127.0.0.1:2379 status=0
   new_etcd_scratch
-  as_only_member etcd --listen-peer-urls http://127.0.0.1:2380 --listen-client-urls $client --advertise-client-urls $client \
-    --heartbeat-interval 10 --election-timeout 100 &>"$work/etcd" &
+  as_only_member etcd --listen-peer-urls http://127.0.0.1:2380 --listen-client-urls $client \
+    --advertise-client-urls $client --heartbeat-interval 10 --election-timeout 100 &>"$work/etcd" &
   eventually "$kubeadm_seconds" grep -q 'ready to serve client requests' "$work/etcd" || status=1
   ctr --namespace k8s.io tasks kill "slipway-etcd-$$" || true
   wait $! || true
-  ((status == 0)) || { tail -n 5 "$work/etcd" && fail "etcd did not start."; }
+  if ((status != 0)); then
+    tail -n 5 "$work/etcd"
+    fail "etcd did not start."
+  fi
   mv "$etcd_scratch/data/member" /var/lib/etcd/
   rm -rf "$etcd_scratch"
 }
 
 ask_the_members() {
   local each pki=/etc/kubernetes/pki/etcd options=()
-  for each in "${control_plane_ips[@]}"; do [[ $each == "$ip" ]] || options+=(--endpoints "https://$(bracketed "$each"):2379"); done
+  for each in "${control_plane_ips[@]}"; do
+    if [[ $each != "$ip" ]]; then options+=(--endpoints "https://$(bracketed "$each"):2379"); fi
+  done
   in_etcd_image --net-host --mount "type=bind,src=$pki,dst=$pki,options=rbind:ro" -- etcdctl "${options[@]}" \
     --cacert $pki/ca.crt --cert $pki/healthcheck-client.crt --key $pki/healthcheck-client.key "$@"
 }
 
-# After a failed join. etcd takes one learner at a time, and a learner has no vote and no data of its own.
+# withdraw_learner cleans up after a failed join. etcd takes one learner at a time, and a learner has no vote and no
+# data of its own.
 withdraw_learner() {
   local id
   new_etcd_scratch
   if id=$(ask_the_members member list | grep -F ", $(peer_url), " | grep ', true$' | cut -d , -f 1); then
-    # First, or it could be promoted in the meantime.
+    # The learner stops first, or it could be promoted in the meantime.
     rm -f /etc/kubernetes/manifests/etcd.yaml
-    ask_the_members member remove "$id" && rm -rf /var/lib/etcd/member
+    if ask_the_members member remove "$id"; then rm -rf /var/lib/etcd/member; fi
   fi
   rm -rf "$etcd_scratch"
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Writing files so that a killed run or a full disk leaves no half of one, and teardown can undo it.
+# This library writes files so that a killed run or a full disk leaves no partial one, and so that teardown can undo it.
 # Bash switches errexit off under `if`, `&&` and `||`. So these functions check each command, and end the step.
 source "$scripts/lib/footprint.sh"
 
@@ -13,11 +13,19 @@ cannot_write() {
 put() {
   local path=$1 draft=${1%/*}/.slipway-draft error
   keep_original "$path"
-  error=$({
-    mkdir -p "${path%/*}" && rm -f "$draft" && (umask 077 && cat >"$draft") && chmod "${2:-644}" "$draft" &&
-      sync "$draft" && mv -fT "$draft" "$path"
-  } 2>&1) || cannot_write "$path" "$draft" "$error"
+  error=$(write_and_rename "$draft" "$path" "${2:-644}" 2>&1) || cannot_write "$path" "$draft" "$error"
 }
+
+# write_and_rename DRAFT PATH MODE
+write_and_rename() (
+  mkdir -p "${2%/*}" || exit
+  rm -f "$1" || exit
+  umask 077
+  cat >"$1" || exit
+  chmod "$3" "$1" || exit
+  sync "$1" || exit
+  mv -fT "$1" "$2"
+)
 
 # put_output PATH MODE COMMAND...: makes the file hold what the command prints, if the command succeeds.
 put_output() {
@@ -27,13 +35,19 @@ put_output() {
   rm -f "$output"
 }
 
-# put_copy SOURCE PATH: with the source's mode. A link is copied as a link.
+# put_copy SOURCE PATH: copies the source with its mode. A link is copied as a link.
 put_copy() {
   local draft=${2%/*}/.slipway-draft error
-  error=$({
-    mkdir -p "${2%/*}" && rm -f "$draft" && cp -a "$1" "$draft" && { [[ -L $draft ]] || sync "$draft"; } &&
-      mv -fT "$draft" "$2"
-  } 2>&1) || cannot_write "$2" "$draft" "$error"
+  error=$(copy_and_rename "$1" "$draft" "$2" 2>&1) || cannot_write "$2" "$draft" "$error"
+}
+
+# copy_and_rename SOURCE DRAFT PATH
+copy_and_rename() {
+  mkdir -p "${3%/*}" || return
+  rm -f "$2" || return
+  cp -a "$1" "$2" || return
+  if [[ ! -L $2 ]]; then sync "$2" || return; fi
+  mv -fT "$2" "$3"
 }
 
 keep_original() {

@@ -1,8 +1,7 @@
 # shellcheck shell=bash disable=SC2154
-# All that Slipway and its cluster make on a host, outside Slipway's own folders. Teardown removes this and no more.
-# Folders that people also use, such as /var/lib/etcd and /etc/kubernetes, are listed by their parts.
+# This library lists all that Slipway and its cluster make on a host, outside Slipway's own directories. Teardown
+# removes that and no more. A directory that people also use, such as /var/lib/etcd, is listed by its parts.
 
-# What kubeadm makes.
 kubeadm_files() {
   existing /etc/kubernetes/{admin,super-admin,kubelet,bootstrap-kubelet,controller-manager,scheduler}.conf \
     /etc/kubernetes/manifests/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler,kube-vip}.yaml \
@@ -29,8 +28,8 @@ footprint() {
     /sys/fs/bpf/{cilium,tc/globals/cilium_*} /etc/sysctl.d/99-zzz-override_cilium.conf
 }
 
-# Removed if they are left empty, children first.
-footprint_folders() {
+# Teardown removes these if they are left empty, so children come first.
+footprint_directories() {
   existing /etc/kubernetes/{pki/etcd,pki,manifests,.} /etc/containerd /etc/cni/{net.d,.} /opt/cni/{bin,.} \
     /opt/containerd/{bin,lib,.} /etc/ssl/{certs,.} /var/lib/{etcd,kubelet/volumeplugins,kubelet,containerd,cni} \
     /etc/systemd/system/{containerd,kubelet}.service.d /var/log/kubernetes/{audit,.} \
@@ -40,9 +39,9 @@ footprint_folders() {
 existing() {
   local path
   for path in "$@"; do
-    [[ ! -e $path && ! -L $path ]] || echo "$path"
+    if [[ -e $path || -L $path ]]; then echo "$path"; fi
   done
 }
 
-# Whether the path was there before Slipway first changed the host.
+# was_found PATH: says whether the path was there before Slipway first changed the host.
 was_found() { grep -qxF -- "$1" "$state/found"; }

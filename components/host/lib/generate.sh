@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# The files that kubeadm would write for the wanted settings, which are in $work/kubeadm.yaml.
+# This library makes the files that kubeadm would write for the wanted settings, which are in $work/kubeadm.yaml.
 
 # generate PHASE...: has kubeadm write that phase's files to $work/made, and nowhere else.
 generate() {

@@ -1,27 +1,29 @@
 # shellcheck shell=bash disable=SC2154
-# Kernel settings, now and after a reboot. Swap is the business of kubelet.service.
+# This library applies kernel settings, now and after a reboot. kubelet.service switches swap off.
 
 load_modules() {
   local name
   printf '%s\n' overlay br_netfilter "${modules[@]}" | put /etc/modules-load.d/slipway.conf
   # A feature may be built in, and then modprobe's answer means nothing.
-  grep -qw overlay /proc/filesystems || modprobe overlay
-  [[ -d /proc/sys/net/bridge ]] || modprobe br_netfilter
+  if ! grep -qw overlay /proc/filesystems; then modprobe overlay; fi
+  if [[ ! -d /proc/sys/net/bridge ]]; then modprobe br_netfilter; fi
   for name in "${modules[@]}"; do modprobe "$name" || true; done
 }
 
 # With forwarding on, a link ignores its routers, and the host would lose its IPv6 default route.
 keep_router_advertisements() {
   local route name
-  [[ ${sysctls[*]} == *net.ipv6.conf.all.forwarding* ]] || return 0
+  if [[ ${sysctls[*]} != *net.ipv6.conf.all.forwarding* ]]; then return 0; fi
   while read -r route; do
     name=${route##* }
-    [[ $route =~ ^0{32}\ 00 && $name != lo ]] || continue
-    [[ $(<"/proc/sys/net/ipv6/conf/$name/accept_ra") == 0 ]] || echo "net/ipv6/conf/$name/accept_ra = 2"
+    if [[ $route =~ ^0{32}\ 00 && $name != lo && $(<"/proc/sys/net/ipv6/conf/$name/accept_ra") != 0 ]]; then
+      echo "net/ipv6/conf/$name/accept_ra = 2"
+    fi
   done </proc/net/ipv6_route
 }
 
-# Writes down what each of $sysctls is before it is first set, and puts that back for one that is no longer listed.
+# restore_unlisted_sysctls writes down what each of $sysctls is before it is first set, and puts that back for one that
+# is no longer listed.
 restore_unlisted_sysctls() {
   local key value line file=$config/original-sysctls
   local -A original=() is_listed=()
@@ -30,7 +32,7 @@ restore_unlisted_sysctls() {
   fi
   for line in "${sysctls[@]}"; do
     key=${line%% *}
-    [[ $key == */* ]] || key=${key//.//}
+    if [[ $key != */* ]]; then key=${key//.//}; fi
     is_listed[$key]=true
     if [[ ! ${original[$key]+set} ]] && value=$(cat "/proc/sys/$key"); then original[$key]=$value; fi
   done
@@ -44,16 +46,17 @@ restore_unlisted_sysctls() {
 }
 
 configure_kernel() {
-  local key value program file=/etc/sysctl.d/99-slipway.conf
+  local key value binary file=/etc/sysctl.d/99-slipway.conf
   load_modules
   restore_unlisted_sysctls
-  { keep_router_advertisements && printf '%s\n' "${sysctls[@]}"; } >"$work/sysctls"
+  keep_router_advertisements >"$work/sysctls"
+  printf '%s\n' "${sysctls[@]}" >>"$work/sysctls"
   while read -r key _ value; do
-    [[ $key == */* ]] || key=${key//.//}
-    printf '%s\n' "$value" >"/proc/sys/$key" || fail "the kernel refuses ${key//\//.} = $value. Mend hosts.sysctls."
+    if [[ $key != */* ]]; then key=${key//.//}; fi
+    printf '%s\n' "$value" >"/proc/sys/$key" || fail "the kernel refuses ${key//\//.} = $value. Fix hosts.sysctls."
   done <"$work/sysctls"
   put "$file" <"$work/sysctls"
   # At boot /etc/sysctl.conf is read later, and hardened hosts switch forwarding off there.
-  program=$(existing {/usr,}/lib/systemd/systemd-sysctl | sed -n 1p)
-  printf '%s\n' '[Service]' "ExecStartPre=-$program $file" | put /etc/systemd/system/kubelet.service.d/slipway.conf
+  binary=$(existing {/usr,}/lib/systemd/systemd-sysctl | sed -n 1p)
+  printf '%s\n' '[Service]' "ExecStartPre=-$binary $file" | put /etc/systemd/system/kubelet.service.d/slipway.conf
 }

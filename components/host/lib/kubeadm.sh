@@ -1,12 +1,12 @@
 # shellcheck shell=bash disable=SC2154
-# Running kubeadm: showing its progress, and saying why it failed.
+# This library runs kubeadm, shows its progress, and says why it failed.
 source "$scripts/lib/patches.sh"
 
 # run_kubeadm VERB ARGUMENT...
 run_kubeadm() {
   local error
   say "running kubeadm $1"
-  timeout $((kubeadm_seconds * 4)) kubeadm "$@" 2>&1 | redact | tee "$work/kubeadm" | show_phases && return
+  if timeout $((kubeadm_seconds * 4)) kubeadm "$@" 2>&1 | redact | tee "$work/kubeadm" | show_phases; then return 0; fi
   error=$(grep -m 1 -E '\[ERROR' "$work/kubeadm" || grep -m 1 -E '^error' "$work/kubeadm" || echo "it timed out")
   show_why_it_failed || true
   error=${error#"${error%%[![:space:]]*}"}
@@ -17,13 +17,16 @@ run_kubeadm() {
 show_why_it_failed() {
   local name id crashed=
   echo "== diagnosis"
-  grep -F '[ERROR' "$work/kubeadm" && return
+  if grep -F '[ERROR' "$work/kubeadm"; then return 0; fi
   for name in etcd kube-{apiserver,controller-manager,scheduler}; do
-    [[ -z $(crictl ps --quiet --name "^$name$") ]] || continue
+    if [[ $(crictl ps --quiet --name "^$name$") ]]; then continue; fi
     id=$(crictl ps --quiet --latest --all --name "^$name$")
-    [[ -z $id ]] || { crashed=true && crictl logs --tail 3 "$id" 2>&1 | sed "s/^/$name: /"; }
+    if [[ $id ]]; then
+      crashed=true
+      crictl logs --tail 3 "$id" 2>&1 | sed "s/^/$name: /"
+    fi
   done
-  [[ $crashed ]] || journalctl --unit kubelet --lines 6 --no-pager --output cat
+  if [[ -z $crashed ]]; then journalctl --unit kubelet --lines 6 --no-pager --output cat; fi
 }
 
 show_phases() {

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
-# How this node's kubelet reaches the API: its client certificate, and the servers of its load balancer.
+# This library reads how the kubelet reaches the API: its client certificate, and the servers of its load balancer.
 
-# balanced_to IP...: those of the control planes that the load balancer knows, on one line.
+# balanced_to IP...: prints those of the control planes that the load balancer knows, on one line.
 balanced_to() {
   local ip known=()
   for ip in "$@"; do
@@ -12,15 +12,16 @@ balanced_to() {
 
 kubelet_pem=/var/lib/kubelet/pki/kubelet-client-current.pem
 
-# As PEM. kubelet.conf names the file, except on a first control plane whose kubelet does not rotate it.
+# kubelet_certificate prints PEM. kubelet.conf names the file, except on a first control plane whose kubelet does not
+# rotate the certificate.
 kubelet_certificate() {
   local embedded
   embedded=$(sed -n 's/^ *client-certificate-data: //p' /etc/kubernetes/kubelet.conf)
   if [[ $embedded ]]; then base64 -d <<<"$embedded"; else cat "$kubelet_pem"; fi
 }
 
-# In seconds since 1970; 0 if there is no certificate. A host need not have openssl, and kubeadm does not list this
-# one, so the date is taken from the DER: the validity is a sequence of two times, each YYMMDDhhmmssZ.
+# kubelet_expiry prints seconds since 1970, or 0 if there is no certificate. A host need not have openssl, and kubeadm
+# does not list this certificate. So the date comes from the DER, where the validity is two times, each YYMMDDhhmmssZ.
 kubelet_expiry() {
   local hex digits time='((3[0-9]){12})5a' long_time='(3[0-9]){14}5a'
   hex=$(kubelet_certificate | sed -n '/BEGIN CERTIFICATE/,/END CERTIFICATE/p' | sed '/END/q' | grep -v ^- |

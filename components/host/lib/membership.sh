@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
-# What init and join share. $state/attempt holds the record that kubeadm was last started with, and $state/member
-# the record that it finished with.
+# The steps `init` and `join` share this library. $state/attempt holds the record that kubeadm was last started with,
+# and $state/member the record that it finished with.
 source "$scripts/lib/api.sh"
 source "$scripts/lib/kubeadm.sh"
 source "$scripts/lib/kubelet-client.sh"
@@ -8,10 +8,10 @@ source "$scripts/lib/records.sh"
 source "$scripts/lib/restored-files.sh"
 
 # Pulumi was stopped before it heard how far kubeadm got, and the stack file may have changed since. Settings that
-# can change are reported as they were, so that the next run rolls them.
+# can change are reported as they were, so that the next run updates them.
 require_same_record() {
   local key earlier file=$state/member
-  [[ -e $file ]] || file=$state/attempt
+  if [[ ! -e $file ]]; then file=$state/attempt; fi
   for key in $fixed_keys; do
     earlier=$(grep "^$key=" "$file") || continue
     grep -qxF -- "$earlier" <<<"$record" || fail "an earlier run got too far to change $earlier. Put that back."
@@ -20,27 +20,27 @@ require_same_record() {
 
 note_attempt() { printf '%s\n' "$record" | put "$state/attempt" 600; }
 
-# Whether kubeadm has finished here. Only then are checksums noted, so a host that has them may be a live node even if
-# its record is gone, through a power cut or by hand. Its record is written again, and nothing is set aside.
+# has_finished says whether kubeadm has finished here. Only then are checksums recorded, so a host that has them may be
+# a live node even if its record was lost in a power cut or deleted. The record is then written again.
 has_finished() {
   if [[ ! -e $state/member && -e $state/attempt && -e $state/checksums && -e /etc/kubernetes/pki/ca.crt ]]; then
     say "kubeadm has finished here before"
-    write_member_record
+    write_node_record
   fi
   [[ -e $state/member ]]
 }
 
-# Preflight refuses such a host, but flags can skip it, and a reset that stopped half-way leaves one behind.
+# Preflight refuses such a host, but flags can skip it, and an interrupted reset leaves one behind.
 refuse_unknown_data() {
   local found
-  [[ ! -e $state/attempt ]] || return 0
+  if [[ -e $state/attempt ]]; then return 0; fi
   found=$(existing /var/lib/etcd/member /etc/kubernetes/{pki/ca.key,kubelet.conf})
   if [[ $found ]]; then
-    fail "it has ${found%%$'\n'*} of another cluster. If a pulumi destroy stopped half-way, run it to its end."
+    fail "it has ${found%%$'\n'*} of another cluster. If a pulumi destroy was interrupted, run it to its end."
   fi
 }
 
-# Moved, never deleted. The encryption keys go along, since they belong to that etcd data and no other.
+# The files are moved, never deleted. The encryption keys go along, since they belong to that etcd data and no other.
 set_attempt_aside() {
   local aside path
   mkdir -p "$state/unfinished"
@@ -55,31 +55,31 @@ set_attempt_aside() {
     existing "$restored_list" "$config/restored"
   } >"$work/to-move"
   while read -r path; do
-    [[ -e $path || -L $path ]] || continue
+    if [[ ! -e $path && ! -L $path ]]; then continue; fi
     mkdir -p "$aside$(dirname "$path")"
     mv "$path" "$aside$path"
   done <"$work/to-move"
 }
 
-start_balancer() {
-  [[ $has_balancer == true ]] || return 0
+start_load_balancer() {
+  if [[ $has_balancer == false ]]; then return 0; fi
   bash "$scripts/balancer.sh" set "${control_plane_ips[@]}"
   systemctl enable --quiet --no-reload --now slipway-balancer slipway-balancer-sync.timer
 }
 
-become_member() {
+mark_as_joined() {
   # kubeadm does not flush what it writes, and this file says that all of it is there.
   sync --file-system /etc/kubernetes /var/lib/kubelet
-  note_files
-  write_member_record
+  record_checksums
+  write_node_record
 }
 
-write_member_record() { printf '%s\n' "$(<"$state/attempt")" "$this_run" "ca=$(ca_hash)" | put "$state/member" 600; }
+write_node_record() { printf '%s\n' "$(<"$state/attempt")" "$this_run" "ca=$(ca_hash)" | put "$state/member" 600; }
 
-report_membership() {
+report_joined_node() {
   local files
   files=$(pack_restored_files)
-  report "$(member_record)" "$this_run" "kubeletExpires=$(kubelet_expiry)"
+  report "$(node_record)" "$this_run" "kubeletExpires=$(kubelet_expiry)"
   if [[ $has_balancer == true ]]; then report "balancesTo=$(balanced_to "${control_plane_ips[@]}")"; fi
   if [[ $files ]]; then report "restoredBytes=${#files}"; fi
 }

@@ -1,14 +1,14 @@
 # shellcheck shell=bash
-# Removing folders without ever reaching into another mount, a bind mount of the same disk included.
+# This library removes directories without reaching into another mount, not even a bind mount of the same disk.
 
-# mounts_in FOLDER: the mount points strictly beneath it, deepest first, each ended by a NUL.
+# mounts_in DIRECTORY: prints the mount points strictly beneath it, deepest first, each ended by a NUL.
 mounts_in() {
-  local folder point
-  folder=$(realpath -m -- "$1")
+  local directory point
+  directory=$(realpath -m -- "$1")
   while read -r _ _ _ _ point _; do
     # The kernel writes a space as \040.
     printf -v point '%b' "${point//\\/\\0}"
-    [[ $point != "$folder"/* ]] || printf '%s\0' "$point"
+    if [[ $point == "$directory"/* ]]; then printf '%s\0' "$point"; fi
   done </proc/self/mountinfo | sort -zr
 }
 
@@ -18,12 +18,12 @@ is_mount_point() {
   local path point
   path=$(realpath -m -- "$(dirname "$1")")/${1##*/}
   while IFS= read -rd '' point; do
-    [[ $point != "$path" ]] || return 0
+    if [[ $point == "$path" ]]; then return 0; fi
   done < <(mounts_in "$(dirname "$1")")
   return 1
 }
 
-# Never lazily: a mount that is in use must stay in sight.
+# No unmount is lazy, since a mount that is in use must stay visible.
 unmount_all_in() {
   local point
   while IFS= read -rd '' point; do
@@ -32,7 +32,7 @@ unmount_all_in() {
   ! has_mounts "$1"
 }
 
-# Removes the path, but for any mount in it and the folders that lead there.
+# remove_tree removes the path, but for any mount in it and the directories that lead there.
 remove_tree() {
   local child
   if [[ -L $1 ]]; then

@@ -1,8 +1,8 @@
 # shellcheck shell=bash
-# The host's files that the control plane reads. They are taken from the live manifests, since the stack file may hold
-# an edit that has not been applied. Nothing here needs a running process.
+# This library lists the host's files that the control plane reads. It takes them from the live manifests, since the
+# stack file may hold an edit that has not been applied. It needs no running process.
 
-# A manifest as kubeadm writes it, with the long values that YAML has folded on one line again.
+# unfolded_manifest FILE: prints a manifest of kubeadm's, with each long value that YAML has folded on one line again.
 unfolded_manifest() {
   local line whole='' depth=0 indent is_text=false
   while IFS= read -r line; do
@@ -52,7 +52,7 @@ read_manifest() {
   done < <(unfolded_manifest "$1")
 }
 
-# on_host PATH: where the host has that path of the container, by the innermost mount. Nothing if no mount holds it.
+# on_host PATH: prints where the host has that path of the container, by the innermost mount, if any mount holds it.
 on_host() {
   local name mount longest=-1 found=''
   for name in "${!mounted_at[@]}"; do
@@ -64,9 +64,10 @@ on_host() {
   if [[ $found ]]; then realpath --canonicalize-missing --no-symlinks -- "$found"; fi
 }
 
-# The values in a config file that may be paths: an admission plugin's config, or a webhook's kubeconfig and its keys.
+# paths_in FILE: prints the values that may be paths, such as an admission plugin's config or a webhook's kubeconfig.
 paths_in() {
-  local keys='path|kubeconfig|[a-zA-Z]*File|certificate-authority|client-certificate|client-key|client(Cert|Key)|caBundle'
+  local keys='path|kubeconfig|[a-zA-Z]*File|certificate-authority|client-certificate|client-key'
+  keys+='|client(Cert|Key)|caBundle'
   grep -IoE "\b($keys)\"?: *[\"']?[^\"',{}#]+" -- "$1" | sed -E "s/^[^:]*: *[\"']?//; s/\s+$//" || true
 }
 
@@ -101,7 +102,8 @@ files_named_by() {
   done
 }
 
-# The user's own files, one path to a line. The PKI, kubeadm's kubeconfigs, Slipway's files and logs are left out.
+# named_files prints the user's own files, one to a line. It leaves out the PKI, kubeadm's kubeconfigs, Slipway's files
+# and logs.
 named_files() {
   local manifest
   for manifest in /etc/kubernetes/manifests/{etcd,kube-{apiserver,controller-manager,scheduler}}.yaml; do
@@ -109,7 +111,8 @@ named_files() {
   done | sort -u
 }
 
-# The path on the host of the API server's encryption config, whether or not it exists. Nothing if it has none.
+# live_encryption_file prints the host's path of the API server's encryption config, if the API server names one. The
+# file need not exist.
 live_encryption_file() {
   local manifest=/etc/kubernetes/manifests/kube-apiserver.yaml flag path='' file flags=()
   local -A mounted_at=() host_path_of=()

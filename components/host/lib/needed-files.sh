@@ -1,8 +1,8 @@
-# shellcheck shell=bash
-# The user's own files that the control plane's settings name. plan/needed_files.py fills these; all may be unset.
-declare -A needed_files needed_volumes unmounted_files
+# shellcheck shell=bash disable=SC2154
+# This library checks the user's own files that the control plane's settings name. It reads the maps $needed_files,
+# $needed_volumes and $unmounted_files, which may be unset.
 
-# Call it before any component starts with those settings: one that lacks a file only crashes.
+# A step calls this before any component starts with those settings, since one that lacks a file only crashes.
 require_needed_files() {
   local path remedy="Put it on every control plane, or change that key."
   for path in "${!unmounted_files[@]}"; do

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Nodes in the API: their health, and cordoning and draining them.
+# This library reads the health of Nodes from the API, and cordons and drains them.
 source "$scripts/lib/api.sh"
 
 as_kubelet() {
@@ -9,8 +9,8 @@ as_kubelet() {
 # A control plane's kubelet may know only its own API server, which may be the thing to repair.
 from_this_node() { if [[ -e /etc/kubernetes/admin.conf ]]; then admin "$@"; else as_kubelet "$@"; fi; }
 
-# wait_aloud SECONDS COMMAND...: as `eventually`, and shows the command's last line as progress.
-wait_aloud() {
+# wait_with_progress SECONDS COMMAND...: works as `eventually` does, and shows the command's last line as progress.
+wait_with_progress() {
   local deadline=$((SECONDS + $1)) cause said=''
   until eventually 3 "${@:2}" >/dev/null; do
     if ((SECONDS >= deadline)); then return 1; fi
@@ -20,25 +20,29 @@ wait_aloud() {
   done
 }
 
-# $work/nodes gets "NAME|READY|KUBELET|BOOT_ID|MESSAGE" for each. list_nodes KUBECTL [NAME]
+# list_nodes KUBECTL [NAME]: writes "NAME|READY|KUBELET|BOOT_ID|MESSAGE" for each node to $work/nodes.
 list_nodes() {
-  local ready='.status.conditions[?(@.type=="Ready")]'
-  "$1" get nodes ${2:+--field-selector "metadata.name=$2"} >"$work/nodes" -o "jsonpath={range .items[*]}{.metadata.name}|{$ready.status}|{.status.nodeInfo.kubeletVersion}|{.status.nodeInfo.bootID}|{$ready.message}{\"\\n\"}{end}"
+  local fields ready='.status.conditions[?(@.type=="Ready")]'
+  fields="{.metadata.name}|{$ready.status}|{.status.nodeInfo.kubeletVersion}|{.status.nodeInfo.bootID}|{$ready.message}"
+  "$1" get nodes ${2:+--field-selector "metadata.name=$2"} -o "jsonpath={range .items[*]}$fields{\"\\n\"}{end}" \
+    >"$work/nodes"
 }
 
 line_of() { grep -- "^${1//./\\.}|" "$work/nodes"; }
 
-# Ready; or, where nobody waits for the pod network, lacking only that.
-is_well() {
+# A healthy node is Ready. Where Slipway does not wait for the pod network, the node may lack that.
+is_healthy_node() {
   local line
   line=$(line_of "$1") || line="$1|there is no such Node"
-  [[ $line == "$1|True|"* || ($awaits_network == false && $line == "$1|False|"*NetworkPluginNotReady*) ]] ||
-    { echo "$1 is not Ready: ${line##*|}" && return 1; }
+  if [[ $line == "$1|True|"* ]]; then return 0; fi
+  if [[ $awaits_network == false && $line == "$1|False|"*NetworkPluginNotReady* ]]; then return 0; fi
+  echo "$1 is not Ready: ${line##*|}"
+  return 1
 }
 
 # The annotation marks the cordon as Slipway's: an operator's own stays.
 cordon() {
-  [[ -z $(admin get node "$1" -o 'jsonpath={.spec.unschedulable}') ]] || return 0
+  if [[ $(admin get node "$1" -o 'jsonpath={.spec.unschedulable}') ]]; then return 0; fi
   touch "$work/cordoned-$1"
   admin patch node "$1" -p '{"metadata":{"annotations":{"slipway/cordoned":"true"}},"spec":{"unschedulable":true}}'
 }
@@ -46,7 +50,9 @@ cordon() {
 uncordon() {
   local ours
   ours=$(admin get node "$1" --ignore-not-found -o 'jsonpath={.metadata.annotations.slipway/cordoned}') || return
-  [[ -z $ours ]] || admin patch node "$1" -p '{"metadata":{"annotations":{"slipway/cordoned":null}},"spec":{"unschedulable":null}}'
+  if [[ $ours ]]; then
+    admin patch node "$1" -p '{"metadata":{"annotations":{"slipway/cordoned":null}},"spec":{"unschedulable":null}}'
+  fi
 }
 
 undo_cordons() {
@@ -54,7 +60,7 @@ undo_cordons() {
   for mark in "$work"/cordoned-*; do eventually 30 uncordon "${mark#"$work"/cordoned-}"; done
 }
 
-# pods_on NODE GO_CONDITION: as NAMESPACE/NAME.
+# pods_on NODE GO_CONDITION: prints NAMESPACE/NAME for each pod that meets the condition.
 pods_on() {
   admin get pods --all-namespaces --field-selector "spec.nodeName=$1,status.phase!=Succeeded,status.phase!=Failed" \
     -o "go-template={{range .items}}{{if $2}}{{.metadata.namespace}}/{{.metadata.name}} {{end}}{{end}}"
@@ -63,11 +69,13 @@ pods_on() {
 refuse_unmanaged_pods() {
   local pods
   pods=$(pods_on "$1" 'not .metadata.ownerReferences')
-  [[ -z $pods ]] || fail "$1 has pods that nothing would start again: ${pods:0:300}- delete them, or add $1 to forceDrain."
+  if [[ $pods ]]; then
+    fail "$1 has pods that nothing would start again: ${pods:0:300}- delete them, or add $1 to forceDrain."
+  fi
 }
 
-# list_pods KUBECTL NODE_OR_NOTHING ARGUMENT...: those that are meant to go on running. Prints "NAMESPACE NAME NODE
-# READY" for each, and then "UID KIND API_VERSION NAME" of its controller.
+# list_pods KUBECTL NODE_OR_NOTHING ARGUMENT...: prints "NAMESPACE NAME NODE READY" for each pod that is meant to keep
+# running, followed by "UID KIND API_VERSION NAME" of its controller.
 list_pods() {
   # shellcheck disable=SC2016
   local template='{{range .items}}{{if and (eq .spec.restartPolicy "Always") (not .metadata.deletionTimestamp)}}
@@ -92,14 +100,13 @@ dns_can_spare() {
 # move_dns_away NODE SECONDS. CoreDNS has no disruption budget, so its pods leave one at a time, across all the drains
 # of a batch, and the last Ready one stays.
 move_dns_away() (
-  if [[ ${awaits_network:-} == false ]]; then exit 0; fi
   eventually 30 list_dns_pods || exit
   pods=$(grep -F " $1 " "$work/dns" | cut -d ' ' -f 2) || exit 0
   replicas=$(admin -n kube-system get deployment coredns --ignore-not-found -o 'jsonpath={.spec.replicas}') || true
   if [[ ${replicas:-0} -lt 2 ]]; then exit 0; fi
   flock 7
   for pod in $pods; do
-    wait_aloud "$2" dns_can_spare "$pod" || exit
+    wait_with_progress "$2" dns_can_spare "$pod" || exit
     eventually 30 admin -n kube-system delete pod "$pod" --ignore-not-found --wait=false || exit
   done
 ) 7<"$state"
@@ -128,7 +135,8 @@ evict_pods() {
 # Only the API server's own answer names the budget.
 explain_stuck_drain() {
   local namespace pod budget
-  read -r pod namespace < <(sed -nE 's|.*evicting pods/"([^"]+)" -n "([^"]+)".*|\1 \2|p' "$work/drain" | tail -n 1) || true
+  read -r pod namespace < <(sed -nE 's|.*evicting pods/"([^"]+)" -n "([^"]+)".*|\1 \2|p' "$work/drain" |
+    tail -n 1) || true
   if [[ ${pod:-} ]]; then
     budget=$(admin create -v 8 --raw "/api/v1/namespaces/$namespace/pods/$pod/eviction?dryRun=All" -f - 2>&1 \
       <<<"{\"apiVersion\":\"policy/v1\",\"kind\":\"Eviction\",\"metadata\":{\"name\":\"$pod\"}}" |
@@ -171,5 +179,5 @@ is_drained_for() {
   fi
 }
 
-# require_drained MARK: on the node itself, before its binaries change or it reboots.
+# require_drained MARK: a node calls this itself, before its binaries change or it reboots.
 require_drained() { eventually 20 is_drained_for "$1" || fail "$(tail -n 1 "$work/try")"; }

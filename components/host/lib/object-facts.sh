@@ -1,18 +1,22 @@
 # shellcheck shell=bash disable=SC2154
-# What `slipway status` asks the API. Each question only reads, or is a dry run.
+# This library asks the API about objects, for `slipway status`. Each request only reads, or is a dry run.
 source "$scripts/lib/api.sh"
 
-# facts_of_group INDEX KIND/NAMESPACE NAMES: "found.INDEX.NAME=COUNTS" for each that exists. NAMES has one on each line.
+# facts_of_group INDEX KIND/NAMESPACE NAMES: prints "found.INDEX.NAME=COUNTS" for each object that exists. NAMES has one
+# name on each line.
 facts_of_group() {
   local index=$1 kind=${2%/*} namespace=${2#*/} names name columns first second third
   mapfile -t names <<<"$3"
   case $kind in
-    Deployment.apps | StatefulSet.apps) columns=A:.spec.replicas,B:.status.readyReplicas,C:.status.unavailableReplicas ;;
+    Deployment.apps | StatefulSet.apps)
+      columns=A:.spec.replicas,B:.status.readyReplicas,C:.status.unavailableReplicas
+      ;;
     DaemonSet.apps) columns=A:.status.desiredNumberScheduled,B:.status.numberReady,C:.status.numberUnavailable ;;
     *) columns=A:.none,B:.none,C:.none ;;
   esac
   if admin get --namespace "${namespace:-default}" --ignore-not-found --no-headers \
-    -o "custom-columns=$columns,NAME:.metadata.name" -- "$kind" "${names[@]}" >"$work/$index.out" 2>"$work/$index.err"; then
+    -o "custom-columns=$columns,NAME:.metadata.name" -- "$kind" "${names[@]}" \
+    >"$work/$index.out" 2>"$work/$index.err"; then
     while read -r first second third name; do
       # A name of RBAC may hold `=`, which would end the key. No name holds a slash.
       echo "found.$index.${name//=//}=$first $second $third"
@@ -28,7 +32,7 @@ object_facts() {
   local index
   for index in "${!groups[@]}"; do
     facts_of_group "$index" "${groups[index]%%$'\n'*}" "${groups[index]#*$'\n'}" >"$work/$index.facts" &
-    # The first one alone, since it fills kubectl's cache of kinds. Then four at a time.
+    # The first request runs alone, since it fills kubectl's cache of kinds. The rest run four at a time.
     if ((index % 4 == 0)); then wait; fi
   done
   wait

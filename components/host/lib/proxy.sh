@@ -1,14 +1,14 @@
 # shellcheck shell=bash disable=SC2154
-# The HTTP proxy. Only downloads and containerd get it: nothing that talks to the cluster ever does.
+# This library handles the HTTP proxy. Only downloads and containerd use it, and nothing that talks to the cluster.
 
-# As NAME=value lines, which systemd and bash both take as they are.
+# proxy_variables prints NAME=value lines, which systemd and bash both take as they are.
 proxy_variables() {
   local line login=
   if [[ -e $config/secrets/proxy ]]; then login=$(cat "$config/secrets/proxy")@ || return; fi
   for line in "${proxy[@]}"; do echo "${line/:\/\//://$login}"; done
 }
 
-# In a subshell, and never on a command line.
+# The variables are set in a subshell, so that the password is never on a command line.
 with_proxy() (
   while read -r line; do export "${line?}"; done < <(proxy_variables)
   "$@"

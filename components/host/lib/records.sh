@@ -1,21 +1,22 @@
 # shellcheck shell=bash disable=SC2154
-# What a member knows of itself.
+# This library reads and writes what a joined node knows about itself.
 source "$scripts/lib/files.sh"
 
-# Lines of KEY=value, of which later ones win: what it joined with, and what has been changed since.
-member_record() {
+# node_record prints what the node joined with, and then what has changed since. Of two KEY=value lines with one key,
+# the later wins.
+node_record() {
   local file
-  [[ -e $state/member ]] || return 0
-  # The first release left this out on workers.
-  grep -qs ^kubernetesVersion= "$state"/{member,applied} || echo "kubernetesVersion=$(kubelet_version)"
-  for file in "$state"/{member,configured,applied,encrypted}; do [[ ! -e $file ]] || cat "$file"; done
+  if [[ ! -e $state/member ]]; then return 0; fi
+  for file in "$state"/{member,configured,applied,encrypted}; do
+    if [[ -e $file ]]; then cat "$file"; fi
+  done
 }
 
-recorded() { member_record | sed -n "s/^$1=//p" | tail -n 1; }
+recorded() { node_record | sed -n "s/^$1=//p" | tail -n 1; }
 
 kubelet_version() { kubelet --version 2>/dev/null | sed 's/^Kubernetes v//' || true; }
 
-# Of the files that an update writes.
+# checksums covers the files that an update writes.
 checksums() {
   local file
   for file in /etc/containerd/config.toml /var/lib/kubelet/config.yaml \
@@ -26,8 +27,8 @@ checksums() {
   done
 }
 
-# Ends each change of a member. By these checksums, updates and `slipway status` know what has been edited by hand.
-note_files() {
+# Each change of a joined node ends here. Updates and `slipway status` find edits made by hand by these checksums.
+record_checksums() {
   # kubeadm leaves these readable by all.
   chmod -f go= /var/lib/kubelet/{config.yaml,kubeadm-flags.env} /var/lib/etcd || true
   put_output "$state/checksums" 600 checksums

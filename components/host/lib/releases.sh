@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154
-# Helm releases, read from the Secrets in which Helm keeps their revisions. A release is Release.helm.sh/NAMESPACE/NAME.
+# This library reads Helm releases from the Secrets that hold their revisions. A release is named
+# Release.helm.sh/NAMESPACE/NAME.
 
 namespace_of() {
   local namespace
@@ -7,16 +8,16 @@ namespace_of() {
   echo "${namespace:-default}"
 }
 
-# Prints "NUMBER STATUS" for each revision, the newest last.
+# revisions_of prints "NUMBER STATUS" for each revision, the newest last.
 revisions_of() {
   admin -n "$(namespace_of "$1")" get secrets -l "owner=helm,name=${1##*/}" \
     -o 'jsonpath={range .items[*]}{.metadata.labels.version} {.metadata.labels.status}{"\n"}{end}' | sort -n
 }
 
-# Prints the number of the newest revision, if there is one. Helm uninstalls what that holds.
+# last_revision prints the number of the newest revision, if there is one. Helm uninstalls what that holds.
 last_revision() { revisions_of "$1" | tail -n 1 | cut -d ' ' -f 1; }
 
-# Prints the number of the revision that Helm compares an upgrade with, if there is one.
+# current_revision prints the number of the revision that Helm compares an upgrade with, if there is one.
 current_revision() {
   local revisions deployed
   revisions=$(revisions_of "$1")
@@ -39,17 +40,19 @@ read_revision() {
 # save_manifest RELEASE NUMBER: $work/manifest.yaml gets the revision's objects. It is empty if there are none.
 save_manifest() {
   read_revision "$1" "$2" '{{or .release.manifest ""}}' >"$work/manifest.yaml"
-  grep -q '^[^#]*kind' "$work/manifest.yaml" || : >"$work/manifest.yaml"
+  if ! grep -q '^[^#]*kind' "$work/manifest.yaml"; then : >"$work/manifest.yaml"; fi
 }
 
-# Prints a JSON string of stdin. JSON has no raw line breaks or tabs, and a manifest has no other control characters.
+# json_string prints a JSON string of stdin. JSON has no raw line breaks or tabs, and a manifest has no other control
+# characters.
 json_string() {
   printf '"'
   sed 's/[\\"]/\\&/g; s/\t/\\t/g; s/\r/\\r/g; s/$/\\n/' | tr -d '\n'
   printf '"'
 }
 
-# Adds a failed revision that has the objects of the last one, and no values. That changes no object, and does two jobs.
+# add_blank_revision adds a failed revision that has the objects of the last one, and no values. That changes no object,
+# and does two jobs.
 # Helm refuses to upgrade a release whose last revision is pending, as a killed run leaves it. And Pulumi would save
 # the values of a release that it imports as plain text.
 add_blank_revision() {

@@ -1,15 +1,16 @@
 # shellcheck shell=bash disable=SC2154
-# The backup that makes a reset undoable. It is taken from the disk, since `destroy` needs no quorum.
+# This library takes the backup that can undo a reset. It reads the disk, since `destroy` needs no quorum.
 # docs/backup.md has the format.
 source "$scripts/lib/named-files.sh"
 source "$scripts/lib/records.sh"
 
-# Gently, so that etcd's database holds every write that it has confirmed.
+# etcd is stopped gracefully, so that its database holds every write that it has confirmed.
 stop_etcd() {
   systemctl stop kubelet || return
   # Containers outlive a containerd that has stopped, and only it can stop them.
   systemctl start containerd || return
-  stop_static_pod kube-apiserver 1 && stop_static_pod etcd 15
+  stop_static_pod kube-apiserver 1 || return
+  stop_static_pod etcd 15
 }
 
 # stop_static_pod NAME SECONDS
@@ -19,7 +20,7 @@ stop_static_pod() {
   for id in $ids; do crictl --timeout 30s stop --timeout "$2" "$id" || return; done
 }
 
-# Links, so that the disk needs room only for the archive. What a damaged host lacks is left out.
+# The draft holds links, so that the disk needs room only for the archive. What a damaged host lacks is left out.
 link_what_it_holds() {
   local draft=$1 keys path
   keys=$(live_encryption_file) || return
@@ -32,19 +33,27 @@ link_what_it_holds() {
   link_if_there "$keys" "$draft/encryption.yaml" || return
   while IFS= read -r path; do link_if_there "$path" "$draft/files$path" || return; done < <(named_files)
   {
-    member_record
+    node_record
     printf '%s\n' format=1 source=disk "node=$node" "taken=$(date -u +%FT%TZ)" "encryption=$keys"
   } >"$draft/info"
 }
 
-link_if_there() { [[ ! -e $1 ]] || { mkdir -p "${2%/*}" && ln -sfn "$1" "$2"; }; }
+link_if_there() {
+  if [[ ! -e $1 ]]; then return 0; fi
+  mkdir -p "${2%/*}" || return
+  ln -sfn "$1" "$2"
+}
 
 # write_reset_backup FILE
 write_reset_backup() (
   umask 077
-  mkdir -p "$work/backup" "$backup_folder" && link_what_it_holds "$work/backup" && cd "$work/backup" || exit
+  mkdir -p "$work/backup" "$backup_folder" || exit
+  link_what_it_holds "$work/backup" || exit
+  cd "$work/backup" || exit
   tar -c --dereference --hard-dereference -- * | gzip -1 >"$1.partial" || exit
-  sync "$1.partial" && mv "$1.partial" "$1" && sync "$backup_folder"
+  sync "$1.partial" || exit
+  mv "$1.partial" "$1" || exit
+  sync "$backup_folder"
 )
 
 back_up_before_reset() {

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Founding a cluster from a backup: kubeadm init finds the CAs and etcd's data, and makes the rest anew.
+# This library bootstraps a cluster from a backup. kubeadm init finds the CAs and etcd's data, and makes the rest anew.
 source "$scripts/lib/nodes.sh"
 source "$scripts/lib/etcd-image.sh"
 source "$scripts/lib/restored-files.sh"
@@ -12,8 +12,9 @@ require_same_origin() {
   if [[ $backup_sha256 && -z $path ]]; then
     fail "an earlier run has made a cluster here, from no backup. Remove restoreFrom to keep it. $again"
   elif [[ -z $backup_sha256 ]]; then
-    [[ -z $path || $adopts == true ]] ||
+    if [[ $path && $adopts == false ]]; then
       fail "an earlier run has restored $path here. Put restoreFrom back, or set adopt, to keep that cluster. $again"
+    fi
   elif [[ $sum ]]; then
     [[ $sum == "$backup_sha256" ]] ||
       fail "an earlier run has restored another backup here: $path, with the SHA-256 $sum. Name that one to keep" \
@@ -25,12 +26,14 @@ require_same_origin() {
 }
 
 restore_snapshot() {
-  # A higher revision, so that no client takes what it remembers for newer.
+  # The revision is increased, so that no client takes its cache for newer than the cluster.
   local options=(snapshot restore /scratch/etcd.db --bump-revision 1000000000 --mark-compacted)
   # A reset saves a copy of etcd's own file, which does not end with a hash as a snapshot does.
   if [[ $(value_in "$unpacked/info" source) == disk ]]; then options+=(--skip-hash-check); fi
   # Older images of 3.5 have only etcdctl.
-  as_only_member etcdutl "${options[@]}" || as_only_member etcdctl "${options[@]}" || fail "etcd could not restore the snapshot."
+  if ! as_only_member etcdutl "${options[@]}"; then
+    as_only_member etcdctl "${options[@]}" || fail "etcd could not restore the snapshot."
+  fi
   mv "$unpacked/data/member" /var/lib/etcd/
 }
 
@@ -47,7 +50,7 @@ put_back_users_files() {
     esac
   done < <(files_in "$unpacked/pki")
   keys=$(value_in "$unpacked/info" encryption)
-  # Slipway's own reaches the other control planes as in any cluster.
+  # Slipway's own key file reaches the other control planes as it does in any cluster.
   if [[ $keys == /etc/kubernetes/slipway/encryption.yaml ]]; then
     require_same_keys "$keys" "$unpacked/encryption.yaml"
     put "$keys" 600 <"$unpacked/encryption.yaml"
@@ -74,17 +77,18 @@ unpack_backup() {
 }
 
 # The snapshot still has the old hosts as Ready, and kubeadm lets no host join under the name of one that is.
-forget_old_hosts() {
+remove_old_nodes() {
   local names name down='{"status":{"conditions":[{"type":"Ready","status":"Unknown","reason":"Restored"}]}}'
   admin -n kube-system delete configmap slipway-control-planes --ignore-not-found || return
-  admin -n kube-system delete pods -l tier=control-plane --field-selector "spec.nodeName!=$node" --force --wait=false || return
+  admin -n kube-system delete pods -l tier=control-plane --field-selector "spec.nodeName!=$node" \
+    --force --wait=false || return
   names=$(admin get nodes -o 'jsonpath={.items[*].metadata.name}') || return
   for name in $names; do
     if [[ " ${nodes[*]} " != *" $name "* ]]; then
       admin delete node "$name" --wait=false || return
     else
       uncordon "$name" || return
-      [[ $name == "$node" ]] || admin patch node "$name" --subresource status -p "$down" || return
+      if [[ $name != "$node" ]]; then admin patch node "$name" --subresource status -p "$down" || return; fi
     fi
   done
   remove_orphaned_pods
@@ -100,7 +104,7 @@ remove_orphaned_pods() {
     # Nothing starts these again, so the end of the restore names them.
     pods=$(pods_on "$name" 'not .metadata.ownerReferences') || return
     for pod in $pods; do
-      grep -qxF "lost=$pod" "$config/restored" || echo "lost=$pod" >>"$config/restored"
+      if ! grep -qxF "lost=$pod" "$config/restored"; then echo "lost=$pod" >>"$config/restored"; fi
     done
     admin delete pods --all-namespaces --field-selector "spec.nodeName=$name" --force --wait=false || return
   done

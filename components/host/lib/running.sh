@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Whether a node still runs. Its Ready condition cannot say: that stays true for most of a minute after it has died.
+# This library finds out whether a node still runs. Its Ready condition stays true for most of a minute after it dies.
 source "$scripts/lib/api.sh"
 
 # A kubelet renews its lease every ten seconds, and may need a second try after a control plane has gone.
@@ -17,8 +17,8 @@ ip_of() { read_node_field "$1" '{.status.addresses[?(@.type=="InternalIP")].addr
 # shellcheck disable=SC2016
 kubelet_listens() { timeout 1 bash -c ': <"/dev/tcp/$1/10250"' - "$1" 2>/dev/null; }
 
-# find_running_nodes NAME...: for `runs`. Each way of asking covers a fault of the other: a node may be cut off from
-# the API, or its port from this host.
+# find_running_nodes NAME...: collects the answers for `runs`. It asks in two ways, since a node may be cut off from the
+# API, or its port from this host.
 find_running_nodes() {
   local name ip ready unsure=()
   : >"$work/running"
@@ -31,7 +31,7 @@ find_running_nodes() {
       unsure+=("$name")
     fi
   done
-  ((${#unsure[@]} > 0)) || return 0
+  if ((${#unsure[@]} == 0)); then return 0; fi
   say "making sure that these are down: ${unsure[*]}"
   save_lease_times "$work/leases-before"
   sleep "$lease_watch_seconds"

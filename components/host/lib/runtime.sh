@@ -1,11 +1,13 @@
 # shellcheck shell=bash disable=SC2154
-# containerd: its config, its registry mirrors and its images.
+# This library handles containerd's config, its registry mirrors and its images.
 source "$scripts/lib/artifacts.sh"
+source "$scripts/lib/capabilities.sh"
 
 kubeadm_images() {
   if [[ ! -s $work/images ]]; then
-    "$(staged kubeadm)/bin/kubeadm" config images list --kubernetes-version "v$kubernetes_version" >"$work/listed" &&
-      mv "$work/listed" "$work/images" || return
+    "$(staged kubeadm)/bin/kubeadm" config images list --kubernetes-version "v$kubernetes_version" \
+      >"$work/listed" || return
+    mv "$work/listed" "$work/images" || return
   fi
   cat "$work/images"
 }
@@ -18,13 +20,17 @@ hosts_toml() {
 
 # containerd reads these at each pull, so they need no restart.
 configure_mirrors() {
-  local registry folder
-  if [[ $mirror_ca ]]; then printf '%s' "$mirror_ca" | put "$config/mirror-ca.crt"; else rm -f "$config/mirror-ca.crt"; fi
+  local registry directory
+  if [[ $mirror_ca ]]; then
+    printf '%s' "$mirror_ca" | put "$config/mirror-ca.crt"
+  else
+    rm -f "$config/mirror-ca.crt"
+  fi
   for registry in "${!registry_mirrors[@]}"; do
     put_output "$config/registries/$registry/hosts.toml" 600 hosts_toml "$registry"
   done
-  for folder in "$config"/registries/*; do
-    [[ ${registry_mirrors[${folder##*/}]:-} ]] || rm -rf "$folder"
+  for directory in "$config"/registries/*; do
+    if [[ -z ${registry_mirrors[${directory##*/}]:-} ]]; then rm -rf "$directory"; fi
   done
 }
 
@@ -33,7 +39,7 @@ containerd_toml() {
   # kubeadm is the authority on the pause image: containerd's own default is another.
   pause=$(kubeadm_images | grep /pause:) || return
   # The images and containers of the host's own containerd stay as they are.
-  ! was_found containerd:installed || echo 'root = "/var/lib/containerd/slipway"'
+  if was_found containerd:installed; then echo 'root = "/var/lib/containerd/slipway"'; fi
   # containerd reads conf.d only if its config says so, although `containerd config dump` always shows it.
   if ((${#drop_ins[@]} > 0)); then
     if [[ $'\n'$settings != *$'\nimports = ['* ]]; then settings=$'imports = []\n'$settings; fi
@@ -42,19 +48,20 @@ containerd_toml() {
   printf '%s\n[plugins."io.containerd.cri.v1.images".pinned_images]\nsandbox = "%s"\n' "$settings" "$pause"
 }
 
-# With curl, a CA of the mirror's would take the place of the system's.
+# curl would trust the mirror's CA in place of the system's, so it gets a file with both.
 trust_the_mirror() {
   local bundle
-  [[ $mirror_ca ]] || return 0
-  bundle=$(existing /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/ca-bundle.pem | sed -n 1p)
+  if [[ -z $mirror_ca ]]; then return 0; fi
+  bundle=$(existing /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/ca-bundle.pem |
+    sed -n 1p)
   cat "${bundle:-/dev/null}" - <<<$'\n'"$mirror_ca" >"$work/trusted.pem"
 }
 
-# It comes last of all drop-ins, since those of the host's own containerd apply to Slipway's unit too.
+# This drop-in sorts last, since those of the host's own containerd apply to Slipway's unit too.
 write_containerd_drop_in() {
   {
     printf '%s\n' '[Service]' "EnvironmentFile=-$config/proxy.env"
-    ! was_found containerd:installed || printf '%s\n' ExecStart= "ExecStart=$home/bin/containerd"
+    if was_found containerd:installed; then printf '%s\n' ExecStart= "ExecStart=$home/bin/containerd"; fi
   } | put /etc/systemd/system/containerd.service.d/zz-slipway.conf
 }
 
@@ -93,7 +100,7 @@ start_containerd() {
 with_retries() {
   local attempt
   for attempt in 1 2 3; do
-    timeout "$download_seconds" "${@:2}" >/dev/null && return
+    if timeout "$download_seconds" "${@:2}" >/dev/null; then return 0; fi
     sleep "$attempt"
   done
   fail "cannot pull $1. Check the host's network, or set mirror.registries."
@@ -109,23 +116,24 @@ pull() {
   fi
 }
 
-# In a containerd namespace that the kubelet's garbage collection never sees.
-pull_balancer() {
-  [[ $(ctr --namespace slipway images check --quiet "name==\"$1\"") ]] ||
+# The load balancer's image is in a containerd namespace that the kubelet's garbage collection never sees.
+pull_load_balancer() {
+  if [[ -z $(ctr --namespace slipway images check --quiet "name==\"$1\"") ]]; then
     with_proxy with_retries "$1" ctr --namespace slipway images pull --local --hosts-dir "$config/registries" "$1"
+  fi
 }
 
 pull_images() {
   local listed image pids=()
   listed=$(kubeadm_images)
   # CoreDNS may run anywhere.
-  [[ $role == control-plane ]] || listed=$(grep -E '/(pause|kube-proxy|coredns):' <<<"$listed")
+  if ! runs_api_server; then listed=$(grep -E '/(pause|kube-proxy|coredns):' <<<"$listed"); fi
   for image in $listed "${more_images[@]}"; do
     pull "$image" &
     pids+=($!)
   done
   if [[ $balancer_image ]]; then
-    pull_balancer "$balancer_image" &
+    pull_load_balancer "$balancer_image" &
     pids+=($!)
   fi
   wait_for_jobs "${pids[@]}"

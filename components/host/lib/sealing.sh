@@ -1,24 +1,27 @@
 # shellcheck shell=bash disable=SC2154
-# Secrets in a report. If SSH drops after a step has printed it, Pulumi shows the report in its error. So secrets are
-# printed under $pad, a one-time pad in hex. components/plan/sealing.py is the other half.
+# This library hides the secrets in a report. If SSH drops after a step has printed its report, Pulumi shows that in its
+# error. So secrets are printed under $pad, a one-time pad in hex, which the Pulumi program takes off again.
 
 fits_the_pad() { ((${#1} * 2 <= ${#pad})); }
 
-# Each run sends a new pad, but `pulumi up --replace` sends the saved one again. Two texts under one pad would give
-# each other away, so the host remembers what each pad was used for.
+# Each run sends a new pad, but `pulumi up --replace` sends the saved one again. Two strings under one pad would give
+# each other away, so the host records what each pad was used for.
 use_the_pad_for() {
   local file=$config/used-pads pad_id text_id earlier
   read -r pad_id _ < <(printf '%s' "$pad" | sha256sum)
   read -r text_id _ < <(printf '%s' "$pad$1" | sha256sum)
   earlier=$(value_in "$file" "$pad_id")
   if [[ -z $earlier ]]; then
-    (umask 077 && echo "$pad_id=$text_id" >>"$file")
+    (
+      umask 077
+      echo "$pad_id=$text_id" >>"$file"
+    )
   elif [[ $earlier != "$text_id" ]]; then
     fail "this step cannot be replaced. Run a plain pulumi up; to fetch the kubeconfig again, increment reconcile."
   fi
 }
 
-# seal TEXT: prints what stands for it in a report.
+# seal STRING: prints what stands for the string in a report.
 seal() {
   local hex offset chunk
   fits_the_pad "$1" || fail "its report has ${#1} bytes of secrets, and only $((${#pad} / 2)) can be sent safely."

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Bringing the services of a member to the wanted programs and settings.
+# This library brings the services of a joined node to the wanted binaries and settings.
 source "$scripts/lib/runtime.sh"
 source "$scripts/lib/undo.sh"
 
@@ -17,28 +17,32 @@ set_unit_variable() {
 # restart_unit NAME CHECK...
 restart_unit() {
   local pid
-  systemctl daemon-reload && systemctl restart "$1" && eventually 45 "${@:2}" || return
+  systemctl daemon-reload || return
+  systemctl restart "$1" || return
+  eventually 45 "${@:2}" || return
   pid=$(systemctl show -p MainPID "$1")
   sleep 2
-  [[ $(systemctl show -p MainPID "$1") == "$pid" ]] && eventually 10 "${@:2}"
+  if [[ $(systemctl show -p MainPID "$1") != "$pid" ]]; then return 1; fi
+  eventually 10 "${@:2}"
 }
 
-# Containers outlive its restart.
+# Containers outlive a restart of containerd.
 converge_containerd() {
-  local programs=()
+  local binaries=()
   containerd_toml >"$work/containerd.toml"
-  [[ $gets_programs == false ]] || programs=(containerd runc crictl cni-plugins)
+  if [[ $gets_programs == true ]]; then binaries=(containerd runc crictl cni-plugins); fi
   if ! is_same "$work/containerd.toml" /etc/containerd/config.toml || ! unit_is_current containerd ||
-    ! are_active "${programs[@]:0:2}" || ! proxy_is_current || is_unproven containerd; then
-    [[ -e $config/proxy.env ]] || put "$config/proxy.env" 600 </dev/null
-    remember containerd /etc/containerd/config.toml "$units/containerd.service" "$config/proxy.env" "$home"/bin/{containerd*,ctr,runc}
-    activate_only "${programs[@]:0:2}"
+    ! are_active "${binaries[@]:0:2}" || ! proxy_is_current || is_in_progress containerd; then
+    if [[ ! -e $config/proxy.env ]]; then put "$config/proxy.env" 600 </dev/null; fi
+    begin_change containerd /etc/containerd/config.toml "$units/containerd.service" "$config/proxy.env" \
+      "$home"/bin/{containerd*,ctr,runc}
+    activate_only "${binaries[@]:0:2}"
     put /etc/containerd/config.toml 600 <"$work/containerd.toml"
     write_proxy_variables
     install_unit containerd
-    prove containerd restart_unit containerd crictl info
+    restart_or_roll_back containerd restart_unit containerd crictl info
   fi
-  activate_only "${programs[@]:2}"
+  activate_only "${binaries[@]:2}"
 }
 
 kubelet_is_healthy() {
@@ -47,29 +51,32 @@ kubelet_is_healthy() {
   curl --disable -fsS --max-time 2 "http://127.0.0.1:${port:-10248}/healthz"
 }
 
-remember_kubelet() { remember kubelet /var/lib/kubelet/config.yaml "$units/kubelet.service" "$config/units.env" "$home/bin/kubelet"; }
+begin_kubelet_change() {
+  begin_change kubelet /var/lib/kubelet/config.yaml "$units/kubelet.service" "$config/units.env" "$home/bin/kubelet"
+}
 
 # converge_kubelet CONFIG_FILE
 converge_kubelet() {
   if ! is_same "$1" /var/lib/kubelet/config.yaml || ! unit_is_current kubelet || ! are_active kubelet ||
-    [[ $(value_in "$config/units.env" SWAP) != "$swap" ]] || is_unproven kubelet; then
-    remember_kubelet
+    [[ $(value_in "$config/units.env" SWAP) != "$swap" ]] || is_in_progress kubelet; then
+    begin_kubelet_change
     activate_only kubelet
     put /var/lib/kubelet/config.yaml 600 <"$1"
     set_unit_variable SWAP "$swap"
     install_unit kubelet
-    prove kubelet restart_unit kubelet kubelet_is_healthy
+    restart_or_roll_back kubelet restart_unit kubelet kubelet_is_healthy
   fi
 }
 
-converge_balancer() {
+converge_load_balancer() {
   local main=$config/balancer/10-main.cfg
   if ! is_same "$scripts/units/haproxy.cfg" "$main" || ! unit_is_current slipway-balancer ||
-    [[ $(value_in "$config/units.env" BALANCER_IMAGE) != "$balancer_image" ]] || is_unproven slipway-balancer; then
-    remember slipway-balancer "$main" "$units/slipway-balancer.service" "$config/units.env"
+    [[ $(value_in "$config/units.env" BALANCER_IMAGE) != "$balancer_image" ]] || is_in_progress slipway-balancer; then
+    begin_change slipway-balancer "$main" "$units/slipway-balancer.service" "$config/units.env"
     put "$main" <"$scripts/units/haproxy.cfg"
     set_unit_variable BALANCER_IMAGE "$balancer_image"
     install_unit slipway-balancer
-    prove slipway-balancer restart_unit slipway-balancer curl --disable -fsSk --max-time 3 https://127.0.0.1:7443/readyz
+    restart_or_roll_back slipway-balancer \
+      restart_unit slipway-balancer curl --disable -fsSk --max-time 3 https://127.0.0.1:7443/readyz
   fi
 }

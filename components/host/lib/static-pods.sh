@@ -1,13 +1,14 @@
 # shellcheck shell=bash disable=SC2154
-# The static pods of this control plane: etcd, kube-apiserver, kube-controller-manager and kube-scheduler.
+# This library handles a control plane's static pods: etcd, kube-apiserver, kube-controller-manager and kube-scheduler.
 source "$scripts/lib/undo.sh"
 
 manifests=/etc/kubernetes/manifests
 
-# container_of NAME [--all]: the newest that runs, or the newest of all.
+# container_of NAME [--all]: prints the id of the newest container that runs, or of the newest of all.
 container_of() {
   local ids
-  ids=$(crictl ps --quiet "${@:2}" --label io.kubernetes.pod.namespace=kube-system --label "io.kubernetes.pod.name=$1-$node")
+  ids=$(crictl ps --quiet "${@:2}" --label io.kubernetes.pod.namespace=kube-system \
+    --label "io.kubernetes.pod.name=$1-$node")
   echo "${ids%%$'\n'*}"
 }
 
@@ -15,10 +16,13 @@ image_of() { sed -n 's/^ *image: //p' "$manifests/$1.yaml"; }
 
 etcdctl() {
   local pki=/etc/kubernetes/pki/etcd id url
-  # On loopback, in the family of the node's address.
+  # etcd's first client URL is on loopback, in the family of the node's address.
   url=${etcd_url:-$(sed -nE 's/.*--listen-client-urls=([^,]+).*/\1/p' "$manifests/etcd.yaml")}
   id=$(container_of etcd)
-  [[ $id ]] || { echo "etcd does not run on $node." >&2 && return 1; }
+  if [[ -z $id ]]; then
+    echo "etcd does not run on $node." >&2
+    return 1
+  fi
   timeout 900 crictl exec "$id" etcdctl --endpoints "$url" --cacert $pki/ca.crt \
     --cert $pki/healthcheck-client.crt --key $pki/healthcheck-client.key "$@"
 }
@@ -35,18 +39,20 @@ is_healthy() {
 }
 
 keeps_crashing() {
-  [[ $(crictl inspect -o go-template --template '{{.status.state}} {{.status.metadata.attempt}}' "$1") =~ EXITED\ [2-9] ]]
+  local found
+  found=$(crictl inspect -o go-template --template '{{.status.state}} {{.status.metadata.attempt}}' "$1") || return
+  [[ $found =~ EXITED\ [2-9] ]]
 }
 
-# await_static_pod NAME OLD_CONTAINER [impatient]: until another container than that is healthy.
+# await_static_pod NAME OLD_CONTAINER [impatient]: waits until another container than the old one is healthy.
 await_static_pod() {
   local deadline=$((SECONDS + kubeadm_seconds)) id
   while ((SECONDS < deadline)); do
     id=$(container_of "$1" --all) || id=
     if [[ $id && $id != "$2" ]]; then
-      # Twice, since a program may answer before it has read all of its settings.
-      is_healthy "$1" && sleep 2 && is_healthy "$1" && return
-      [[ -z ${3:-} ]] || ! keeps_crashing "$id" || return 1
+      # The pod is asked twice, since it may answer before it has read all of its settings.
+      if is_healthy "$1" && sleep 2 && is_healthy "$1"; then return 0; fi
+      if [[ ${3:-} ]] && keeps_crashing "$id"; then return 1; fi
     fi
     sleep 1
   done
@@ -57,14 +63,14 @@ await_static_pod() {
 # start etcd again. One that is stopped first sends them to the others.
 without_etcd() {
   local name id status=0
-  # In case this step is killed.
+  # This timer starts the kubelet again if the step is killed.
   systemd-run --quiet --unit "slipway-resume-$$" --on-active 90 systemctl start kubelet
   systemctl stop kubelet
   for name in kube-apiserver etcd; do
     id=$(container_of "$name")
-    [[ -z $id ]] || crictl --timeout 30s stop --timeout 10 "$id" || true
+    if [[ $id ]]; then crictl --timeout 30s stop --timeout 10 "$id" || true; fi
   done
-  # In a subshell, so that the kubelet starts again even if the command ends the step.
+  # The command runs in a subshell, so that the kubelet starts again even if the command ends the step.
   ("$@") || status=$?
   systemctl start kubelet
   systemctl stop "slipway-resume-$$.timer" || true
@@ -80,28 +86,30 @@ replace_static_pod() {
   if ! is_same "$2" "$manifests/$name.yaml"; then
     say "restarting $name"
     old=$(container_of "$name" --all) patience=impatient
-    remember "$name" "$manifests/$name.yaml"
+    begin_change "$name" "$manifests/$name.yaml"
     swap "$name" put "$manifests/$name.yaml" 600 <"$2"
   fi
-  if is_unproven "$name" && ! await_static_pod "$name" "$old" "$patience"; then
+  if is_in_progress "$name" && ! await_static_pod "$name" "$old" "$patience"; then
     failed=$(container_of "$name" --all)
-    [[ $failed != "$old" ]] || failed=
-    { [[ $failed ]] && crictl logs --tail 4 "$failed" || journalctl -u kubelet -n 6 -o cat --no-pager; } &>"$work/why" || true
-    swap "$name" put_back "$name"
+    if [[ $failed == "$old" ]]; then failed=; fi
+    if [[ -z $failed ]] || ! crictl logs --tail 4 "$failed"; then
+      journalctl -u kubelet -n 6 -o cat --no-pager || true
+    fi &>"$work/why"
+    swap "$name" roll_back "$name"
     await_static_pod "$name" "$failed" || outcome="Its old manifest is back, and it still does not run."
-    forget "$name"
+    end_change "$name"
     cat "$work/why"
-    fail "$name did not come up with the new settings. $outcome Mend the stack file, and run again."
+    fail "$name did not come up with the new settings. $outcome Fix the stack file, and run again."
   fi
-  forget "$name"
+  end_change "$name"
 }
 
-# For when they have been failing: the kubelet forgets how long it meant to wait before it starts them again.
+# The kubelet is restarted too, so that it drops its back-off for pods that have been failing.
 restart_all_but_etcd() {
   local name id
   systemctl restart kubelet
   for name in kube-{apiserver,controller-manager,scheduler}; do
     id=$(container_of "$name")
-    [[ -z $id ]] || crictl stop --timeout 5 "$id" || true
+    if [[ $id ]]; then crictl stop --timeout 5 "$id" || true; fi
   done
 }

@@ -1,12 +1,13 @@
 # shellcheck shell=bash
-# How a step talks. Progress goes to Pulumi's display, the report to Pulumi's state, and all else to a root-only log.
+# This library handles a step's output. Progress goes to Pulumi's display, the report to Pulumi's state, and all else to
+# a root-only log.
 : "${scripts:?}" "${node:?}" "${step:?}" "${owner:?}"
 source "$scripts/lib/base.sh"
-# In memory and root-only, since steps keep secrets in it.
+# This directory is in memory and root-only, since steps keep secrets in it.
 work=$(mktemp -d /run/slipway.XXXXXX)
 exec 3>&1 4>&2 </dev/null >>"$work/output" 2>&1
 
-# In a subshell: if Pulumi has gone, the broken pipe must not stop the work half-way.
+# The write is in a subshell, so that a broken pipe does not stop the work if Pulumi has gone.
 say() {
   echo "== $*"
   echo "$*" >"$work/said"
@@ -15,23 +16,23 @@ say() {
 
 report() { printf '%s\n' "$@" >&3; }
 
-# Through a file, so that it works from a background job too.
+# The cause goes through a file, so that a background job can fail too.
 fail() {
   printf '%s\n' "$*" >>"$work/causes"
   exit 1
 }
 
-# Hides bootstrap tokens and certificate keys, should a tool ever print one.
+# redact hides bootstrap tokens and certificate keys, should a tool ever print one.
 redact() { sed -uE 's/\b[a-z0-9]{6}\.[a-z0-9]{16}\b/[token]/g; s/([Kk]ey[" :=]+)[0-9a-f]{64}/\1[key]/g'; }
 
-# What was printed after the last line of progress, without Go's stack traces or the shell's positions in its scripts.
+# last_output prints what came after the last line of progress, without Go's stack traces or the shell's line numbers.
 last_output() {
   tail -n 200 "$work/output" | tac | sed '/^== /,$d' | tac |
     grep -avE '^(\s|k8s\.io/|github\.com/|runtime\.|main\.|tar: (Exiting|Error is not recoverable)|$)' |
     sed -E 's/^[^ ]+: (eval: )?line [0-9]+: //' | tail -n 12 | cut -c 1-300 | redact || true
 }
 
-# Prints the cause on one line, and then whatever else may help.
+# describe_failure prints the cause on one line, and then whatever else may help.
 describe_failure() {
   local output cause='' full_disk no_space='no space left on device|disk quota exceeded'
   output=$(last_output)
@@ -97,22 +98,29 @@ open_log() {
   log=$logs/$step.log log_file=''
   echo "== $step, $(date -u +%FT%TZ)"
   exec {unsaved_output}<"$work/output"
-  if ! { install -d -m 700 "$logs" && (umask 077 && : >>"$log") && exec {log_file}>>"$log"; } 2>/dev/null; then
-    return 0
-  fi
-  # Detached, since `wait` must not wait for it, and without the connection or the lock.
+  if ! open_log_file 2>/dev/null; then return 0; fi
+  # tail is detached, so that `wait` does not wait for it. It holds neither the connection nor the lock.
   (tail -c +1 -f -s 0.05 --pid "$pid" <&"$unsaved_output" 1>&"$log_file" 2>/dev/null 3>&- 4>&- 5>&- &)
 }
 
-# Copies what `tail` has not copied yet: both read from one position in the file.
-save_log() { [[ $log_file ]] && cat <&"$unsaved_output" 1>&"$log_file" 2>/dev/null; }
+open_log_file() {
+  install -d -m 700 "$logs" || return
+  if [[ ! -e $log ]]; then install -m 600 /dev/null "$log" || return; fi
+  exec {log_file}>>"$log"
+}
+
+# save_log copies what `tail` has not copied yet: both read from one position in the file.
+save_log() {
+  if [[ -z $log_file ]]; then return 1; fi
+  cat <&"$unsaved_output" 1>&"$log_file" 2>/dev/null
+}
 
 owns_host() { [[ $(owner_of_host) == "$owner" ]]; }
 
 # A step whose Pulumi was killed may still be at work.
 lock() {
   exec 5>/run/slipway.lock
-  flock -n 5 && return
+  if flock -n 5; then return 0; fi
   say "waiting for an earlier run to finish"
   flock -w 1800 5 || fail "an earlier run has held /run/slipway.lock for 30 minutes. Look at $logs, and end it."
 }
@@ -153,11 +161,11 @@ eventually() {
   done
 }
 
-# Waits for every background job, and fails if one did.
+# wait_for_jobs waits for every background job, and fails if one did.
 wait_for_jobs() {
   local pid status=0
   for pid in "$@"; do wait "$pid" || status=1; done
-  ((status == 0)) || exit 1
+  if ((status != 0)); then exit 1; fi
 }
 
 trap 'failed_command=$BASH_COMMAND' ERR

@@ -1,32 +1,37 @@
 # shellcheck shell=bash disable=SC2154
-# What some systems run, and that would be in the cluster's way: firewalld, NetworkManager and SELinux.
+# This library configures what would be in the cluster's way on some systems: firewalld, NetworkManager and SELinux.
 
-# put_if_new PATH TEXT: fails if the file has that text already.
-put_if_new() { [[ ! -e $1 || $(<"$1") != "${2%$'\n'}" ]] && put_output "$1" 644 printf '%s' "$2"; }
+# put_if_new PATH CONTENT: fails if the file has that content already.
+put_if_new() {
+  if [[ -e $1 && $(<"$1") == "${2%$'\n'}" ]]; then return 1; fi
+  put_output "$1" 644 printf '%s' "$2"
+}
 
-# In files of Slipway's own, so that no zone of the operator's changes. A member that joined without them stays so.
+# Slipway writes its own files, so that no zone of the operator's changes. A node that joined without them gets none.
 configure_firewalld() {
   local name
-  systemctl is-active --quiet firewalld || return 0
-  [[ ! -e $state/member || -e /etc/firewalld/zones/slipway.xml ]] || return 0
+  if ! systemctl is-active --quiet firewalld; then return 0; fi
+  if [[ -e $state/member && ! -e /etc/firewalld/zones/slipway.xml ]]; then return 0; fi
   for name in "${!firewalld_files[@]}"; do
-    ! put_if_new "/etc/firewalld/$name" "${firewalld_files[$name]}" || touch "$state/firewalld-is-behind"
+    if put_if_new "/etc/firewalld/$name" "${firewalld_files[$name]}"; then touch "$state/firewalld-is-behind"; fi
   done
-  [[ -e $state/firewalld-is-behind ]] || return 0
-  { firewall-cmd --check-config && firewall-cmd --reload; } ||
-    fail "firewalld refuses Slipway's policies, which need 0.9 or later. Open the ports yourself, and set hosts.firewalld to false."
+  if [[ ! -e $state/firewalld-is-behind ]]; then return 0; fi
+  if ! firewall-cmd --check-config || ! firewall-cmd --reload; then
+    fail "firewalld refuses Slipway's policies, which need 0.9 or later." \
+      "Open the ports yourself, and set hosts.firewalld to false."
+  fi
   rm "$state/firewalld-is-behind"
 }
 
-# It would take the pod network's links for its own, and flush their routes.
+# NetworkManager would take the pod network's links for its own, and flush their routes.
 configure_network_manager() {
-  [[ -d /etc/NetworkManager ]] || return 0
+  if [[ ! -d /etc/NetworkManager ]]; then return 0; fi
   if put_if_new /etc/NetworkManager/conf.d/slipway.conf "$(<"$scripts/units/network-manager.conf")"$'\n'; then
-    ! systemctl is-active --quiet NetworkManager || systemctl reload NetworkManager
+    if systemctl is-active --quiet NetworkManager; then systemctl reload NetworkManager; fi
   fi
 }
 
-# systemd may only start files that have the label of a program. The mode stays as it is.
+# systemd may only start files that are labelled as executables. SELinux's mode stays as it is.
 label_for_selinux() {
-  ! has selinuxenabled || ! selinuxenabled || restorecon -Ri "$home" /opt/cni "$config" /etc/systemd/system
+  if has selinuxenabled && selinuxenabled; then restorecon -Ri "$home" /opt/cni "$config" /etc/systemd/system; fi
 }

@@ -1,26 +1,26 @@
 # shellcheck shell=bash disable=SC2154
-# Changes that are taken back if what they change does not come up. The old files wait in $state/undo/NAME, so a run
+# This library rolls a change back if its service does not come up. The old files wait in $state/undo/NAME, so a run
 # that follows a crash still knows what was good.
 source "$scripts/lib/files.sh"
 
 is_same() { [[ -e $1 && -e $2 && $(<"$1") == "$(<"$2")" ]]; }
 
-is_unproven() { [[ -d $state/undo/$1 ]]; }
+is_in_progress() { [[ -d $state/undo/$1 ]]; }
 
-# remember NAME PATH...
-remember() {
-  local folder=$state/undo/$1 path error
-  [[ ! -d $folder ]] || return 0
-  error=$({ rm -rf "$folder.partial" && mkdir -p "$folder.partial"; } 2>&1) ||
-    cannot_write "$folder" "$folder.partial" "$error"
+# begin_change NAME PATH...: saves the files, unless an earlier run that was interrupted has saved them.
+begin_change() {
+  local directory=$state/undo/$1 path error
+  if [[ -d $directory ]]; then return 0; fi
+  rm -rf "$directory.partial" || fail "cannot remove $directory.partial."
+  error=$(mkdir -p "$directory.partial" 2>&1) || cannot_write "$directory" "$directory.partial" "$error"
   for path in "${@:2}"; do
-    if [[ -e $path ]]; then put_copy "$path" "$folder.partial$path"; fi
+    if [[ -e $path ]]; then put_copy "$path" "$directory.partial$path"; fi
   done
-  error=$({ sync --file-system "$state" && mv "$folder.partial" "$folder"; } 2>&1) ||
-    cannot_write "$folder" "$folder.partial" "$error"
+  error=$(sync --file-system "$state" 2>&1) || cannot_write "$directory" "$directory.partial" "$error"
+  error=$(mv "$directory.partial" "$directory" 2>&1) || cannot_write "$directory" "$directory.partial" "$error"
 }
 
-put_back() (
+roll_back() (
   shopt -s globstar
   cd "$state/undo/$1" || exit
   for path in **; do
@@ -28,19 +28,19 @@ put_back() (
   done
 )
 
-forget() { rm -rf "$state/undo/$1"; }
+end_change() { rm -rf "$state/undo/$1"; }
 
-# prove NAME COMMAND...: the command restarts it and succeeds once it works.
-prove() {
+# restart_or_roll_back NAME COMMAND...: the command restarts the service, and succeeds once that works.
+restart_or_roll_back() {
   local outcome="Its old files are back, and it runs again."
   say "restarting $1"
   if ! "${@:2}"; then
     journalctl --unit "$1" --lines 6 --no-pager --output cat >"$work/why" || true
-    put_back "$1"
+    roll_back "$1"
     "${@:2}" || outcome="Its old files are back, and it still does not run."
-    forget "$1"
+    end_change "$1"
     cat "$work/why"
-    fail "$1 did not come up with the new settings. $outcome Mend the stack file, and run again."
+    fail "$1 did not come up with the new settings. $outcome Fix the stack file, and run again."
   fi
-  forget "$1"
+  end_change "$1"
 }

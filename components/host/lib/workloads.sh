@@ -1,9 +1,9 @@
 # shellcheck shell=bash disable=SC2154
-# Waiting until the workloads that had Ready pods on a drained node have as many Ready pods as before. They are noted on
-# the Node before its drain, so that a later run still waits for them.
+# This library waits until the workloads of a drained node have as many Ready pods as before. They are recorded on the
+# Node before its drain, so that a later run still waits for them.
 source "$scripts/lib/nodes.sh"
 
-# Lists a namespace's pods in $work/namespaces/NAME, unless that has been done.
+# list_namespace lists a namespace's pods in $work/namespaces/NAME, unless that has been done.
 list_namespace() {
   mkdir -p "$work/namespaces"
   if [[ ! -e $work/namespaces/$1 ]]; then list_pods admin '' --namespace "$1" >"$work/namespaces/$1"; fi
@@ -11,7 +11,8 @@ list_namespace() {
 
 count_ready() { grep -cF " True $2 " "$work/namespaces/$1" || true; }
 
-# Prints "NAMESPACE,UID,KIND,API_VERSION,NAME,READY_PODS" for each controller that has a Ready pod on the node.
+# workloads_on prints "NAMESPACE,UID,KIND,API_VERSION,NAME,READY_PODS" for each controller that has a Ready pod on the
+# node.
 workloads_on() {
   local namespace ready uid kind api name count
   rm -rf "$work/namespaces"
@@ -33,7 +34,11 @@ note_workloads() {
   noted=$(admin get node "$1" -o "jsonpath={$of/cordoned} {$of/workloads}") || return
   if [[ $noted == "true "?* ]]; then return 0; fi
   noted=$(workloads_on "$1" | sort -u | paste -sd ' ') || return
-  admin annotate node "$1" --overwrite "slipway/workloads=$noted"
+  if [[ $noted ]]; then
+    admin annotate node "$1" --overwrite "slipway/workloads=$noted"
+  else
+    admin annotate node "$1" slipway/workloads-
+  fi
 }
 
 # has_its_pods NODE WORKLOAD: prints the cause if not, and leaves "NAMESPACE NAME" of what to describe in $work/suspect.
@@ -60,7 +65,7 @@ has_its_pods() {
   return 1
 }
 
-# For the lines "NODE WORKLOAD..." in $work/awaited.
+# all_have_their_pods checks each line "NODE WORKLOAD..." of $work/awaited.
 all_have_their_pods() {
   local name workloads workload
   rm -rf "$work/namespaces" "$work/suspect"

@@ -1,3 +1,4 @@
 # shellcheck shell=bash disable=SC2154
-# Follows ssh.sh. If this fails, its report is empty, and `prepare` brings the scripts itself or says what is wrong.
+# This script follows ssh.sh. If it fails, its report is empty, and `prepare` sends the scripts or says what is wrong.
+: "${input?}" "${packed:?}" "${command:?}"
 printf '%s%s' "$input" "$packed" | remote "$command" || true

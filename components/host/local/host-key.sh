@@ -1,25 +1,42 @@
 # shellcheck shell=bash disable=SC2154
-# Follows scan.sh. Waits for a host's SSH server, reports the key to pin, and tries the login once: the command
-# provider would repeat a wrong password until the account is locked.
+# This script follows scan.sh. It waits for a host's SSH server, reports the key to pin, and tries the login once: the
+# command provider would repeat a wrong password until the account is locked.
 : "${node:?}" "${target:?}" "${checking:?}" "${known_hosts:?}" "${connect_seconds:?}" "${command?}" "${input?}"
 : "${on_login:?}" "${nonce:?}"
-fail() { echo "$node: $*" >&2 && exit 1; }
-has_time() { ((SECONDS < connect_seconds)) && sleep 1; }
+fail() {
+  echo "$node: $*" >&2
+  exit 1
+}
+
+pause_if_there_is_time() {
+  if ((SECONDS >= connect_seconds)); then return 1; fi
+  sleep 1
+}
+
 address=${login[0]} port=${login[1]} user=${login[2]} key=${login[3]} name=${login[0]}
-[[ $port == 22 ]] || name="[$address]:$port"
+if [[ $port != 22 ]]; then name="[$address]:$port"; fi
 
 check_this_machine() {
   command -v ssh-keyscan >/dev/null || fail "ssh-keyscan is missing where Pulumi runs. Install the OpenSSH client."
   if [[ $SSH_AUTH_SOCK ]]; then
     ssh-add -l &>/dev/null
-    (($? != 2)) || fail "no SSH agent answers at SSH_AUTH_SOCK, which fails every login. Unset it, or start the agent."
+    if (($? == 2)); then
+      fail "no SSH agent answers at SSH_AUTH_SOCK, which fails every login. Unset it, or start the agent."
+    fi
   fi
-  [[ -z ${login[5]} ]] || ssh-keygen -y -f node.key &>/dev/null </dev/null || fail "the private key's passphrase is wrong."
+  if [[ ${login[5]} ]] && ! ssh-keygen -y -f node.key &>/dev/null </dev/null; then
+    fail "the private key's passphrase is wrong."
+  fi
 }
 
 choose_key() {
   local entries known file
-  entries=$(cd "$OLDPWD" && for file in "${known_hosts/#\~/$HOME}" /etc/ssh/ssh_known_hosts; do ssh-keygen -F "$name" -f "$file" 2>/dev/null; done)
+  entries=$(
+    cd "$OLDPWD" || exit
+    for file in "${known_hosts/#\~/$HOME}" /etc/ssh/ssh_known_hosts; do
+      ssh-keygen -F "$name" -f "$file" 2>/dev/null
+    done
+  )
   known=$(grep -v '^[#@]' <<<"$entries" | tr -s ' \t' ' ' | cut -d ' ' -f 2,3)
   if grep '^@revoked' <<<"$entries" | grep -qF "$offered"; then
     fail "known_hosts lists the host key of $name as revoked."
@@ -37,34 +54,44 @@ choose_key() {
 # A bastion need not run commands, so it is only asked for a subsystem.
 log_in() { if [[ $command ]]; then printf %s "$input$on_login" | remote "$command"; else remote slipway -ns; fi; }
 
-# Succeeds if it is worth another try. What is not named here is left to the command provider.
+# explain ERROR: succeeds if the login is worth another try. An error that is not named here is left to the provider.
 explain() {
   case $1 in
     *"Load key"*) return 1 ;;
-    *"System is booting"* | *"banner exchange"*) has_time ;;
+    *"System is booting"* | *"banner exchange"*) pause_if_there_is_time ;;
     *"Permission denied ("* | *"Too many authentication"*)
-      [[ -z ${login[6]} ]] || fail "the SSH password of $user is wrong, or the host takes none. Mend the secret."
+      if [[ ${login[6]} ]]; then fail "the SSH password of $user is wrong, or the host takes none. Fix the secret."; fi
       # A new machine may get its keys some time after sshd starts.
-      has_time || fail "no key lets $user log in. Check the user, and the key or the agent." ;;
+      pause_if_there_is_time || fail "no key lets $user log in. Check the user, and the key or the agent." ;;
     *"must have a tty"*) fail "sudo wants a terminal (requiretty). Add to sudoers: Defaults:$user !requiretty" ;;
     *"password is required"* | *"authentication is required"*)
       fail "sudo wants a password of $user. Set it with: pulumi config set --secret sudoPassword" ;;
-    *"try again"* | *"incorrect password"*) fail "sudo refuses the password of $user. Mend the secret sudoPassword." ;;
-    *"not in the sudoers"* | *"not allowed to"*) fail "$user may not run bash with sudo. Allow it, or use another user." ;;
+    *"try again"* | *"incorrect password"*) fail "sudo refuses the password of $user. Fix the secret sudoPassword." ;;
+    *"not in the sudoers"* | *"not allowed to"*)
+      fail "$user may not run bash with sudo. Allow it, or use another user." ;;
     *) return 1 ;;
   esac
 }
 
 check_this_machine
 until offered=$(offered_keys); do
-  has_time && continue
-  knock ssh-ed25519 >/dev/null
-  fail "cannot reach SSH at $address port $port ($(head -n 1 said)). Check the host and its address, or raise timeouts.connect."
+  if pause_if_there_is_time; then continue; fi
+  scan_host_key ssh-ed25519 >/dev/null
+  fail "cannot reach SSH at $address port $port ($(head -n 1 said))." \
+    "Check the host and its address, or increase timeouts.connect."
 done
 # Each kind of key takes a connection, and one that a busy server dropped must not look like a changed key.
-[[ $offered == *$'\n'* ]] || offered=$({ echo "$offered" && offered_keys; offered_keys; } | sort -ru)
-[[ $key ]] || choose_key
-grep -qxF "$key" <<<"$offered" || fail "host key mismatch: $name does not have the key that is pinned or given as hostKey."
+if [[ $offered != *$'\n'* ]]; then
+  offered=$(printf '%s\n' "$offered" "$(offered_keys)" "$(offered_keys)" | grep . | sort -ru)
+fi
+if [[ -z $key ]]; then choose_key; fi
+grep -qxF "$key" <<<"$offered" ||
+  fail "host key mismatch: $name does not have the key that is pinned or given as hostKey."
 echo "node $key" >node.known
-until said=$(log_in 2>&1); do explain "$said" || { nonce= && break; }; done
+until said=$(log_in 2>&1); do
+  if ! explain "$said"; then
+    nonce=
+    break
+  fi
+done
 printf '%s\n' "target=$target" "key=$key" "logged_in=$nonce"

@@ -1,7 +1,9 @@
 # shellcheck shell=bash disable=SC2154
-# Runs where Pulumi runs, under any bash since 3.2. It asks each of $nodes when its kubelet's client certificate
-# expires, and brings an expired one a new certificate from the first control plane. That key passes through this
-# shell's memory only. A node that does not answer is reported, and fails nothing.
+# This script runs where Pulumi runs, under any bash since 3.2. It asks each of $nodes when its kubelet's client
+# certificate expires, and brings an expired one a new certificate from the first control plane. The key passes through
+# this shell's memory only. A node that does not answer is reported, and fails nothing.
+: "${nonce:?}" "${known?}" "${first_session:?}" "${log_in:?}"
+declare -a nodes sessions generations
 
 # run_step SESSION VARIABLES: runs host/kubelet-renewal.sh on that session's host, and prints its report.
 run_step() (
@@ -25,7 +27,7 @@ visit() {
     found=$(run_step "${sessions[$1]}" "action=install pem=$(printf %q "$(value_of pem "$signed")")") || return
     echo "renewed.$name=true"
   fi
-  [[ $(value_of expires "$found") ]] || return
+  if [[ -z $(value_of expires "$found") ]]; then return 1; fi
   echo "expires.$name=${generations[$1]} $(value_of expires "$found")"
 }
 

@@ -1,8 +1,8 @@
 # shellcheck shell=bash disable=SC2154
-# Follows ssh.sh. Prints the host keys that the server offers, Ed25519 first.
-# No RSA: the command provider would ask for SHA-1 signatures, which current servers refuse.
+# This script follows ssh.sh. It reads the host keys that the server offers, Ed25519 first.
+# RSA is left out: the command provider would ask for SHA-1 signatures, which current servers refuse.
 
-knock() {
+scan_host_key() {
   rm -f offered
   remote true -n -oStrictHostKeyChecking=accept-new -oUserKnownHostsFile=offered -oPreferredAuthentications=none \
     -oConnectTimeout=5 -oLogLevel=info "-oHostKeyAlgorithms=$1" 2>&1 | tr -d '\r' >said
@@ -11,8 +11,8 @@ knock() {
 
 offered_keys() {
   if [[ ${bastion[0]} ]]; then
-    knock ssh-ed25519
-    knock ecdsa-sha2-nistp256,ecdsa-sha2-nistp384,ecdsa-sha2-nistp521
+    scan_host_key ssh-ed25519
+    scan_host_key ecdsa-sha2-nistp256,ecdsa-sha2-nistp384,ecdsa-sha2-nistp521
   else
     ssh-keyscan -T 5 -p "${login[1]}" -t ed25519,ecdsa "${login[0]}" 2>/dev/null
   fi | grep -v '^#' | cut -d ' ' -f 2,3 | sort -r | grep .

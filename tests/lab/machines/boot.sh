@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# boot.sh FOLDER BASE: process 1 of a new lab host. Puts its root together and hands over to systemd.
+# boot.sh DIRECTORY BASE is process 1 of a new lab host. It puts the host's root together and starts systemd.
 set -euo pipefail
-folder=$1 base=$2 root=$1/root
+directory=$1 base=$2 root=$1/root
 
 mount_root() {
-  mount -t overlay overlay -o "lowerdir=$base,upperdir=$folder/disk,workdir=$folder/work" "$root"
+  mount -t overlay overlay -o "lowerdir=$base,upperdir=$directory/disk,workdir=$directory/work" "$root"
   # containerd cannot put overlays on an overlay.
-  mount --bind "$folder/var" "$root/var"
+  mount --bind "$directory/var" "$root/var"
   mount -t proc proc "$root/proc"
   mount -t sysfs -o ro sysfs "$root/sys"
   mount -t tmpfs -o mode=755 tmpfs "$root/run"
@@ -34,13 +34,14 @@ shield_the_machine() {
   mount --bind "$root/proc/sys" "$root/proc/sys"
   mount --bind "$root/proc/sys/net" "$root/proc/sys/net"
   mount -o remount,bind,ro "$root/proc/sys"
-  for setting in /proc/sys/{vm/{overcommit_memory,panic_on_oom},kernel/{panic,panic_on_oops,keys/root_*},fs/inotify/*}; do
-    [[ ! -e $setting ]] || privatise "${setting#/proc/}" <"$setting"
+  for setting in /proc/sys/{vm/{overcommit_memory,panic_on_oom},kernel/{panic,panic_on_oops,keys/root_*}} \
+    /proc/sys/fs/inotify/*; do
+    if [[ -e $setting ]]; then privatise "${setting#/proc/}" <"$setting"; fi
   done
   privatise sys/kernel/random/boot_id </proc/sys/kernel/random/uuid
   head -n 1 /proc/swaps | privatise swaps
   # Hosts that share a product_uuid look like clones.
-  [[ ! -d /sys/devices/virtual/dmi ]] || mount -t tmpfs -o ro tmpfs "$root/sys/devices/virtual/dmi"
+  if [[ -d /sys/devices/virtual/dmi ]]; then mount -t tmpfs -o ro tmpfs "$root/sys/devices/virtual/dmi"; fi
 }
 
 mount_cgroups() {
@@ -52,7 +53,7 @@ mount_cgroups() {
   mount -t tmpfs -o mode=755 tmpfs "$top"
   while IFS=: read -r _ controllers _; do
     name=${controllers#name=}
-    [[ -d /sys/fs/cgroup/${name:=unified} ]] || continue
+    if [[ ! -d /sys/fs/cgroup/${name:=unified} ]]; then continue; fi
     mkdir "$top/$name"
     case $controllers in
       "") mount -t cgroup2 cgroup2 "$top/$name" ;;

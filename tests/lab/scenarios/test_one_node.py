@@ -64,7 +64,7 @@ def test_a_secret_cannot_be_read_in_etcd_before_or_after_a_rotation(cluster):
 def test_scripts_that_were_deleted_are_named_and_reconcile_brings_them_back(cluster):
     cluster.on("cp1", "rm -r /opt/slipway/scripts")
     cluster.edit_node("cp1", labels={"rack": "a"})
-    assert "is gone. Raise reconcile" in cluster.up(ok=False).output
+    assert "is gone. Increment reconcile" in cluster.up(ok=False).output
     cluster.assert_reconcile_restarts_nothing()
     assert cluster.get("node/cp1")["metadata"]["labels"]["rack"] == "a"
 

@@ -66,7 +66,7 @@ def test_an_upgrade_that_is_killed_half_way_finishes_while_the_cluster_serves(cl
     assert not [image for image in images if OLD in image or "etcd:3.5" in image]
     assert cluster.get("deployment/coredns", "-n", "kube-system")["spec"]["revisionHistoryLimit"] == 3
     assert cluster.outputs()["kubernetesVersion"] == NEW
-    assert all("raising etcd from 3.5.21 to 3.5.32" in cluster.on(n, "cat /var/log/slipway/etcd-*") for n in NODES[:3])
+    assert all("upgrading etcd from 3.5.21 to 3.5.32" in cluster.on(n, "cat /var/log/slipway/etcd-*") for n in NODES[:3])
     assert f"kubernetesVersion={OLD}" in cluster.on("cp1", "tar -xzOf /var/backups/slipway/upgrade-* info")
     assert_nothing_is_lost(cluster)
     cluster.assert_works()
