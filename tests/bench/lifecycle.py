@@ -81,4 +81,4 @@ def with_no_change(cluster):
     for _ in range(3):
         for what, stack in (("empty program", empty), ("no change", cluster)):
             yield what, stack.time("up", "--yes", "--skip-preview", "--expect-no-changes")
-    yield "dialled", len(cluster.dialled_since(before))
+    yield "dialled", len(cluster.connected_since(before))

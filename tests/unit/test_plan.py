@@ -123,7 +123,8 @@ def files_of(packed):
 def test_a_bundle_holds_what_its_scripts_use_and_they_still_parse(kind):
     files = files_of(bundle(kind).packed)
     used = {name for text in files.values() for name in re.findall(r'"\$scripts/([\w/.-]+\.\w+)"', text)}
-    of_control_planes = {f"lib/{name}.sh" for name in ("control-plane", "etcd-image", "kube-vip", "reset-backup")}
+    libraries = ("control-plane", "etcd", "etcd-image", "kube-vip", "reset-backup")
+    of_control_planes = {f"lib/{name}.sh" for name in libraries}
     assert used and used - (of_control_planes if kind == "worker" else set()) <= set(files)
     assert ("lib/control-plane.sh" in files) == (kind == "control-plane")
     for name in (name for name in files if name.endswith(".sh")):

@@ -109,7 +109,7 @@ class Cluster(Stack):
         """Pulumi's lock on the stack outlives a killed Pulumi."""
         self.command("cancel", "--yes")
 
-    def dialled_since(self, before):
+    def connected_since(self, before):
         return {name for name, count in self.connections().items() if count != before.get(name)}
 
     def up(self, *flags, ok=True):

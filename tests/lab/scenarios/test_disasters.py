@@ -98,7 +98,7 @@ def test_timers_renew_certificates_on_one_control_plane_after_another(cluster):
     cluster.assert_works()
 
 
-def test_a_year_later_up_mends_expired_certificates_and_adds_a_worker(cluster):
+def test_a_year_later_up_renews_expired_certificates_and_adds_a_worker(cluster):
     age_certificates(cluster, -1)
     for name in CONTROL_PLANES:
         cluster.on(name, "crictl stop $(crictl ps -q --name '^(etcd|kube-apiserver)$')")
@@ -116,8 +116,8 @@ def test_a_year_later_up_mends_expired_certificates_and_adds_a_worker(cluster):
     cluster.assert_works()
 
 
-def test_a_new_state_takes_the_cluster_back_and_another_stack_is_refused(cluster, tmp_path):
-    before, markers = cluster.processes(), cluster.on("w1", "cat /var/lib/slipway/owner")
+def test_a_new_state_adopts_the_cluster_and_another_stack_is_refused(cluster, tmp_path):
+    before, owner_file = cluster.processes(), cluster.on("w1", "cat /var/lib/slipway/owner")
     other = Cluster(cluster.lab, tmp_path, NODES, {}, name="other")
     assert [line.split(", in a")[0] for line in other.up(ok=False).problems] == [
         f"slipway:nodes.{name}: belongs to node {name} of slipway/test" for name in NODES
@@ -127,19 +127,23 @@ def test_a_new_state_takes_the_cluster_back_and_another_stack_is_refused(cluster
     cluster.command("stack", "rm", "--force", "--yes", "--preserve-config")
     cluster.command("stack", "init", cluster.name)
     cluster.remove("w2")
+    assert ["set adopt: true" in line for line in cluster.up(ok=False).problems] == [True] * len(NODES)
+    cluster.edit(adopt=True)
     good = cluster.values
     cluster.edit(network=good["network"] | {"podSubnet": "10.32.0.0/16"})
     [line] = cluster.up(ok=False).problems
     assert "podSubnet: was 10.244.0.0/16" in line
-    assert cluster.on("w1", "cat /var/lib/slipway/owner") == markers
+    assert cluster.on("w1", "cat /var/lib/slipway/owner") == owner_file
 
     cluster.write(good)
     assert "does not list these Nodes, which stay: w2." in cluster.up().output
     cluster.up("--expect-no-changes")
     cluster.edit_node("w2")
     cluster.up()
+    cluster.unset("adopt")
+    cluster.up()
     assert cluster.restarted_since(before) == {}
-    assert cluster.on("w1", "cat /var/lib/slipway/owner") != markers
+    assert cluster.on("w1", "cat /var/lib/slipway/owner") != owner_file
     assert_nothing_is_lost(cluster)
     cluster.assert_works()
 

@@ -91,13 +91,13 @@ def test_a_second_up_changes_nothing_and_opens_no_connection_in_any_order(cluste
     before = cluster.connections()
     assert all(before.values())
 
-    def edges_of_workers():
+    def dependencies_of_workers():
         saved = json.loads(cluster.command("stack", "export"))["deployment"]["resources"]
         return {each["urn"]: set(each.get("dependencies", [])) for each in saved if "::cluster/w" in each["urn"]}
 
-    edges = edges_of_workers()
+    dependencies = dependencies_of_workers()
     cluster.up("--expect-no-changes")
-    assert edges_of_workers() == edges, "Pulumi writes the whole state for each resource whose edges change"
+    assert dependencies_of_workers() == dependencies, "Pulumi writes the whole state for each one that changes"
     cluster.edit(nodes=dict(reversed(cluster.values["nodes"].items())))
     cluster.preview("--expect-no-changes")
     cluster.up("--expect-no-changes")

@@ -68,7 +68,7 @@ def test_up_killed_while_etcd_counts_on_the_joining_control_plane_finishes_when_
 def test_a_control_plane_whose_etcd_reaches_no_peer_is_taken_out_again(cluster):
     cluster.add("cp3")
     # Connections open and then carry nothing, so preflight passes and only etcd finds out. Closing cp3's own port
-    # would not do: a new member dials its peers, and catches up over those connections.
+    # would not do: a new member connects to its peers, and catches up over those connections.
     black_hole = "OUTPUT -p tcp --dport 2380 ! --syn -j DROP"
     cluster.on("cp3", f"iptables -A {black_hole}")
     cluster.edit(timeouts={"kubeadm": 20})
@@ -88,7 +88,7 @@ def test_a_join_that_goes_on_without_pulumi_is_waited_for_and_balancers_learn_of
     before = cluster.connections()
     kill_up_when(cluster, "cp3", "test -e /etc/kubernetes/manifests/kube-apiserver.yaml")
     assert "cp3: running kubeadm" not in cluster.up().output
-    assert cluster.dialled_since(before) == {"cp1", "cp3"}
+    assert cluster.connected_since(before) == {"cp1", "cp3"}
     cluster.assert_works()
     in_use = (
         "journalctl -u slipway-balancer | grep -c Reloaded || true; grep -c 10.213.0.1[123]: /etc/slipway/balancer/20-*"
@@ -107,7 +107,7 @@ def test_up_killed_after_a_worker_has_registered_finishes_when_run_again(cluster
     kill_up_when(cluster, "w2", registered, KILL_THE_STEP)
     wait_for("w2 to be Ready", lambda: "w2" in cluster.ready_nodes())
     assert "w2: resuming an unfinished join" in cluster.up().output
-    assert cluster.dialled_since(before) == {"cp1", "w2"}
+    assert cluster.connected_since(before) == {"cp1", "w2"}
     cluster.assert_works()
     cluster.serve("web", "w2")
     cluster.run_pod("client", node="w1")

@@ -107,7 +107,7 @@ def test_a_machine_that_is_replaced_joins_again(cluster):
     cluster.assert_works()
 
 
-def test_destroy_dials_no_machine_that_goes_too(cluster):
+def test_destroy_connects_to_no_machine_that_goes_too(cluster):
     cluster.lab.host("w1").stop()
     cluster.destroy()
     assert not cluster.lab.host("cp1").folder.exists()

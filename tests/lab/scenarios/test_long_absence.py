@@ -59,4 +59,4 @@ def test_the_only_control_plane_is_repaired_although_its_api_server_cannot_start
     assert cluster.up().changes == {"kubelet-renewal": "update"}
     before = cluster.connections()
     cluster.assert_works()
-    assert "w1" not in cluster.dialled_since(before)
+    assert "w1" not in cluster.connected_since(before)

@@ -43,7 +43,7 @@ def test_a_worker_is_added_while_another_is_down_and_an_offline_one_catches_up(c
     cluster.add("w3")
     before = cluster.connections()
     cluster.up()
-    assert cluster.dialled_since(before) == {"cp1", "w3"}
+    assert cluster.connected_since(before) == {"cp1", "w3"}
     assert "w3" in cluster.ready_nodes()
 
     cluster.edit_node("w2", offline=True)
@@ -94,11 +94,11 @@ def test_a_live_first_control_plane_and_a_worker_are_swapped_in_one_up(cluster):
     assert_nothing_is_lost(cluster)
     cluster.assert_works()
 
-    # What a newcomer was given is what a roll would give it.
+    # What a joining node was given is what a rolling update would give it.
     cluster.assert_reconcile_restarts_nothing()
 
 
-def test_a_wiped_first_control_plane_rejoins_and_founds_no_second_cluster(cluster):
+def test_a_wiped_first_control_plane_rejoins_and_bootstraps_no_second_cluster(cluster):
     cluster.edit_node("cp3", instanceId="2")
     [line] = cluster.up(ok=False).problems
     assert "nodes.cp3: has a new instanceId, and has not been wiped" in line
@@ -133,7 +133,7 @@ def test_the_survivor_of_three_control_planes_recovers_when_told_to_and_keeps_th
     cluster.edit_node("cp2", instanceId="2", lost=True)
     cluster.edit_node("cp4", lost=True)
     assert "etcd has no quorum" in cluster.up(ok=False).output
-    # That run was enough for a `destroy` that dials no dead host.
+    # That run was enough for a `destroy` that connects to no dead host.
     saved = json.loads(cluster.command("stack", "export"))["deployment"]["resources"]
     assert {each["urn"].split("/")[-2] for each in saved if "delete" in each.get("outputs", {})} == {"cp3", *workers}
 

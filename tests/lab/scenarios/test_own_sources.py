@@ -90,7 +90,7 @@ def test_every_kind_of_source_updates_in_place(cluster):
     cluster.up("--expect-no-changes")
 
 
-def test_renaming_and_handing_over_delete_nothing(cluster):
+def test_renaming_and_ceasing_to_manage_delete_nothing(cluster):
     before = live(cluster)
     publish(cluster, 2, rename="-renamed")
     assert cluster.up().changes.keys() == RECORDS
@@ -122,7 +122,7 @@ def test_a_file_on_the_node_is_checked_there(cluster):
     ):
         cluster.edit(manifests=manifests)
         assert says in cluster.up(ok=False).output
-    # Put back, the files are applied again: a failure may have left the cluster half-changed.
+    # Put back, the files are applied again: a failure may have left the cluster partly changed.
     cluster.write(values)
     assert "node-manifests" in cluster.up().changes
     assert live(cluster) == before

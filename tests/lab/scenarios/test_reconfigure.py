@@ -1,4 +1,4 @@
-"""Changes of settings, programs and drift, on three control planes and two workers. The tests build on each other."""
+"""Changes of settings, binaries and drift, on three control planes and two workers. The tests build on each other."""
 
 import json
 import subprocess
@@ -77,11 +77,11 @@ def test_every_kind_of_setting_rolls_while_the_cluster_serves(cluster):
 
 
 def test_a_change_costs_only_what_it_changes(cluster):
-    before, dialled = cluster.processes(), cluster.connections()
+    before, connections = cluster.processes(), cluster.connections()
     cluster.edit_node("w2")
     cluster.edit(apiEndpoint={})
     cluster.up()
-    assert "w1" not in cluster.dialled_since(dialled)
+    assert "w1" not in cluster.connected_since(connections)
     assert cluster.restarted_since(before) == {"w2": {"kubelet"}}
     assert live_kubelet(cluster, "w2")["maxPods"] == 60
     gone = ("get", "--raw=/readyz", "--tls-server-name=api.example.org")
@@ -96,7 +96,7 @@ def test_a_change_costs_only_what_it_changes(cluster):
         ("kubeProxy", {"config": {"oomScoreAdj": 5000}}, "kube-proxy did not come up with the new settings"),
     ],
 )
-def test_a_setting_that_breaks_the_first_control_plane_is_put_back_and_stops_the_run(cluster, key, broken, says):
+def test_a_setting_that_breaks_the_first_control_plane_is_rolled_back_and_stops_the_run(cluster, key, broken, says):
     good, before = cluster.values, cluster.processes()
     cluster.edit(**{key: good[key] | broken})
     output = cluster.up(ok=False).output
@@ -120,7 +120,7 @@ def test_a_new_ssh_key_restarts_nothing(cluster, tmp_path):
     assert cluster.restarted_since(before) == {}
 
 
-def test_status_finds_drift_and_changes_nothing_and_reconcile_mends_it(cluster):
+def test_status_finds_drift_and_changes_nothing_and_reconcile_repairs_it(cluster):
     table = cluster.slipway("status").stdout.splitlines()
     assert [line.split()[:4] for line in table[4:]] == [[name, "worker", "1.33.4", "Ready"] for name in WORKERS]
     cluster.on("cp2", "sed -i 's/--profiling=false/--profiling=true/' /etc/kubernetes/manifests/kube-scheduler.yaml")
@@ -153,7 +153,7 @@ def test_status_finds_drift_and_changes_nothing_and_reconcile_mends_it(cluster):
     cluster.slipway("status")
 
 
-def test_containerd_and_runc_roll_alone_and_a_budget_stops_the_roll_until_it_is_loosened(cluster):
+def test_containerd_and_runc_roll_alone_and_a_budget_stops_the_update_until_it_is_loosened(cluster):
     def runtimes():
         return {n["metadata"]["name"]: n["status"]["nodeInfo"]["containerRuntimeVersion"] for n in cluster.get("nodes")}
 

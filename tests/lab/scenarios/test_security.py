@@ -149,7 +149,7 @@ def test_a_rotation_that_is_killed_is_finished_and_a_later_control_plane_gets_it
     cluster.remove("cp3")
     cluster.kill_up_when("cp1", f"! grep -m 1 secretbox {KEYS} | grep -q {old_key}")
     cluster.unlock()
-    # It is owed, although its edit is undone.
+    # It is pending, although its edit is undone.
     secure(cluster, encryptionKey=0)
     assert "cp2/encryption-drop" in cluster.up().changes
     cluster.add("cp3")
@@ -161,7 +161,7 @@ def test_a_rotation_that_is_killed_is_finished_and_a_later_control_plane_gets_it
     cluster.assert_works()
 
 
-def test_a_first_member_that_loses_its_data_founds_no_second_cluster(cluster):
+def test_a_first_member_that_loses_its_data_bootstraps_no_second_cluster(cluster):
     stop = "crictl stop $(crictl ps -q --name '^(etcd|kube-apiserver)$')"
     cluster.on("cp1", f"systemctl stop kubelet; {stop}; mv /var/lib/etcd/member /root/; systemctl start kubelet")
     last_words = "crictl logs $(crictl ps -aq --name '^etcd$' | head -n 1) 2>&1 || true"

@@ -8,6 +8,8 @@ from tests.lab.tools.images import BUSYBOX
 
 pytestmark = pytest.mark.slow
 NODES = ("cp1", "w1", "w2")
+FLAGS = {"enable-admission-plugins": "LimitPodHardAntiAffinityTopology"}
+OIDC = {"issuerUrl": "https://127.0.0.1:1", "clientId": "kubernetes", "groupsClaim": "groups"}
 RUNTIME = '[plugins."io.containerd.cri.v1.runtime".containerd.runtimes.gpu]\nruntime_type = "io.containerd.runc.v2"'
 # A pod is Ready if /run/broken did not exist on its node when it started.
 APP = f"""
@@ -35,7 +37,7 @@ spec:
 def cluster(new_cluster):
     # Nothing goes through this proxy, as the mirror is exempt.
     proxy = {"http": "http://10.213.0.1:9", "noProxy": ["10.213.0.1"], "username": "web"}
-    cluster = new_cluster(*NODES, proxy=proxy, maxUnavailable=2)
+    cluster = new_cluster("cp1", "w1", apiServer={"extraArgs": FLAGS}, proxy=proxy, maxUnavailable=2)
     cluster.set_secret("proxyPassword", "first-s3same")
     cluster.up()
     return cluster
@@ -43,6 +45,28 @@ def cluster(new_cluster):
 
 def urn_of(step):
     return f"**::cluster/{step}"
+
+
+def status_of(cluster, path):
+    return cluster.on("cp1", f"curl -sk -o /dev/null -w '%{{http_code}}' https://127.0.0.1:7443{path}")
+
+
+def test_anonymous_requests_are_restricted_and_a_worker_joins(cluster):
+    """This follows the remedy that preview names for `anonymous-auth=false`."""
+    assert status_of(cluster, "/version") == "200"
+    assert "Topology,NodeRestriction" in cluster.on("cp1", "cat /etc/kubernetes/manifests/kube-apiserver.yaml")
+
+    cluster.edit(apiServer={"extraArgs": FLAGS | {"anonymous-auth": "false"}})
+    [line] = cluster.preview(ok=False).problems
+    assert "set security.restrictAnonymous: true" in line
+
+    cluster.edit(apiServer={"extraArgs": FLAGS}, security={"restrictAnonymous": True, "oidc": OIDC})
+    cluster.up()
+    assert [status_of(cluster, path) for path in ("/version", "/api", "/readyz")] == ["401", "401", "200"]
+
+    cluster.add("w2")
+    cluster.up()
+    cluster.assert_works()
 
 
 def test_a_missing_file_and_an_edit_made_by_hand_are_refused_before_anything_restarts(cluster):
@@ -109,7 +133,7 @@ def test_no_pod_is_evicted_that_could_not_come_back_and_the_update_waits_until_i
     assert "slipway/workloads" not in cluster.kubectl("get", "nodes", "-oyaml")
 
 
-def test_an_update_that_was_put_back_is_no_edit_made_by_hand(cluster):
+def test_an_update_that_was_rolled_back_is_no_edit_made_by_hand(cluster):
     # containerd's part succeeds, and the kubelet's is put back.
     cluster.on("w2", "mkdir /etc/containerd/conf.d; echo 'version = 3' >/etc/containerd/conf.d/empty.toml")
     cluster.edit_node("w2", kubelet={"config": {"maxPods": -1}})

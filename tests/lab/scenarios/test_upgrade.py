@@ -26,7 +26,7 @@ def kubelets(cluster):
     return {node["metadata"]["name"]: node["status"]["nodeInfo"]["kubeletVersion"][1:] for node in cluster.get("nodes")}
 
 
-def test_an_upgrade_that_fails_in_staging_can_be_taken_back(cluster):
+def test_an_upgrade_that_fails_in_staging_can_be_reverted(cluster):
     before, good = cluster.processes(), cluster.values
     wrong = {
         name: {"sha256": dict.fromkeys(("amd64", "arm64"), "f" * 64)} for name in ("kubeadm", "kubelet", "kubectl")
@@ -38,7 +38,7 @@ def test_an_upgrade_that_fails_in_staging_can_be_taken_back(cluster):
     assert cluster.restarted_since(before) == {}
 
 
-def test_an_upgrade_that_is_killed_half_way_finishes_while_the_cluster_serves(cluster):
+def test_an_upgrade_that_is_killed_midway_finishes_while_the_cluster_serves(cluster):
     cluster.edit(kubernetesVersion=NEW)
     planned = cluster.preview().changes
     assert {f"{name}/{step}" for name in NODES for step in ("prepare", "drain", "roll", "uncordon")} < planned.keys()
@@ -66,7 +66,9 @@ def test_an_upgrade_that_is_killed_half_way_finishes_while_the_cluster_serves(cl
     assert not [image for image in images if OLD in image or "etcd:3.5" in image]
     assert cluster.get("deployment/coredns", "-n", "kube-system")["spec"]["revisionHistoryLimit"] == 3
     assert cluster.outputs()["kubernetesVersion"] == NEW
-    assert all("upgrading etcd from 3.5.21 to 3.5.32" in cluster.on(n, "cat /var/log/slipway/etcd-*") for n in NODES[:3])
+    assert all(
+        "upgrading etcd from 3.5.21 to 3.5.32" in cluster.on(n, "cat /var/log/slipway/etcd-*") for n in NODES[:3]
+    )
     assert f"kubernetesVersion={OLD}" in cluster.on("cp1", "tar -xzOf /var/backups/slipway/upgrade-* info")
     assert_nothing_is_lost(cluster)
     cluster.assert_works()
@@ -87,7 +89,7 @@ def test_a_dead_first_control_plane_is_replaced_in_one_up(cluster):
         done = cluster.up().changes
     assert done == planned
     assert {name for name in done if name.startswith("kube-")} == {"kube-system/slipway-control-planes"}
-    assert cluster.dialled_since(before) - {"w1"} == {"cp2", "cp4"}
+    assert cluster.connected_since(before) - {"w1"} == {"cp2", "cp4"}
     assert cluster.outputs()["apiEndpoint"] == "https://10.213.0.12:6443"
     assert cluster.get("daemonset/kube-router", "-n", "kube-system")["metadata"]["uid"] == router
 
