@@ -57,7 +57,7 @@ class Hub:
             f"link add {name}-inner type veth peer name eth1 address {mac} netns {host.name}",
             f"link set {name}-inner master inner up",
         )
-        # Nothing answers there, but Services need some route to be dialled by.
+        # Nothing answers there, but Services need some route to be reached by.
         route = "route add default via fd00:214::1 dev eth1"
         host.ip(f"address add {ipv4}/24 dev eth1", f"address add {ipv6}/64 dev eth1 nodad", "link set eth1 up", route)
 

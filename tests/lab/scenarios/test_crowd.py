@@ -16,7 +16,7 @@ def cluster(new_cluster):
     cluster = new_cluster("cp1", "cp2", "cp3", *WORKERS, hosts={BASTION: {}})
     cluster.edit(ssh=cluster.values["ssh"] | {"bastion": {"address": address_of(BASTION)}})
     for name in WORKERS:
-        # A knock that is turned away would then pass for a changed key.
+        # A host key scan that is turned away would then pass for a changed key.
         cluster.edit_node(name, ssh={"hostKey": cluster.on(name, "cat /etc/ssh/ssh_host_ed25519_key.pub")})
     cluster.on(BASTION, CROWDED)
     return cluster
@@ -31,9 +31,9 @@ def test_all_join_in_one_run_that_leaves_no_login_open(cluster):
     assert "MaxStartups" in cluster.on(BASTION, "cat /var/log/sshd.log"), "the bastion turned nobody away"
     for name in (BASTION, "cp1"):
         wait_for(f"the logins on {name} to end", lambda name=name: open_logins(cluster, name) == 0, 20)
-    dialled = cluster.connections() | {BASTION: cluster.lab.host(BASTION).connections()}
-    print(f"Twelve nodes, {run.seconds:.0f} s; connections: {dialled}")
-    assert dialled["cp1"] < 20, "the first control plane is dialled for each join"
+    connections = cluster.connections() | {BASTION: cluster.lab.host(BASTION).connections()}
+    print(f"Twelve nodes, {run.seconds:.0f} s; connections: {connections}")
+    assert connections["cp1"] < 20, "the first control plane gets a connection for each join"
     nodes = cluster.on("cp1", "kubectl --kubeconfig /etc/kubernetes/admin.conf get nodes --no-headers")
     assert [line.split()[1] for line in nodes.splitlines()] == ["Ready"] * 12
     cluster.up("--expect-no-changes")

@@ -1,7 +1,7 @@
 """One cluster on hosts that are not clean, in a network that is not open. The tests build on each other.
 
 cp1 is shaped like Flatcar. w1 has Debian's containerd, firewalld, fish and a sudo password. w2 has tcsh, takes only a
-password, and is dialled directly. The cluster is dual stack, on second NICs that only the bastion reaches. Its files
+password, and is reached directly. The cluster is dual stack, on second NICs that only the bastion reaches. Its files
 and images come over TLS from a private CA, through a proxy, and both the proxy and the registry want a password.
 """
 
