@@ -57,7 +57,10 @@ def laughs():
     ("content", "says"),
     [
         (f"{HEAD}---\n{HEAD}spec:\n  a: 1\n b: 2\n", "f.yaml, line 10: is not valid YAML"),
-        (f"{HEAD}spec:\n\tx: 1\n", "f.yaml, line 5: is not valid YAML"),
+        (f"{HEAD}spec:\n\tx: 1\n", "f.yaml, line 5: is not valid YAML.*not tabs"),
+        (HEAD.replace(": ", ":\N{NO-BREAK SPACE}", 1), "line 2: is not valid YAML.*no-break space"),
+        (HEAD.replace("Thing", "Thing."), "line 1: the object's kind is malformed"),
+        (HEAD.replace("/v1", "/v1/"), "line 1: the object's apiVersion is malformed"),
         ('{"kind": "A",\n"b": [}', "f.yaml, line 2: is not valid YAML"),
         (f"{HEAD}a: \0", "f.yaml, line 4: has a control character"),
         (f"{HEAD}a: *missing", "line 4: uses an alias"),

@@ -43,10 +43,20 @@ def _yaml_documents(text: str, name: str, is_editable: bool) -> list[Document]:
         return [Document(value, place) for value, place in KubectlLoader(text, name, is_editable).documents()]
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ReadError(f"{name}, line {line}: is not valid YAML ({error.problem}). Fix that line.") from None
+        remedy = _remedy_for(text.split("\n")[max(line - 2, 0) : line])
+        raise ReadError(f"{name}, line {line}: is not valid YAML ({error.problem}). {remedy}") from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise ReadError(f"{name}, line {line}: has a control character. Remove it.") from None
+
+
+def _remedy_for(last_lines: list[str]) -> str:
+    """Names the causes that an editor does not show. The parser may stop one line after the fault."""
+    if any(re.match(r" *\t", line) for line in last_lines):
+        return "Indent with spaces, not tabs."
+    if any("\N{NO-BREAK SPACE}" in line for line in last_lines):
+        return "Replace the no-break space in this line or the one above with a plain space."
+    return "Fix that line."
 
 
 def _json_documents(text: str, name: str) -> list[Document]:

@@ -1,6 +1,7 @@
 """Kubernetes objects from documents, files and directories."""
 
 import os
+import re
 import socket
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +12,11 @@ from .documents import MAX_BYTES, read_documents
 from .secrets import check_secret
 
 _SUFFIXES = (".yaml", ".yml", ".json")
+#: These two fields become part of a resource's type, so a malformed one would fail later and with no place named.
+_FORMS = {
+    "apiVersion": (r"([-a-z0-9.]+/)?[-a-z0-9]+", "v1 or apps/v1"),
+    "kind": (r"[A-Za-z][-A-Za-z0-9]*", "ConfigMap"),
+}
 
 
 def read_objects(content: bytes, name: str, is_editable: bool = True) -> list[dict[str, Any]]:
@@ -94,6 +100,9 @@ def _flatten(value: Any, place: str) -> Iterator[dict[str, Any]]:
         if not isinstance(text, str) or not text:
             remedy = "Add it." if text in (None, "") else "Put it in quotes."
             raise ReadError(f"{place}: the object has no string for {key}. {remedy}")
+    for key, (pattern, example) in _FORMS.items():
+        if not re.fullmatch(pattern, value[key]):
+            raise ReadError(f"{place}: the object's {key} is malformed. Write it like {example}.")
     for key in ("labels", "annotations"):
         texts = metadata.get(key) or {}
         if not isinstance(texts, dict) or not all(isinstance(text, str | None) for text in texts.values()):
