@@ -17,7 +17,9 @@ _Command = TypeVar("_Command", LocalCommand, RemoteCommand)
 #: A step that has done its one job keeps the inputs that it did it with, so nothing can make it run again.
 _SETTLED = ["connection", "create", "stdin"]
 #: For a command that keeps its saved connection. The SDK insists on one.
-_NOWHERE = remote.ConnectionArgs(host="unused.invalid")
+_NOWHERE = remote.ConnectionArgs(host="this-step-cannot-be-replaced.invalid", dial_error_limit=1)
+#: `pulumi up --replace` disregards `ignore_changes`. This script then fails, so the state keeps the step's report.
+REFUSE_REPLACEMENT = "echo 'This step cannot be replaced. Run pulumi up with no --replace.' >&2; exit 1"
 
 
 @dataclass(frozen=True, repr=False)
@@ -103,9 +105,9 @@ class Commands:
             if saved and step not in self.made:
                 options = pulumi.ResourceOptions(parent=self.parent, ignore_changes=["*"])
                 if saved.is_remote:
-                    self._make(RemoteCommand, step, connection=_NOWHERE, opts=options)
+                    self._make(RemoteCommand, step, connection=_NOWHERE, create=REFUSE_REPLACEMENT, opts=options)
                 else:
-                    self._make(LocalCommand, step, opts=options)
+                    self._make(LocalCommand, step, create=REFUSE_REPLACEMENT, opts=options)
 
     def here(
         self, step: str, stdin: pulumi.Input[str], run: str = RUN_STDIN, after: After = (), *, settled: bool = False

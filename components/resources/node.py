@@ -14,7 +14,7 @@ from ..plan.steps import Plan
 from ..plan.upkeep import Upkeep
 from . import shelf
 from .attempts import AttemptRecord
-from .commands import After, Commands
+from .commands import REFUSE_REPLACEMENT, After, Commands
 from .login import key_of, log_in, pin_host_key
 
 _TYPE = "slipway:index:Node"
@@ -128,7 +128,7 @@ class Node(pulumi.ComponentResource):
 
     def stay(self, after: After) -> None:
         """For a member, whose init or join is done for good."""
-        self._run_kubeadm("", after)
+        self._run_kubeadm(REFUSE_REPLACEMENT, after)
 
     def keep_up(self, upkeep: Upkeep, attempts: AttemptRecord, after: After = ()) -> pulumi.Resource:
         after = [self.preparation, self.kubeadm, *after]
