@@ -8,17 +8,19 @@ from ..objects.edits import change, environment, find, pod_of, restart_on_change
 
 def objects(config: ClusterConfig, addon: Calico) -> list[Manifest]:
     found = upstream.objects(config, addon)
-    settings, daemon_set = find(found, "ConfigMap", "calico-config"), find(found, "DaemonSet", "calico-node")
+    settings = find(found, "ConfigMap", "calico-config")
+    daemon_set = find(found, "DaemonSet", "calico-node")
     uses_bgp = addon.encapsulation != "vxlan"
     change(settings, {"data": {"calico_backend": "bird" if uses_bgp else "vxlan", "veth_mtu": str(addon.mtu or 0)}})
-    subnets, vxlan = config.network.pod_subnets, "Always" if addon.encapsulation == "vxlan" else "Never"
+    subnets = config.network.pod_subnets
+    vxlan = "Always" if addon.encapsulation == "vxlan" else "Never"
     variables = {
         "CLUSTER_TYPE": "k8s,bgp" if uses_bgp else "k8s",
         "CALICO_IPV4POOL_CIDR": str(subnets.get(4, "")),
         "CALICO_IPV4POOL_BLOCK_SIZE": str(max(26, config.network.node_prefix)),
         "CALICO_IPV4POOL_IPIP": "Always" if addon.encapsulation == "ipip" else "Never",
         "CALICO_IPV4POOL_VXLAN": vxlan,
-        # The node's `ip`, and not that of whichever interface comes first.
+        # Calico uses the node's `ip`, and not that of whichever interface comes first.
         "IP_AUTODETECTION_METHOD": "kubernetes-internal-ip",
     }
     if 6 in subnets:
@@ -30,8 +32,9 @@ def objects(config: ClusterConfig, addon: Calico) -> list[Manifest]:
             "CALICO_IPV6POOL_BLOCK_SIZE": str(max(122, config.network.node_prefix_v6)),
             "CALICO_IPV6POOL_VXLAN": vxlan,
             "CALICO_IPV6POOL_NAT_OUTGOING": str(subnets[6].is_private).lower(),
-            **({} if 4 in subnets else {"IP": "none", "CALICO_ROUTER_ID": "hash"}),
         }
+        if 4 not in subnets:
+            variables |= {"IP": "none", "CALICO_ROUTER_ID": "hash"}
         ipam = f'"type": "calico-ipam", "assign_ipv4": "{str(4 in subnets).lower()}", "assign_ipv6": "true"'
         data = settings["data"]
         data["cni_network_config"] = data["cni_network_config"].replace('"type": "calico-ipam"', ipam)

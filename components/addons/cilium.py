@@ -1,5 +1,7 @@
 """Cilium, from its Helm chart."""
 
+from typing import Any
+
 from ..config import ClusterConfig
 from ..config.addons import Cilium
 from ..objects import Manifest, charts, upstream
@@ -9,13 +11,13 @@ from ..plan.documents import merged, to_yaml
 
 
 def objects(config: ClusterConfig, addon: Cilium) -> list[Manifest]:
-    (host, port), subnets = endpoint.for_nodes(config), config.network.pod_subnets
-    values = {
-        # Each node's part of podSubnet, as Kubernetes hands it out.
+    host, port = endpoint.for_nodes(config)
+    subnets = config.network.pod_subnets
+    values: dict[str, Any] = {
+        # Cilium uses the part of podSubnet that Kubernetes gives each node.
         "ipam": {"mode": "kubernetes"},
         **{f"ipv{version}": {"enabled": version in subnets} for version in (4, 6)},
         **{f"ipv{version}NativeRoutingCIDR": str(subnet) for version, subnet in subnets.items()},
-        **({} if 4 in subnets else {"underlayProtocol": "ipv6"}),
         "k8sServiceHost": host,
         "k8sServicePort": port,
         "kubeProxyReplacement": addon.kube_proxy_replacement,
@@ -26,8 +28,11 @@ def objects(config: ClusterConfig, addon: Cilium) -> list[Manifest]:
         "envoy": {"rollOutPods": True},
         "operator": {"rollOutPods": True, "replicas": min(2, len(config.nodes))},
     }
+    if 4 not in subnets:
+        values["underlayProtocol"] = "ipv6"
     [content] = upstream.files(config, addon).values()
-    chart, text = helm.as_file(content, "cilium.tgz"), to_yaml(merged(values, addon.values))
+    chart = helm.as_file(content, "cilium.tgz")
+    text = to_yaml(merged(values, addon.values))
     has_prometheus = config.addons.prometheus_crds and config.addons.prometheus_crds.enabled
     api_versions = ["monitoring.coreos.com/v1"] if has_prometheus else []
     template = helm.Template(chart, "cilium", "kube-system", text, config.kubernetes_version, api_versions)

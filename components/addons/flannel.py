@@ -10,12 +10,15 @@ from ..objects.edits import find, pod_of, restart_on_change
 
 def objects(config: ClusterConfig, addon: Flannel) -> list[Manifest]:
     found = upstream.objects(config, addon)
-    settings, daemon_set = find(found, "ConfigMap", "kube-flannel-cfg"), find(found, "DaemonSet", "kube-flannel-ds")
-    network, subnets = json.loads(settings["data"]["net-conf.json"]), config.network.pod_subnets
+    settings = find(found, "ConfigMap", "kube-flannel-cfg")
+    daemon_set = find(found, "DaemonSet", "kube-flannel-ds")
+    network = json.loads(settings["data"]["net-conf.json"])
+    subnets = config.network.pod_subnets
     if 4 in subnets:
         network["Network"] = str(subnets[4])
     else:
-        network = {key: value for key, value in network.items() if key != "Network"} | {"EnableIPv4": False}
+        network.pop("Network", None)
+        network["EnableIPv4"] = False
     if 6 in subnets:
         network |= {"EnableIPv6": True, "IPv6Network": str(subnets[6])}
     settings["data"]["net-conf.json"] = json.dumps(network, indent=2)

@@ -19,14 +19,14 @@ _CNI_CONFIG = {
             "type": "bridge",
             "bridge": "kube-bridge",
             "isDefaultGateway": True,
-            # So that a pod can reach itself through its Service.
+            # This lets a pod reach itself through its Service.
             "hairpinMode": True,
             "ipam": {"type": "host-local"},
         },
         {"type": "portmap", "capabilities": {"portMappings": True}},
     ],
 }
-# Only if it is absent: kube-router writes the node's subnet into it.
+# An existing file is kept, because kube-router writes the node's subnet into it.
 _WRITE_CNI_FILE = '[ -e "$1" ] || { printf %s "$2" >"$1.new" && mv "$1.new" "$1"; }'
 _HOST_PATHS = {
     "cni": ("/etc/cni/net.d", "DirectoryOrCreate"),
@@ -60,14 +60,23 @@ def objects(config: ClusterConfig, addon: KubeRouter) -> list[Manifest]:
     ]
 
 
+def _arguments(config: ClusterConfig) -> list[str]:
+    arguments = ["--run-router=true", "--run-firewall=true", "--run-service-proxy=false", "--bgp-graceful-restart=true"]
+    arguments += [f"--service-cluster-ip-range={subnet}" for subnet in config.network.service_subnets.values()]
+    if 6 in config.network.pod_subnets:
+        arguments.append("--enable-ipv6=true")
+    if 4 not in config.network.pod_subnets:
+        # Without an IPv4 address, BGP has nothing to take for a router's id.
+        arguments += ["--enable-ipv4=false", "--router-id=generate"]
+    return arguments
+
+
 def _pod(config: ClusterConfig, image: str) -> Manifest:
     mounts = [{"name": name, "mountPath": path} for name, (path, _) in _HOST_PATHS.items() if name != "modules"]
-    (host, port), families = endpoint.for_nodes(config), config.network.pod_subnets
-    # Without an IPv4 address, BGP has nothing to take for a router's id.
-    of_ipv6 = ["--enable-ipv6=true", *([] if 4 in families else ["--enable-ipv4=false", "--router-id=generate"])]
+    host, port = endpoint.for_nodes(config)
     variables = {
         "KUBE_ROUTER_CNI_CONF_FILE": _CNI_FILE,
-        # Not through the `kubernetes` Service, which needs kube-proxy and is slow to drop a dead server.
+        # These bypass the `kubernetes` Service, which needs kube-proxy and is slow to drop a dead server.
         "KUBERNETES_SERVICE_HOST": host,
         "KUBERNETES_SERVICE_PORT": str(port),
     }
@@ -75,14 +84,7 @@ def _pod(config: ClusterConfig, image: str) -> Manifest:
     router = {
         "name": _NAME,
         "image": image,
-        "args": [
-            "--run-router=true",
-            "--run-firewall=true",
-            "--run-service-proxy=false",
-            "--bgp-graceful-restart=true",
-            *(f"--service-cluster-ip-range={subnet}" for subnet in config.network.service_subnets.values()),
-            *(of_ipv6 if 6 in families else []),
-        ],
+        "args": _arguments(config),
         "env": [
             {"name": "NODE_NAME", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}},
             *environment(variables),

@@ -8,7 +8,9 @@ from ..objects.edits import find, pod_of
 
 def objects(config: ClusterConfig, addon: MetricsServer) -> list[Manifest]:
     found = upstream.objects(config, addon)
-    can_verify = config.signs_kubelets or config.kubelet.config.get("serverTLSBootstrap") is True
-    if not (can_verify if addon.verify_kubelets is None else addon.verify_kubelets):
+    verifies = addon.verify_kubelets
+    if verifies is None:
+        verifies = config.signs_kubelets or config.kubelet.config.get("serverTLSBootstrap") is True
+    if not verifies:
         pod_of(find(found, "Deployment", "metrics-server"))["containers"][0]["args"].append("--kubelet-insecure-tls")
     return found

@@ -1,7 +1,7 @@
-"""Takes back a Helm release without changing its objects.
+"""Adopts a Helm release without changing its objects.
 
 The provider upgrades a release that it has imported. That would run the chart's hooks and render its generated
-passwords anew. So if the cluster has the wanted chart and values already, a post-renderer gives Helm the installed
+passwords again. So if the cluster has the wanted chart and values already, a post-renderer gives Helm the installed
 objects in place of the rendered ones.
 """
 
@@ -17,9 +17,9 @@ from . import Manifest
 from .reading.documents import read_documents
 from .releases import comparable
 
-#: Inside the project, so that the state has the same path for every operator.
+#: The scripts are in the project, so that the state has the same path for every operator.
 _SCRIPTS = Path(".slipway", "releases")
-#: It uses the file once. After that it changes nothing.
+#: The script prints the file once and deletes it. After that, it passes Helm's output through.
 _SCRIPT = """#!/bin/sh
 file={file}
 if [ -e "$file" ]; then cat >/dev/null && cat "$file" && rm "$file"; else cat; fi
@@ -27,11 +27,11 @@ if [ -e "$file" ]; then cat >/dev/null && cat "$file" && rm "$file"; else cat; f
 
 
 class AdoptionError(Exception):
-    """Shown as its message alone."""
+    """Pulumi shows this error's message, with no traceback."""
 
 
 def installed_manifest(release: Manifest, kubeconfig: str) -> bytes | None:
-    """Of the last deployed revision. None if there is none, or it has another chart or other values."""
+    """Returns the last deployed revision's manifest, or None unless that has the wanted chart and values."""
     with tempfile.NamedTemporaryFile("w") as file:
         file.write(kubeconfig)
         file.flush()
@@ -61,14 +61,15 @@ def post_renderer(release: Manifest, manifest: bytes | None = None) -> dict[str,
         script.chmod(0o755)
     except OSError as error:
         raise AdoptionError(f"{script} cannot be written ({error.strerror}). Make the project writable.") from None
-    # Despite its name, the second turns off all hooks of an upgrade.
+    # Despite its name, disableCRDHooks turns off all hooks of an upgrade.
     return {"postrender": f"./{script.as_posix()}", "disableCRDHooks": True}
 
 
 def _has_the_chart(revision: dict[str, Any], release: Manifest) -> bool:
     chart = read_documents(_helm("show", "chart", release["chart"]), "Chart.yaml")[0].value
     # Only Slipway's own descriptions have the checksum of a chart's files. Any mark follows it.
-    installed, wanted = (each.get("description", "").split()[:2] for each in (revision, release))
+    installed = revision.get("description", "").split()[:2]
+    wanted = release.get("description", "").split()[:2]
     is_edited = installed[:1] == wanted[:1] == ["Chart"] and installed != wanted
     return revision["chart"] == f"{chart['name']}-{chart['version']}" and not is_edited
 

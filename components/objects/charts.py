@@ -9,7 +9,7 @@ from ..config import ClusterConfig
 from ..config.own_sources import Chart
 from ..plan.documents import merged, to_yaml
 from ..plan.history import digest
-from . import Manifest, secrecy
+from . import Manifest
 from .identity import Identity, annotations_of
 from .reading import ReadError, helm
 from .reading.documents import read_documents
@@ -42,7 +42,7 @@ def values_of(entry: Chart) -> dict[str, Any]:
 
 
 def checksum_of(chart: Path) -> str:
-    """Of a .tgz, or of the files in a directory. Hidden ones are left out, as they differ between operators."""
+    """`chart` is a .tgz or a directory. Hidden files are left out, because they differ between operators."""
     if not chart.is_dir():
         return digest([sha256_of(read_file(chart))])
     names = (file.relative_to(chart) for file in chart.rglob("*") if file.is_file())
@@ -50,31 +50,24 @@ def checksum_of(chart: Path) -> str:
     return digest(f"{name} {sha256_of(read_file(chart / name))}" for name in visible)
 
 
-def render(template: helm.Template, *flags: str) -> list[Manifest]:
-    """Helm's errors may quote a value."""
-    try:
-        return template.render(*flags)
-    except ReadError as error:
-        values = [document.value for document in read_documents(template.values.encode(), "the values")]
-        raise ReadError(secrecy.redacted(str(error), secrecy.strings_of(values))) from None
-
-
 def without_hooks(objects: list[Manifest]) -> list[Manifest]:
     return [each for each in objects if _HOOK not in annotations_of(each)]
 
 
 def as_objects(template: helm.Template, remedy: str) -> list[Manifest]:
-    """Refuses a chart that only works as a release."""
-    rendered = render(template, "--include-crds")
+    """Renders the chart. A chart that works only as a Helm release is refused."""
+    rendered = template.render("--include-crds")
     for each in rendered:
-        if hooks := _NEEDED_HOOKS & set(annotations_of(each).get(_HOOK, "").replace(" ", "").split(",")):
+        hooks = _NEEDED_HOOKS.intersection(annotations_of(each).get(_HOOK, "").replace(" ", "").split(","))
+        if hooks:
             raise ReadError(f"{Identity.of(each)} is a {min(hooks)} hook, which only Helm can run. {remedy}")
     objects = without_hooks(rendered)
     # Output that has been seen twice is stable, and need not be rendered a second time in each run.
     seen_twice = cache_directory() / "stable" / sha256_of(json.dumps(objects, sort_keys=True).encode())
     if not seen_twice.exists():
         again = without_hooks(template.render_again("--include-crds"))
-        if unstable := [str(Identity.of(each)) for each in objects if each not in again]:
+        unstable = [str(Identity.of(each)) for each in objects if each not in again]
+        if unstable:
             harm = "so each `up` would overwrite what is live, such as a generated password"
             raise ReadError(f"renders {', '.join(unstable[:5])} differently each time, {harm}. {remedy}")
         write_cache(seen_twice, b"")

@@ -19,8 +19,8 @@ from ..plan.roll import Roll
 from ..plan.steps import Plan
 from . import Manifest, releases
 from .edits import merge
-from .identity import BUDGET, CRD, KEPT_KINDS, Identity
-from .ownership import RELEASE, Ownership
+from .identity import BUDGET, CRD, KEPT_KINDS, RELEASE, Identity
+from .ownership import Ownership
 from .sources import CONTROL_PLANES
 
 STEP, ATTEMPT = "edit-objects", "edit-objects-attempt"

@@ -7,8 +7,8 @@ from typing import Any
 from ..config import Problem
 from ..config.problems import KeyPath
 from . import Manifest, gateway_bundle
-from .identity import CRD, STATEFUL_SET, Identity, annotations_of, deletes_its_claims
-from .ownership import RELEASE, Ownership
+from .identity import CRD, RELEASE, STATEFUL_SET, Identity, annotations_of, deletes_its_claims
+from .ownership import Ownership
 from .releases import comparable
 
 _START_AFRESH = "Put it back. To do it anyway: back the objects up, disable it, run `up`, and delete its CRDs."

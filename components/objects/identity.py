@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 CRD = "CustomResourceDefinition"
 BUDGET, STATEFUL_SET = "PodDisruptionBudget.policy", "StatefulSet.apps"
-#: They hold data, or deleting them deletes what does. No change of the stack file deletes one.
+RELEASE = "Release.helm.sh"
+#: These kinds hold data, or own objects that do. No change of the stack file deletes an object of these kinds.
 KEPT_KINDS = (f"{CRD}.apiextensions.k8s.io", "Namespace", "PersistentVolume", "PersistentVolumeClaim")
 _CLUSTER_SCOPED = {
     "": "Namespace Node PersistentVolume",
@@ -24,7 +25,7 @@ _CLUSTER_SCOPED = {
     "storage.k8s.io": "CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass",
 }
 CLUSTER_SCOPED = {f"{kind}.{group}".rstrip(".") for group, kinds in _CLUSTER_SCOPED.items() for kind in kinds.split()}
-#: Made by kubeadm or by Kubernetes itself. They are only ever patched, as are Nodes.
+#: kubeadm or Kubernetes creates these objects. Slipway only patches them, as it does Nodes.
 BUILT_IN = (
     *(f"Namespace//{name}" for name in ("default", "kube-system", "kube-public", "kube-node-lease")),
     *(f"ConfigMap/kube-system/{name}" for name in ("coredns", "kube-proxy", "kubeadm-config", "kubelet-config")),
@@ -39,19 +40,21 @@ BUILT_IN = (
 
 
 class Identity(NamedTuple):
-    #: With its group, as kubectl takes it: `Deployment.apps`. No version: that is only a view of the object.
+    #: The kind with its group, as kubectl takes it: `Deployment.apps`. The API version is not part of an identity.
     kind: str
-    #: Empty for `default`, so that writing it out or leaving it out names the same object.
+    #: The namespace is empty for `default`, so that writing it and leaving it out name the same object.
     namespace: str
     name: str
 
     @classmethod
     def of(cls, manifest: Mapping[str, Any]) -> "Identity":
-        group, metadata = manifest["apiVersion"].rpartition("/")[0], manifest["metadata"]
-        namespace = metadata.get("namespace") or ""
-        return cls(
-            f"{manifest['kind']}.{group}".rstrip("."), "" if namespace == "default" else namespace, metadata["name"]
-        )
+        group = manifest["apiVersion"].rpartition("/")[0]
+        metadata = manifest["metadata"]
+        return cls.named(f"{manifest['kind']}.{group}".rstrip("."), metadata.get("namespace") or "", metadata["name"])
+
+    @classmethod
+    def named(cls, kind: str, namespace: str, name: str) -> "Identity":
+        return cls(kind, "" if namespace == "default" else namespace, name)
 
     @classmethod
     def parse(cls, text: str) -> "Identity":
@@ -59,7 +62,7 @@ class Identity(NamedTuple):
 
     @property
     def text(self) -> str:
-        """As the state and the host scripts hold it."""
+        """`KIND/NAMESPACE/NAME`, the form that the state and the host scripts use."""
         return "/".join(self)
 
     @property
@@ -86,12 +89,19 @@ class Identity(NamedTuple):
         return self.text in BUILT_IN or self.kind == "Node" or (self.kind, self.name) == ("ServiceAccount", "default")
 
     @property
+    def field_manager(self) -> str:
+        """The name under which Slipway applies the object server-side."""
+        return "slipway-patch" if self.is_built_in else "slipway"
+
+    @property
     def is_rewritten_by_kubeadm(self) -> bool:
-        """In an upgrade."""
+        """Whether kubeadm overwrites the object during an upgrade."""
         return self.text in BUILT_IN and self.kind != "Namespace" and self.name != "kubernetes"
 
     def __str__(self) -> str:
-        return f"{self.short_kind} {self.namespace}{'/' if self.namespace else ''}{self.name}"
+        if self.namespace:
+            return f"{self.short_kind} {self.namespace}/{self.name}"
+        return f"{self.short_kind} {self.name}"
 
 
 def kind_defined_by(crd: Mapping[str, Any]) -> str:

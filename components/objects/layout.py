@@ -9,10 +9,11 @@ from enum import IntEnum
 from ..plan.history import SavedObject, digest
 from . import Manifest, releases
 from .edits import merge
-from .identity import CRD, Identity, annotations_of, kind_defined_by
-from .ownership import RELEASE, Claim, Ownership, helm_keeps
+from .identity import CRD, RELEASE, Identity, annotations_of, kind_defined_by
+from .ownership import Claim, Ownership, helm_keeps
 from .sources import CONTROL_PLANES, GATEWAY_API, Source
 
+RELEASE_TYPE = "kubernetes:helm.sh/v3:Release"
 _WORKLOADS = {"Deployment.apps", "DaemonSet.apps", "StatefulSet.apps", "Job.batch", "Pod", RELEASE}
 _WEBHOOKS = {f"{kind}WebhookConfiguration.admissionregistration.k8s.io" for kind in ("Mutating", "Validating")}
 _API_SERVICE = "APIService.apiregistration.k8s.io"
@@ -26,7 +27,7 @@ class Stage(IntEnum):
     DEFINITIONS = 0
     SETTINGS = 1
     WORKLOADS = 2
-    #: What needs its workloads to answer.
+    #: These objects need the source's workloads to answer.
     SERVED = 3
 
 
@@ -36,60 +37,72 @@ class Placement:
     type: str
     name: str
     inputs: Manifest
-    #: None for an object that has been handed over.
+    #: The source is None for an object that Slipway has stopped managing.
     source: Source | None
     stage: Stage = Stage.DEFINITIONS
     after: list[Identity] = field(default_factory=list)
     retain: bool = True
     #: The same object in the state, perhaps under another type or name.
     saved: SavedObject | None = None
-    #: Whether it goes in before the nodes are Ready.
+    #: Whether the object is applied before the nodes are Ready.
     is_early: bool = True
 
 
 def lay_out(ownership: Ownership, cluster: str) -> list[Placement]:
-    """Each comes after all that it waits for."""
+    """Returns the placements so that each comes after all that it waits for."""
     placements = {each: _place(each, claim, ownership, cluster) for each, claim in ownership.claims.items()}
     order = _Order(ownership, placements)
     for placement in placements.values():
         placement.stage = order.stage_of(placement)
     for placement in placements.values():
         placement.after = list(dict.fromkeys(order.needs(placement)))
-    left = dict.fromkeys(each for identities in ownership.handed_over.values() for each in identities)
-    handed_over = [Placement(each, (old := ownership.saved[each]).type, old.name, {}, None) for each in left]
     in_order = _sorted(placements)
-    for each in (each for each in in_order if each.source and each.stage is not Stage.DEFINITIONS):
-        is_wanted = ownership.claims[each.identity].source.is_needed_first and each.stage is not Stage.SERVED
-        each.is_early = is_wanted and all(placements[needed].is_early for needed in each.after)
-    return [*handed_over, *in_order]
+    for placement in in_order:
+        if placement.stage is not Stage.DEFINITIONS:
+            source = ownership.claims[placement.identity].source
+            is_wanted = source.is_needed_first and placement.stage is not Stage.SERVED
+            placement.is_early = is_wanted and all(placements[needed].is_early for needed in placement.after)
+    return [*_unmanaged(ownership), *in_order]
+
+
+def _unmanaged(ownership: Ownership) -> list[Placement]:
+    """These stay in the state as they are. Two sources may list the same object."""
+    placements = {}
+    for identities in ownership.unmanaged.values():
+        for identity in identities:
+            saved = ownership.saved[identity]
+            placements[identity] = Placement(identity, saved.type, saved.name, inputs={}, source=None)
+    return list(placements.values())
 
 
 def _place(identity: Identity, claim: Claim, ownership: Ownership, cluster: str) -> Placement:
-    name = "/".join(filter(None, (cluster, identity.namespace, identity.name)))
-    saved, manifest = ownership.saved.get(identity), claim.manifest
+    manifest = claim.manifest
     if identity.kind == RELEASE:
-        # Saved with the release itself, so no flag and no other state can have Helm uninstall it with its data.
+        resource_type = RELEASE_TYPE
+        inputs = manifest
+        # This is saved with the release itself, so no flag and no other state can have Helm uninstall its data.
         retain = releases.holds_data(identity, ownership)
-        return Placement(
-            identity, "kubernetes:helm.sh/v3:Release", name, manifest, claim.source, retain=retain, saved=saved
-        )
+    else:
+        resource_type = _resource_type(identity, manifest)
+        # The user's own annotations win, so that they can say how to wait.
+        annotations = _annotations(identity, claim) | dict(annotations_of(manifest))
+        inputs = merge(manifest, {"metadata": {"annotations": annotations}})
+        # An object that may own data is deleted by the step `remove-objects`, which checks the live cluster first.
+        retain = identity.is_kept or identity.is_built_in or identity.may_own_data or helm_keeps(manifest)
+    name = "/".join(part for part in (cluster, identity.namespace, identity.name) if part)
+    saved = ownership.saved.get(identity)
+    return Placement(identity, resource_type, name, inputs, claim.source, retain=retain, saved=saved)
+
+
+def _resource_type(identity: Identity, manifest: Manifest) -> str:
     group_version = manifest["apiVersion"] if "/" in manifest["apiVersion"] else f"core/{manifest['apiVersion']}"
-    kind = manifest["kind"] + ("Patch" if identity.is_built_in else "")
-    # The user's own annotations win, so that they can say how to wait.
-    inputs = merge(
-        manifest, {"metadata": {"annotations": _annotations(identity, claim) | dict(annotations_of(manifest))}}
-    )
-    # What may own data is deleted by the step `remove-objects`, which looks at the live cluster first.
-    retain = identity.is_kept or identity.is_built_in or identity.may_own_data or helm_keeps(manifest)
-    return Placement(
-        identity, f"kubernetes:{group_version}:{kind}", name, inputs, claim.source, retain=retain, saved=saved
-    )
+    suffix = "Patch" if identity.is_built_in else ""
+    return f"kubernetes:{group_version}:{manifest['kind']}{suffix}"
 
 
 def _annotations(identity: Identity, claim: Claim) -> dict[str, str]:
-    # The provider's own manager has a random suffix, so an object that is taken back would conflict with itself.
-    manager = "slipway-patch" if identity.is_built_in else "slipway"
-    annotations = {"pulumi.com/patchFieldManager": manager, "pulumi.com/patchForce": "true"}
+    # The provider's own manager has a random suffix, so an adopted object would conflict with itself.
+    annotations = {"pulumi.com/patchFieldManager": identity.field_manager, "pulumi.com/patchForce": "true"}
     source = claim.source
     # The `ready` step waits for the pod network, and can say what is wrong with it.
     waits = source.settings.wait and not source.is_network
@@ -99,7 +112,7 @@ def _annotations(identity: Identity, claim: Claim) -> dict[str, str]:
     elif identity.kind == _API_SERVICE and waits:
         annotations |= _wait_for("condition=Available", claim.manifest)
     elif identity.kind in _WEBHOOKS and waits and source.is_built_in:
-        # Until its controller has put this in, the API server cannot call it.
+        # The API server cannot call the webhook until its controller has set the caBundle.
         annotations |= _wait_for("jsonpath={.webhooks[0].clientConfig.caBundle}", claim.manifest)
     elif unawaited and "pulumi.com/waitFor" not in annotations_of(claim.manifest):
         annotations["pulumi.com/skipAwait"] = "true"
@@ -116,7 +129,7 @@ def _wait_for(condition: str, manifest: Manifest) -> dict[str, str]:
 
 
 class _Order:
-    """Sources go in side by side. One waits for another only where an object needs it to."""
+    """Sources are applied in parallel. One waits for another only where an object needs that."""
 
     def __init__(self, ownership: Ownership, placements: dict[Identity, Placement]) -> None:
         self._ownership, self._placements = ownership, placements
@@ -135,26 +148,29 @@ class _Order:
             return Stage.DEFINITIONS
         if identity.kind in _WORKLOADS | _WEBHOOKS:
             return Stage.WORKLOADS
-        if identity.kind == _API_SERVICE or self._is_foreign(identity.kind):
+        if identity.kind == _API_SERVICE or self._may_come_from_a_release(identity.kind):
             return Stage.SERVED
-        judge = self._judge_of(identity.kind)
-        return Stage.SERVED if judge and not self._is_before(judge, self._source_of(identity)) else Stage.SETTINGS
+        webhooks = self._webhook_source(identity.kind)
+        if webhooks and not self._is_before(webhooks, self._source_of(identity)):
+            return Stage.SERVED
+        return Stage.SETTINGS
 
     def needs(self, placement: Placement) -> Iterator[Identity]:
         identity, source = placement.identity, self._source_of(placement.identity)
         if source.key not in (GATEWAY_API, CONTROL_PLANES) and self._is_first(placement):
             yield from self._last_before(Stage.SETTINGS, GATEWAY_API)
         yield from self._last_before(placement.stage, source.key)
-        if (namespace := Identity("Namespace", "", identity.namespace)) in self._placements:
+        namespace = Identity("Namespace", "", identity.namespace)
+        if namespace in self._placements:
             yield namespace
-        in_release = (each.kind for each, claim in self._ownership.in_releases.items() if claim.source is source)
-        for kind in in_release if identity.kind == RELEASE else [identity.kind]:
+        created = self._ownership.objects_of(identity) if identity.kind == RELEASE else [identity]
+        for kind in (each.kind for each in created):
             if kind in self._crds:
                 yield self._crds[kind]
-            judge = self._judge_of(kind)
-            if judge and (placement.stage is Stage.SERVED or self._is_before(judge, source)):
-                yield from self._last_before(Stage.SERVED, judge.key)
-        if self._is_foreign(identity.kind):
+            webhooks = self._webhook_source(kind)
+            if webhooks and (placement.stage is Stage.SERVED or self._is_before(webhooks, source)):
+                yield from self._last_before(Stage.SERVED, webhooks.key)
+        if self._may_come_from_a_release(identity.kind):
             yield from self._releases
 
     def _source_of(self, identity: Identity) -> Source:
@@ -164,7 +180,7 @@ class _Order:
         return self._position[one.key] < self._position[other.key]
 
     def _is_first(self, placement: Placement) -> bool:
-        """Whether it is in its source's first stage after the definitions. Later ones wait through it."""
+        """Whether the object is in its source's first stage after the definitions. Later stages wait for that one."""
         stages = {each.stage for each in self._of_source[self._source_of(placement.identity).key]}
         return placement.stage == min(stages - {Stage.DEFINITIONS}, default=None)
 
@@ -173,15 +189,18 @@ class _Order:
         last = max((each.stage for each in earlier), default=None)
         return [each.identity for each in earlier if each.stage == last]
 
-    def _judge_of(self, kind: str) -> Source | None:
-        """The source whose webhooks must answer before an object of this kind can be made."""
-        source = self._source_of(self._crds[kind]) if kind in self._crds else None
-        if source and source.settings.wait and not source.is_network:
-            return source if any(each.identity.kind in _WEBHOOKS for each in self._of_source[source.key]) else None
-        return None
+    def _webhook_source(self, kind: str) -> Source | None:
+        """Returns the source whose webhooks must answer before an object of this kind can be created."""
+        if kind not in self._crds:
+            return None
+        source = self._source_of(self._crds[kind])
+        if source.is_network or not source.settings.wait:
+            return None
+        has_webhooks = any(each.identity.kind in _WEBHOOKS for each in self._of_source[source.key])
+        return source if has_webhooks else None
 
-    def _is_foreign(self, kind: str) -> bool:
-        """A custom resource whose CRD may come with a Helm release."""
+    def _may_come_from_a_release(self, kind: str) -> bool:
+        """Whether the kind is a custom resource whose CRD no source has, so that a Helm release may bring it."""
         return bool(self._releases) and Identity(kind, "", "").is_custom and kind not in self._crds
 
 

@@ -9,12 +9,11 @@ from ..config.addons import Addon
 from ..config.problems import dotted
 from ..plan.history import History, SavedObject
 from . import Manifest, versions
-from .edits import images_in
-from .identity import CLUSTER_SCOPED, CRD, Identity, annotations_of, deletes_its_claims, kind_defined_by
+from .identity import CLUSTER_SCOPED, CRD, RELEASE, Identity, annotations_of, deletes_its_claims, kind_defined_by
+from .images import images_in
 from .inventory import OBJECT_GROUPS, Entries, Inventory
 from .sources import Source
 
-RELEASE = "Release.helm.sh"
 #: What the API server writes itself. An exported object still has them.
 _SERVER_FIELDS = {"creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid"}
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -52,12 +51,12 @@ class Ownership:
             raise ConfigError(problems)
         self._claim_namespaces()
         #: By the key of each source that is not managed.
-        self.handed_over = {dotted(s.key): self._objects_left_to(s) for s in sources if not s.settings.managed}
+        self.unmanaged = {dotted(s.key): self._objects_left_to(s) for s in sources if not s.settings.managed}
 
     @property
     def leaving(self) -> list[Identity]:
         """What this run takes out of the state."""
-        return sorted(set(self.saved).difference(self.claims, *self.handed_over.values()))
+        return sorted(set(self.saved).difference(self.claims, *self.unmanaged.values()))
 
     @property
     def network_workloads(self) -> list[Identity]:
@@ -116,7 +115,7 @@ class Ownership:
             note(dotted(claim.source.key), "helmKeeps" if helm_keeps(claim.manifest) else "helmDeletes", identity)
             if deletes_its_claims(claim.manifest):
                 note(dotted(claim.source.key), "deletesClaims", identity)
-        for key, identities in self.handed_over.items():
+        for key, identities in self.unmanaged.items():
             entries[key] = {"handedOver": [identity.text for identity in identities]}
         for source in self.sources:
             # Of one that was never Slipway's, the version is not known.

@@ -10,12 +10,12 @@ def rule(group: str, resources: list[str], verbs: list[str], **more: list[str]) 
 
 
 def grant(name: str, subject: Manifest, rules: list[Manifest], namespace: str | None = None) -> list[Manifest]:
-    """In the namespace, or else in the whole cluster."""
+    """Returns a role and its binding: in the namespace, or else for the whole cluster."""
     kind = "Role" if namespace else "ClusterRole"
-    common = {
-        "apiVersion": f"{_GROUP}/v1",
-        "metadata": {"name": name} | ({"namespace": namespace} if namespace else {}),
-    }
+    metadata = {"name": name}
+    if namespace:
+        metadata["namespace"] = namespace
+    common = {"apiVersion": f"{_GROUP}/v1", "metadata": metadata}
     role = {"apiGroup": _GROUP, "kind": kind, "name": name}
     return [
         {**common, "kind": kind, "rules": rules},

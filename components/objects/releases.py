@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from . import Manifest
-from .identity import Identity, deletes_its_claims
-from .ownership import RELEASE, Ownership, helm_keeps
+from .identity import RELEASE, Identity, deletes_its_claims
+from .ownership import Ownership, helm_keeps
 
 #: Helm upgrades a release when one of these changes.
 INPUTS = ("chart", "description", "skipAwait", "timeout", "values")
@@ -16,34 +16,38 @@ def wanted(ownership: Ownership) -> list[Identity]:
 
 
 def first_seen_charts(ownership: Ownership) -> dict[str, str]:
-    """Giving a description to a release that has none would upgrade it. So that waits until its chart is edited."""
-    known, checksums = ownership.inventory.first_seen_charts, {}
+    """Returns the checksum of each chart that was installed with no description, or "" once it has been edited.
+
+    Giving a description to such a release would upgrade it, so that waits until its chart is edited.
+    """
+    known = ownership.inventory.first_seen_charts
+    checksums = {}
     for release in wanted(ownership):
-        saved, description = ownership.saved.get(release), ownership.claims[release].manifest.get("description")
-        if saved and description and release.text in known:
-            checksums[release.text] = known[release.text]
-        elif saved and description and not saved.live["__inputs"].get("description"):
+        saved = ownership.saved.get(release)
+        description = ownership.claims[release].manifest.get("description")
+        if not saved or not description:
+            continue
+        if release.text in known:
+            # Once the chart has been edited, going back is an edit too.
+            checksums[release.text] = description if description == known[release.text] else ""
+        elif not saved.live["__inputs"].get("description"):
             checksums[release.text] = description
-    # Once it has been edited, going back is an edit too.
-    return {
-        text: checksum if ownership.claims[Identity.parse(text)].manifest["description"] == checksum else ""
-        for text, checksum in checksums.items()
-    }
+    return checksums
 
 
 def inputs_of(release: Identity, ownership: Ownership, mark: str = "") -> Manifest:
-    """A new `mark` makes Helm upgrade it."""
+    """A new `mark` makes Helm upgrade the release."""
     inputs = dict(ownership.claims[release].manifest)
-    description = inputs.pop("description", "")
+    checksum = inputs.pop("description", "")
     if first_seen_charts(ownership).get(release.text):
-        description = ""
-    if description := f"{description} {mark}".strip():
-        inputs["description"] = description
+        checksum = ""
+    if checksum or mark:
+        inputs["description"] = f"{checksum} {mark}".strip()
     return inputs
 
 
 def is_changed(release: Identity, ownership: Ownership, mark: str = "") -> bool:
-    """Whether Helm will install or upgrade it."""
+    """Whether Helm will install or upgrade the release."""
     saved = ownership.saved.get(release)
     if not saved or has_failed(saved.live):
         return True
@@ -62,13 +66,13 @@ def is_half_imported(live: Mapping[str, Any]) -> bool:
 
 
 def holds_data(release: Identity, ownership: Ownership) -> bool:
-    """Whether uninstalling it would delete a volume, a Namespace or a CRD."""
+    """Whether uninstalling the release would delete a volume, a Namespace or a CRD."""
     deleted = {each: manifest for each, manifest in ownership.objects_of(release).items() if not helm_keeps(manifest)}
     return any(each.is_kept or deletes_its_claims(manifest) for each, manifest in deleted.items())
 
 
 def comparable(value: Any) -> Any:
-    """As the state holds it: all numbers are floats, and what is null or empty may be left out."""
+    """Returns the value as the state holds it: all numbers are floats, and what is null or empty may be left out."""
     if isinstance(value, Mapping):
         items = {key: comparable(item) for key, item in value.items()}
         return {key: item for key, item in items.items() if item is not None} or None

@@ -7,7 +7,7 @@ from typing import Any
 
 from . import Manifest
 
-#: These say what an object is and what it runs. A preview is of no use without them.
+#: These keys say what an object is and what it runs. A preview is of no use without them.
 _PUBLIC = {"apiVersion", "kind", "name", "namespace", "image", "labels", "matchLabels", "selector"}
 #: A shorter value is found only where it stands alone, or nearly every string would match.
 _SHORTEST = 4
@@ -16,7 +16,7 @@ _SMALLEST = 100_000
 
 
 def strings_of(values: Any) -> frozenset[str]:
-    """Each line of each value, and the forms in which templates usually write it."""
+    """Returns each line of each value, and the forms in which templates usually write it."""
     found = set()
     for value in _leaves(values):
         found |= {line.strip() for line in value.splitlines()}
@@ -25,7 +25,7 @@ def strings_of(values: Any) -> frozenset[str]:
 
 
 def hidden(manifest: Manifest, strings: frozenset[str], hide: Callable[[str], Any]) -> Manifest:
-    """The manifest after `hide` has replaced each string that holds one of `strings`."""
+    """Returns a copy in which `hide` has replaced each string that holds one of `strings`."""
 
     def walk(value: Any, is_data: bool = False) -> Any:
         if isinstance(value, dict):
@@ -40,13 +40,6 @@ def hidden(manifest: Manifest, strings: frozenset[str], hide: Callable[[str], An
 
     long_ones = [each for each in strings if len(each) >= _SHORTEST]
     return dict(walk(manifest))
-
-
-def redacted(message: str, strings: frozenset[str]) -> str:
-    for each in sorted(strings, key=len, reverse=True):
-        if len(each) >= _SHORTEST:
-            message = message.replace(each, "[secret]")
-    return message
 
 
 def _leaves(value: Any) -> Iterator[str]:

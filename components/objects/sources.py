@@ -12,9 +12,11 @@ from ..config.own_sources import Chart, Manifests
 from ..config.problems import KeyPath, dotted
 from ..plan.history import History
 from . import Manifest, built_in, charts, control_planes, secrecy, versions
-from .edits import apply_patches, drop_descriptions, use_registry
+from .edits import drop_descriptions
 from .identity import CRD, Identity
+from .images import use_registry
 from .inventory import Inventory
+from .patches import apply_patches
 from .reading import ReadError
 from .reading.fetch import fetch, fetched_objects
 from .reading.manifests import existing, read_path
@@ -125,7 +127,7 @@ def _chart(config: ClusterConfig, entry: Chart, api_versions: list[str], blank: 
     if entry.path:
         # The provider looks only at a chart's path and version, and would miss an edit to its files.
         release["description"] = f"Chart {charts.checksum_of(template.chart)}"
-    return replace(blank, objects=charts.without_hooks(charts.render(template)), release=release)
+    return replace(blank, objects=charts.without_hooks(template.render()), release=release)
 
 
 def _edited(source: Source, config: ClusterConfig) -> Source:

@@ -9,8 +9,8 @@ from ..plan.shell import Value
 from ..plan.steps import Plan
 from . import Manifest, releases
 from .guards import bundle_of, versions_of
-from .identity import BUILT_IN, CRD, KEPT_KINDS, STATEFUL_SET, Identity, annotations_of
-from .ownership import RELEASE, Ownership
+from .identity import BUILT_IN, CRD, KEPT_KINDS, RELEASE, STATEFUL_SET, Identity, annotations_of
+from .ownership import Ownership
 
 _OBJECT = "object:"
 #: The annotation that makes the provider apply an object again when `reconcile` changes.

@@ -11,5 +11,5 @@ def files(config: ClusterConfig, addon: Addon) -> dict[str, bytes]:
 
 
 def objects(config: ClusterConfig, addon: Addon) -> list[Manifest]:
-    """The whole of an addon that needs no adapting, as cert-manager and the CRD bundles do not."""
+    """Returns the objects of all the addon's files, unchanged."""
     return [each for url, content in files(config, addon).items() for each in fetched_objects(content, url)]

@@ -9,9 +9,9 @@ from pulumi_kubernetes import Provider
 from ..objects import Manifest, adoption, edits_first, guards, inventory, releases, secrecy, steps, versions
 from ..objects.edits import merge
 from ..objects.edits_first import EditsFirst
-from ..objects.identity import CRD, Identity
+from ..objects.identity import CRD, RELEASE, Identity
 from ..objects.layout import Placement, lay_out
-from ..objects.ownership import RELEASE, Ownership
+from ..objects.ownership import Ownership
 from ..objects.sources import CONTROL_PLANES
 from ..plan import settings
 from ..plan.history import Report, digest, parse_report

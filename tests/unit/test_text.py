@@ -66,10 +66,7 @@ def as_bash_reads(made):
     steps = [made.preflight("cp1", {}), reset.teardown(made, "cp1"), made.prepare("cp1", "t", FACTS)]
     steps += [joining.init(made, "t"), joining.join(made, "cp1", "t", CREDENTIALS), members.stdin(made, "ca")]
     steps += [rolls.change("cp1"), upkeep.stdin("cp1")]
-    script = "".join(
-        step.rpartition(': "${node:?}"')[0] + "dump\n"
-        for step in steps
-    )
+    script = "".join(step.rpartition(': "${node:?}"')[0] + "dump\n" for step in steps)
     script += ssh.first_contact(made, "cp1", {ssh.BASTION: "k"}).variables + "dump\n"
     dump = """dump() { for n in $(compgen -v | grep '^[a-z]'); do eval 'printf "%s\\0" "${'$n'[@]}"'; done; }\n"""
     result = subprocess.run(["bash", "-ec", RUN_STDIN], input=(dump + script).encode(), capture_output=True)

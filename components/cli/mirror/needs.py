@@ -10,7 +10,7 @@ from ... import catalog
 from ...config import ClusterConfig
 from ...config.artifacts import Mirror
 from ...config.downloads import downloads
-from ...objects.edits import images_in
+from ...objects.images import images_in
 from ...objects.reading.fetch import cache_directory
 from ...objects.sources import read_sources
 from ...plan.history import History

@@ -30,11 +30,14 @@ def _helm(*arguments: str | Path, values: str = "", timezone: str = "UTC") -> by
     except subprocess.TimeoutExpired:
         raise ReadError(f"`helm {arguments[0]}` did not end in two minutes. Check the chart and the network.") from None
     if result.returncode:
-        given = [document.value for document in read_documents(values.encode(), "the values")]
-        message = without_values(result.stderr.decode(errors="replace"), given)
+        message = _redacted(result.stderr.decode(errors="replace"), values)
         message = message.rpartition("Error: ")[2].partition("Use --debug")[0]
         raise ReadError(f"`helm {arguments[0]}` failed: {' '.join(message.split())[:500]}")
     return result.stdout
+
+
+def _redacted(message: str, values: str) -> str:
+    return without_values(message, [document.value for document in read_documents(values.encode(), "the values")])
 
 
 def pull(repository: str, chart: str, version: str, sha256: str | None, mirror: Mirror | None) -> Path:
@@ -82,7 +85,11 @@ class Template:
         flags += ("--namespace", self.namespace, "--kube-version", self.kubernetes_version, "--values", "-")
         flags += tuple(f"--api-versions={each}" for each in self.api_versions)
         text = _helm("template", self.release, self.chart.absolute(), *flags, values=self.values, timezone=timezone)
-        return read_objects(text, f"the output of {self.chart.name}", is_editable=False)
+        try:
+            return read_objects(text, f"the output of {self.chart.name}", is_editable=False)
+        except ReadError as error:
+            # A value may have become a key, which the message names.
+            raise ReadError(_redacted(str(error), self.values)) from None
 
     def render_again(self, *flags: str) -> list[dict[str, Any]]:
         """Renders in another second and time zone, so that output which depends on the clock differs too."""
