@@ -12,6 +12,7 @@ source "$scripts/lib/running.sh"
 run="$nonce ${dead[*]} ${live[*]}"
 
 is_forced() { [[ " $forced " == *" $1 "* ]]; }
+has_node() { line_of "$1" >/dev/null; }
 is_down() { [[ $(line_of "$1") == "$1|Unknown|"* ]]; }
 
 # find_member sets $member_id, $member_ip and $is_learner. One that never started has only its address.
@@ -65,7 +66,7 @@ refuse_local_volumes() {
 
 check() {
   if find_member "$1"; then require_quorum_without "$1"; fi
-  if is_forced "$1" || ! line_of "$1"; then return; fi
+  if is_forced "$1" || ! has_node "$1"; then return; fi
   if is_down "$1"; then
     fail "$1 is down, and cannot be drained. Put its entry back with lost: true, or add it to forceDrain."
   fi
@@ -128,10 +129,10 @@ eventually 30 list_nodes admin
 for name in "${live[@]}"; do check "$name"; done
 # All are cordoned first, so that no pod moves to a node that leaves next.
 for name in "${live[@]}"; do
-  if line_of "$name"; then eventually 30 cordon "$name"; fi
+  if has_node "$name"; then eventually 30 cordon "$name"; fi
 done
 for name in "${live[@]}"; do
-  if ! line_of "$name" || is_down "$name"; then continue; fi
+  if ! has_node "$name" || is_down "$name"; then continue; fi
   if is_forced "$name"; then drain "$name" --force=true; else drain "$name" --force=false; fi
 done
 for name in "${live[@]}"; do

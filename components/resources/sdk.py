@@ -28,11 +28,11 @@ def require_engine() -> None:
 def delete_nothing_unless_done(last: pulumi.CustomResource) -> None:
     """With --continue-on-error the engine goes on to its deletions after a failure, unless the program fails too.
 
-    The outputs of a step that failed, or that followed one, are unknown.
+    A step that failed has unknown outputs. One that was skipped after a failure keeps those, and has an unknown id.
     """
 
     async def check() -> None:
-        if not await vars(last)["stdin"].is_known():
+        if not await last.id.is_known() or not await vars(last)["stdin"].is_known():
             raise pulumi.RunError("Some steps failed or were left out, so nothing was deleted. Run `pulumi up` again.")
 
     if not pulumi.runtime.is_dry_run():
