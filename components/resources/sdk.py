@@ -37,7 +37,7 @@ def delete_nothing_unless_done(last: pulumi.CustomResource) -> None:
 
     if not pulumi.runtime.is_dry_run():
         # The SDK awaits every Output before the program ends.
-        pulumi.Output(set(), check(), asyncio.sleep(0, True))
+        pulumi.Output(set(), check(), asyncio.ensure_future(asyncio.sleep(0, True)))
 
 
 def keep_outputs_on_failure() -> None:

@@ -45,7 +45,9 @@ def test_it_is_then_as_safe_as_a_new_one_even_from_the_old_code_and_its_state(cl
     old = Cluster(cluster.lab, tmp_path, NODES, {})
     with old.running_the_release():
         old.up(ok=False)
-        old.destroy("--continue-on-error", ok=False)
+        # It has claimed no host, so it has none to reset.
+        old.destroy("--continue-on-error")
+        assert cluster.restarted_since(before) == {}
         old.command("stack", "import", stdin=cluster.stale)
         assert "its cluster is protected" in old.destroy("--continue-on-error", ok=False).output
     assert cluster.restarted_since(before) == {}
