@@ -59,8 +59,12 @@ class Answers:
     #: In seconds since 1970.
     now: int
 
-    def stdout(self, step, stdin, address=""):
-        """`step` is the name that the script has on the host's command line, or that of a local step."""
+    def stdout(self, step, stdin, address="", more=""):
+        """`step` is the name on the host's command line, or that of a local step. `more` has lines to add."""
+        report = self._report(step, stdin, address) + (_lines(more) if more else "")
+        return f"\n<slipway-report 2>\n{report}</slipway-report>\n" if report else ""
+
+    def _report(self, step, stdin, address):
         sent = variables_in(stdin)
         step = sent.get("step", step)
         expires = self.now + _YEAR
@@ -104,7 +108,7 @@ class Answers:
                 visited = zip(sent["nodes"], sent["generations"], strict=True)
                 ips = " ".join(variables_in(variables_in(sent["first_session"])["step_input"])["balance_to"])
                 seen = (f"expires.{name}={generation} {expires} {ips}" for name, generation in visited)
-                return _lines(f"nonce={sent['nonce']}", sent["known"], *seen)
+                return _lines(sent["known"], *seen, late="")
             case "drain" | "uncordon" | "configure" | "etcd-floor":
                 return _lines(sent["record"])
             case "roll":

@@ -6,7 +6,7 @@ import hashlib
 import http.server
 import threading
 
-from components.plan.documents import to_yaml
+from components.documents import to_yaml
 
 
 @contextlib.contextmanager

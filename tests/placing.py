@@ -1,13 +1,13 @@
 """The addons of a stack, planned without Pulumi."""
 
 import pytest
+from components.plan.history import History, SavedObject, SavedStep
 
 from components.config import ConfigError, parse
 from components.objects import guards
 from components.objects.layout import lay_out
 from components.objects.ownership import Ownership
 from components.objects.sources import read_sources
-from components.plan.history import History, SavedObject, SavedStep
 from tests.samples import values
 
 

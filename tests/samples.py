@@ -1,9 +1,10 @@
 """Stack values for tests that reach no host."""
 
-from components.config.stack_file import read_values
 from components.plan.history import History
 from components.plan.security import as_founded
 from components.plan.steps import Plan
+
+from components.config.stack_file import read_values
 
 #: What `prepare` reads of preflight's report.
 FACTS = {"owner": "", "architecture": "amd64", "services": "firewalld"}

@@ -8,7 +8,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from components.plan.shell import assignments
+from components.transport.shell import assignments
 
 SCRIPTS = Path(__file__).parents[1] / "components" / "host"
 OWNER = '{"project":"slipway","stack":"test","cluster":"cluster","node":"cp1","nonce":"0123456789abcdef"}'

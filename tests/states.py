@@ -1,7 +1,8 @@
 """States as runs leave them, for tests that reach no host."""
 
-from components.plan import settings
 from components.plan.history import History, SavedStep
+
+from components.plan import settings
 from tests.samples import FACTS, five_nodes, plan, values
 
 #: What the first release's steps reported, word for word. Users' states hold these.

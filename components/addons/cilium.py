@@ -4,10 +4,10 @@ from typing import Any
 
 from ..config import ClusterConfig
 from ..config.addons import Cilium
+from ..documents import merged, to_yaml
 from ..objects import Manifest, charts, upstream
 from ..objects.reading import helm
 from ..plan import endpoint
-from ..plan.documents import merged, to_yaml
 
 
 def objects(config: ClusterConfig, addon: Cilium) -> list[Manifest]:

@@ -1,15 +1,18 @@
 """A stack as the `pulumi` command shows it, and a way to its hosts."""
 
+import datetime
 import json
 import subprocess
 from dataclasses import dataclass, field
 from typing import IO, Any
 
 from ..config.stack_file import read_stack_file
-from ..plan import security, ssh
-from ..plan.history import History, SavedStep, name_in_cluster
-from ..plan.shell import RUN_STDIN, Value
-from ..plan.steps import Plan
+from ..plan import Plan
+from ..state import ClusterState, SavedCommand, name_in_cluster
+from ..steps.loose import on_node
+from ..steps.session import over_ssh
+from ..transport.shell import Value
+from ..transport.sudo import RUN_STDIN
 
 _CLUSTER = "cluster"
 
@@ -28,7 +31,7 @@ class Stack:
         self, name: str, step: str, output: IO[bytes] | None = None, seconds: int | None = None, **variables: Value
     ) -> str:
         """What the step reports, unless that goes to `output`."""
-        script = ssh.run_step(self.plan, name, step, ssh.saved_keys(self.plan, name), **variables).encode()
+        script = over_ssh(self.plan, on_node(self.plan, name, step, **variables)).encode()
         pipe = subprocess.PIPE
         with subprocess.Popen(["bash", "-c", RUN_STDIN], stdin=pipe, stdout=output or pipe, stderr=pipe) as process:
             try:
@@ -53,16 +56,15 @@ def open_stack(name: str | None) -> Stack:
     file = read_stack_file(*stack_keys(name))
     resources = _pulumi(name, "stack", "export")["deployment"].get("resources") or []
     steps = {
-        step: SavedStep(_revealed(each, "stdin"), _revealed(each, "stdout"), delete=_revealed(each, "delete"))
+        step: SavedCommand(_revealed(each, "stdin"), _revealed(each, "stdout"), delete=_revealed(each, "delete"))
         for each in resources
         if each["type"].startswith("command:") and (step := name_in_cluster(each["urn"], _CLUSTER))
     }
-    history = History(steps)
-    if not history.cluster:
+    state = ClusterState(steps)
+    if not state.has_cluster:
         raise CommandError("This stack has no cluster. Run `pulumi up`, or name another stack with --stack.")
     stack, project = resources[0]["urn"].removeprefix("urn:pulumi:").split("::")[:2]
-    config = security.as_founded(file.config, history)
-    plan = Plan(config, history, project, stack, _CLUSTER, nonce="", secrets=file.secrets)
+    plan = Plan(file.config, state, project, stack, "", datetime.datetime.now(datetime.UTC), secrets=file.secrets)
     return Stack(plan, [each for each in resources if name_in_cluster(each["urn"], _CLUSTER)])
 
 

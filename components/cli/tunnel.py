@@ -3,7 +3,8 @@
 import argparse
 import sys
 
-from ..plan import endpoint, ssh
+from ..plan import endpoint
+from ..steps.session import relay_to_api, saved_keys
 from ..transport import tunnel
 from .stack import CommandError, open_stack
 
@@ -19,5 +20,5 @@ def run(arguments: argparse.Namespace) -> int:
         remedy = "End the other tunnel or Pulumi run, or set apiEndpoint.tunnelPort."
         raise CommandError(f"Port {port} cannot be used ({error.strerror}). {remedy}") from None
     print(f"The stack's kubeconfig works, through 127.0.0.1:{port}, until you press Ctrl-C.", file=sys.stderr)
-    tunnel.serve(server, ssh.relay_to_api(plan, ssh.saved_keys(plan, plan.config.first)))
+    tunnel.serve(server, relay_to_api(plan, saved_keys(plan, plan.config.first)))
     return 0

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from . import values as v
 from .access import NodeSsh
 from .raw_settings import KIND, RawSettings, without
+from .roles import Capabilities
 from .section import Section
 from .taints import Taints
 
@@ -14,7 +15,7 @@ class Kubelet(Section):
     """Fields of KubeletConfiguration; an unknown one is refused. Swap is turned off unless `failSwapOn` is false."""
 
 
-class NodeConfig(Section):
+class NodeConfig(Section, Capabilities):
     role: Literal["control-plane", "worker"]
     """The node's role. A control plane also runs an etcd member."""
     address: v.Address
@@ -39,24 +40,6 @@ class NodeConfig(Section):
     """The host is down for now. Slipway skips it and refuses upgrades. It catches up once this is false."""
     lost: bool = False
     """The host will not return, so it is force-removed. Run one `up` with this before you delete the entry."""
-
-    @property
-    def is_control_plane(self) -> bool:
-        return self.role == "control-plane"
-
-    @property
-    def runs_etcd(self) -> bool:
-        return self.role == "control-plane"
-
-    @property
-    def runs_api_server(self) -> bool:
-        """A node that runs the API server also runs the controller manager and the scheduler."""
-        return self.role == "control-plane"
-
-    @property
-    def runs_kubelet(self) -> bool:
-        """Whether the node has a kubelet that registers a Node object."""
-        return self.role in ("control-plane", "worker")
 
     @property
     def cluster_ip(self) -> str:

@@ -6,6 +6,7 @@ source "$scripts/lib/base.sh"
 source "$scripts/lib/records.sh"
 source "$scripts/lib/resolver.sh"
 source "$scripts/lib/probe.sh"
+source "$scripts/lib/report.sh"
 
 fact() { echo "$1=${*:2}"; }
 
@@ -79,6 +80,7 @@ free_mb() {
 os_release() { sed -nE "s/^($1)=[\"']?([^\"']*).*/\2/p" /etc/os-release 2>/dev/null | tr '\n' ' '; }
 
 rm -f "/run/slipway-preflight.$node"
+begin_report
 fact target "$target"
 fact nonce "$nonce"
 fact architecture "$(architecture)"
@@ -99,3 +101,4 @@ node_record | sed 's/^/member./'
 for list in missing_commands missing_features own_addresses listening_ports traces_of_a_cluster services; do
   fact "$list" "$($list | tr '\n' ' ')"
 done
+end_report

@@ -98,6 +98,7 @@ require_our_host
 if [[ $subject == node ]]; then
   node_facts
 else
-  object_facts >&3
+  facts=$(object_facts)
+  report "$facts"
   fact dead_webhook dead_webhook
 fi

@@ -7,8 +7,8 @@ from typing import Any
 
 from ..config import ClusterConfig
 from ..config.own_sources import Chart
-from ..plan.documents import merged, to_yaml
-from ..plan.history import digest
+from ..digest import digest
+from ..documents import merged, to_yaml
 from . import Manifest
 from .identity import Identity, annotations_of
 from .reading import ReadError, helm

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from ..plan.history import digest
+from ..digest import digest
 from . import Manifest
 from .identity import CRD
 from .reading import ReadError

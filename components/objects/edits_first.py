@@ -13,10 +13,11 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from ..plan.documents import to_yaml
-from ..plan.history import digest
-from ..plan.roll import Roll
-from ..plan.steps import Plan
+from ..digest import digest
+from ..documents import to_yaml
+from ..plan import Plan
+from ..state import loose
+from ..steps.loose import Loose, on_first
 from . import Manifest, releases
 from .edits import merge
 from .identity import BUDGET, CRD, KEPT_KINDS, RELEASE, Identity
@@ -34,8 +35,8 @@ _SCALED = {"Deployment.apps", "StatefulSet.apps"}
 class EditsFirst:
     def __init__(self, plan: Plan, ownership: Ownership) -> None:
         self._plan, self._ownership = plan, ownership
-        self._last: dict[str, Any] = json.loads(plan.history[ATTEMPT].stdin or "{}")
-        self._waits = sorted(self._pending_work()) if plan.history.cluster else []
+        self._last: dict[str, Any] = json.loads(loose.saved(plan.state, ATTEMPT).stdin or "{}")
+        self._waits = sorted(self._pending_work()) if plan.state.has_cluster else []
         self._is_retry = not set(self._waits).isdisjoint(self._last.get("waits", ()))
 
     @cached_property
@@ -54,13 +55,14 @@ class EditsFirst:
         attempt = {"waits": self._waits, "checksums": self._checksums, "sent": sent, "marks": self.marks}
         return json.dumps(attempt | {"files": self._files}, sort_keys=True)
 
-    def stdin(self) -> str | None:
+    def stdin(self) -> Loose | None:
         """It may hold Secrets. None if the step has nothing to do."""
         if not self._has_work:
             return None
-        return self._plan.on_first(
+        return on_first(
+            self._plan,
             STEP,
-            nonce=self._plan.nonce,
+            nonce=self._plan.run_id,
             manifests={each.text: to_yaml(self._as_sent(each)) for each in self._to_apply},
             managers={each.text: self._manager_of(each) for each in self._to_apply},
             lifted=[each.text for each in self._to_lift],
@@ -75,14 +77,14 @@ class EditsFirst:
 
     def _pending_work(self) -> Iterator[str]:
         """A name for each piece of work that waits for pods. It is the same in a later run only if that retries it."""
-        history, roll = self._plan.history, Roll(self._plan.membership)
-        for name in roll.due:
+        state, roll = self._plan.state, self._plan.update
+        for name in roll.nodes:
             last_step = "uncordon" if roll.is_drained(name) else "roll"
-            yield f"update {name} {digest([history[f'{name}/{last_step}'].stdout])}"
+            yield f"update {name} {digest([loose.saved(state, f'{name}/{last_step}').stdout])}"
         for name in self._plan.membership.leaving:
-            yield f"remove {name} {history.incarnation(name)}"
+            yield f"remove {name} {state.node(name).generation}"
         if self._ownership.network_workloads:
-            seen = history["ready"].report.get("nodes", "").split()
+            seen = loose.saved(state, "ready").report.get("nodes", "").split()
             yield from (f"ready {name}" for name in self._plan.config.online if name not in seen)
 
     @cached_property
@@ -108,7 +110,7 @@ class EditsFirst:
 
     @cached_property
     def _to_apply(self) -> list[Identity]:
-        if not self._plan.history.cluster:
+        if not self._plan.state.has_cluster:
             return []
         chosen = {each for each in self._candidates if self._is_needed_at_once(each)}
         if self._is_retry:

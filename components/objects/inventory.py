@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ..plan.history import History, digest
+from ..digest import digest
+from ..state import ClusterState, loose
 
 #: By the key of each source, and then by group, such as `objects` or `helmDeletes`.
 Entries = dict[str, dict[str, list[str]]]
@@ -20,14 +21,19 @@ OBJECT_GROUPS = ("objects", "handedOver", "helmDeletes", "helmKeeps")
 
 @dataclass(frozen=True)
 class Inventory:
-    history: History
+    state: ClusterState
 
     @cached_property
     def entries(self) -> Entries:
         """Of the last run that finished, with those of every run that has failed since."""
-        if self._attempt and self._attempt["target"] != digest([self.history["inventory"].stdin]):
+        if self._attempt and self._attempt["target"] != digest([loose.saved(self.state, "inventory").stdin]):
             return dict(self._attempt["entries"])
-        return self.history.inventory
+        return self.finished
+
+    @cached_property
+    def finished(self) -> Entries:
+        """By the key of each source, its objects at the end of the last run that finished."""
+        return dict(json.loads(self.state.record_text("inventory") or "{}"))
 
     @property
     def first_seen_charts(self) -> dict[str, str]:
@@ -36,8 +42,12 @@ class Inventory:
 
     def first_seen_reconcile(self, reconcile: int) -> int | None:
         """The value of `reconcile` that asks for nothing. None once it has been changed."""
-        first_seen = self._attempt.get("firstSeenReconcile", self.history["members"].variable("reconcile") or reconcile)
+        first_seen = self._attempt.get("firstSeenReconcile", self._members_reconcile(reconcile))
         return reconcile if str(first_seen) == str(reconcile) else None
+
+    def _members_reconcile(self, default: int) -> int:
+        saved = self.state.notes("members").reconcile
+        return default if saved is None else saved
 
     def attempt(self, record: str, reconcile: int, first_seen_charts: dict[str, str]) -> str:
         """`record` is what `inventory` will hold if this run finishes."""
@@ -67,4 +77,4 @@ class Inventory:
 
     @cached_property
     def _attempt(self) -> dict[str, Any]:
-        return dict(json.loads(self.history[ATTEMPT].stdin or "{}"))
+        return dict(json.loads(loose.saved(self.state, ATTEMPT).stdin or "{}"))

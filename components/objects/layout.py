@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from ..plan.history import SavedObject, digest
+from ..digest import digest
+from ..state import SavedObject
 from . import Manifest, releases
 from .edits import merge
 from .identity import CRD, RELEASE, Identity, annotations_of, kind_defined_by

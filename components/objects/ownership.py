@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from ..config import ConfigError, Problem
 from ..config.addons import Addon
 from ..config.problems import dotted
-from ..plan.history import History, SavedObject
+from ..state import ClusterState, SavedObject
 from . import Manifest, versions
 from .identity import CLUSTER_SCOPED, CRD, RELEASE, Identity, annotations_of, deletes_its_claims, kind_defined_by
 from .images import images_in
@@ -34,9 +34,9 @@ def helm_keeps(manifest: Manifest) -> bool:
 
 
 class Ownership:
-    def __init__(self, sources: list[Source], history: History) -> None:
-        self.saved: dict[Identity, SavedObject] = {Identity.of(each.live): each for each in history.objects}
-        self.inventory = Inventory(history)
+    def __init__(self, sources: list[Source], state: ClusterState) -> None:
+        self.saved: dict[Identity, SavedObject] = {Identity.of(each.live): each for each in state.objects}
+        self.inventory = Inventory(state)
         #: What `record` returned in the last run that finished, and in those that have failed since.
         self.recorded = self.inventory.entries
         self._unscoped = self._cluster_scoped(sources)

@@ -10,7 +10,7 @@ from ..config.addons import CNI_KEYS, Addon, Cilium
 from ..config.applied import Applied
 from ..config.own_sources import Chart, Manifests
 from ..config.problems import KeyPath, dotted
-from ..plan.history import History
+from ..state import ClusterState
 from . import Manifest, built_in, charts, control_planes, secrecy, versions
 from .edits import drop_descriptions
 from .identity import CRD, Identity
@@ -51,11 +51,11 @@ class Source:
         return self.is_built_in and self.key[1] in CNI_KEYS.values()
 
 
-def read_sources(config: ClusterConfig, history: History) -> list[Source]:
+def read_sources(config: ClusterConfig, state: ClusterState) -> list[Source]:
     """One that is not managed is listed and not read, so its files may be gone. `nodePath` is not read here."""
-    config = versions.as_installed(config, history)
+    config = versions.as_installed(config, state)
     sources, problems = [Source(CONTROL_PLANES, Applied(), control_planes.objects(config))], []
-    for blank, read in _wanted(config, history, sources):
+    for blank, read in _wanted(config, state, sources):
         if not blank.settings.managed:
             sources.append(blank)
         elif blank.settings.enabled:
@@ -71,7 +71,7 @@ def read_sources(config: ClusterConfig, history: History) -> list[Source]:
 
 
 def _wanted(
-    config: ClusterConfig, history: History, so_far: list[Source]
+    config: ClusterConfig, state: ClusterState, so_far: list[Source]
 ) -> Iterator[tuple[Source, Callable[[Source], Source]]]:
     unused_networks = set(CNI_KEYS.values()) - {CNI_KEYS.get(config.network.cni)}
     for key, addon in config.addons.by_key().items():
@@ -81,7 +81,7 @@ def _wanted(
         if not entry.node_path:
             yield Source(("manifests", name), entry, [], entry.namespace), partial(_manifests, config, entry)
     # Not those of other charts, or a chart's name could change what another renders.
-    api_versions = _api_versions(so_far, history)
+    api_versions = _api_versions(so_far, state)
     for name, chart in sorted(config.charts.items()):
         yield (
             Source(("charts", name), chart, [], chart.namespace),
@@ -140,12 +140,12 @@ def _edited(source: Source, config: ClusterConfig) -> Source:
     return replace(source, objects=apply_patches(source.objects, source.settings.patches, source.key))
 
 
-def _api_versions(sources: list[Source], history: History) -> list[str]:
+def _api_versions(sources: list[Source], state: ClusterState) -> list[str]:
     """With those of sources that are handed over, or charts would drop the objects that need them."""
-    entries = Inventory(history).entries
+    entries = Inventory(state).entries
     records = (entries.get(dotted(source.key), {}) for source in sources if not source.settings.managed)
     handed_over = {text for record in records for texts in record.values() for text in texts}
-    saved = [each.live for each in history.objects if Identity.of(each.live).text in handed_over]
+    saved = [each.live for each in state.objects if Identity.of(each.live).text in handed_over]
     specs = [each["spec"] for each in chain(saved, *(source.objects for source in sources)) if each["kind"] == CRD]
     return sorted(
         {

@@ -4,9 +4,12 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ..plan.history import Report, digest
-from ..plan.shell import Value
-from ..plan.steps import Plan
+from ..digest import digest
+from ..plan import Plan
+from ..state import Settings as Report
+from ..state import loose
+from ..steps.loose import Loose, on_first
+from ..transport.shell import Value
 from . import Manifest, releases
 from .guards import bundle_of, versions_of
 from .identity import BUILT_IN, CRD, KEPT_KINDS, RELEASE, STATEFUL_SET, Identity, annotations_of
@@ -18,7 +21,7 @@ RECONCILE = "slipway/reconcile"
 
 
 class Check(NamedTuple):
-    stdin: str
+    stdin: Loose
     has_work: bool
     #: The objects that `reconcile` applies again. The step reports those that are missing.
     reconciled: frozenset[Identity]
@@ -39,13 +42,13 @@ def check_objects(plan: Plan, ownership: Ownership, marks: Mapping[str, str]) ->
         each for each in releases.wanted(ownership) if releases.is_changed(each, ownership, marks.get(each.text, ""))
     ]
     new = {each for each in changed if each not in ownership.saved}
-    is_taken_back = plan.config.adopt or bool(plan.config.restore_from and not plan.history.inventory)
+    is_taken_back = plan.config.adopt or bool(plan.config.restore_from and not ownership.inventory.finished)
     # One that an earlier run has listed is Slipway's own, and that run was killed while Helm installed it.
     adoptable = new if is_taken_back else new & ownership.listed_as("objects")
     reconciled = _reconciled(plan, ownership)
     variables: dict[str, Value] = {
         # A new cluster has nothing to take over.
-        "newcomers": newcomers if plan.history.cluster or is_taken_back else [],
+        "newcomers": newcomers if plan.state.has_cluster or is_taken_back else [],
         "crds": crds,
         "reconciled": [each.text for each in reconciled],
         "upgraded": {each.text: "\n".join(it.text for it in ownership.objects_of(each)) for each in changed},
@@ -54,7 +57,9 @@ def check_objects(plan: Plan, ownership: Ownership, marks: Mapping[str, str]) ->
         "adoptable": sorted(each.text for each in adoptable),
         **_deletions(ownership),
     }
-    stdin = plan.on_first("check-objects", nonce=plan.nonce, kubeadm_seconds=plan.config.timeouts.kubeadm, **variables)
+    stdin = on_first(
+        plan, "check-objects", nonce=plan.run_id, kubeadm_seconds=plan.config.timeouts.kubeadm, **variables
+    )
     has_work = bool(newcomers or crds or changed or reconciled or ownership.deleted)
     return Check(stdin, has_work, frozenset(reconciled), frozenset(adoptable))
 
@@ -99,20 +104,20 @@ def removed_by_step(ownership: Ownership) -> list[Identity]:
     return [each for each in ownership.deleted if each.may_own_data]
 
 
-def remove_objects(plan: Plan, ownership: Ownership) -> str | None:
+def remove_objects(plan: Plan, ownership: Ownership) -> Loose | None:
     if not (removed := removed_by_step(ownership)):
         return None
     deleted, seconds = [each.text for each in removed], plan.config.timeouts.ready
-    return plan.on_first(
-        "remove-objects", nonce=plan.nonce, deleted=deleted, kept_kinds=KEPT_KINDS, ready_seconds=seconds
+    return on_first(
+        plan, "remove-objects", nonce=plan.run_id, deleted=deleted, kept_kinds=KEPT_KINDS, ready_seconds=seconds
     )
 
 
-def restore_releases(plan: Plan, ownership: Ownership) -> str | None:
+def restore_releases(plan: Plan, ownership: Ownership) -> Loose | None:
     mark, wanted = reconcile_mark(plan, ownership), releases.wanted(ownership)
-    if not mark or not wanted or plan.history["restore-releases"].report.get("reconcile") == mark:
+    if not mark or not wanted or loose.saved(plan.state, "restore-releases").report.get("reconcile") == mark:
         return None
-    return plan.on_first("restore-releases", releases=[each.text for each in wanted], reconcile=mark)
+    return on_first(plan, "restore-releases", releases=[each.text for each in wanted], reconcile=mark)
 
 
 def _summary(crd: Manifest) -> str:
@@ -121,7 +126,7 @@ def _summary(crd: Manifest) -> str:
 
 
 class NodeManifests(NamedTuple):
-    stdin: str
+    stdin: Loose
     has_work: bool
     #: Saved before the step runs, and reported by it. They differ after a failure, even if the files are put back.
     attempt: str
@@ -130,17 +135,18 @@ class NodeManifests(NamedTuple):
 def node_manifests(plan: Plan, ownership: Ownership) -> NodeManifests | None:
     """None for a stack that has never had a `nodePath`."""
     entries = [entry for entry in plan.config.manifests.values() if entry.node_path]
-    report = plan.history["node-manifests"].report
+    report = loose.saved(plan.state, "node-manifests").report
     if not entries and not report:
         return None
     # By path, so that an entry's name means nothing.
     files = sorted(f"{e.sha256} {json.dumps(e.wait)} {e.node_path}" for e in entries if e.enabled and e.managed)
     others = sorted(each.text for each in (*ownership.claims, *ownership.in_releases))
     inputs = digest([*files, *(others if files else ()), str(plan.config.reconcile)])
-    last_attempt = plan.history["node-manifests-attempt"].stdin
+    last_attempt = loose.saved(plan.state, "node-manifests-attempt").stdin
     has_work = not last_attempt.startswith(inputs) or report.get("attempt") != last_attempt
-    attempt = f"{inputs}-{plan.nonce}" if has_work else last_attempt
-    stdin = plan.on_first(
+    attempt = f"{inputs}-{plan.run_id}" if has_work else last_attempt
+    stdin = on_first(
+        plan,
         "node-manifests",
         files=files,
         applied_before=_applied(report, except_from={entry.node_path for entry in entries if not entry.managed}),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from .. import catalog
 from ..config import ClusterConfig
 from ..config.addons import Addon, CsiSnapshots
-from ..plan.history import History
+from ..state import ClusterState
 from .inventory import Inventory
 
 #: The defaults of the release whose inventory had no versions. These never change.
@@ -27,9 +27,9 @@ _UNRECORDED = {
 }
 
 
-def as_installed(config: ClusterConfig, history: History) -> ClusterConfig:
+def as_installed(config: ClusterConfig, state: ClusterState) -> ClusterConfig:
     """The config in which each installed addon has a version."""
-    inventory, pinned = Inventory(history), {}
+    inventory, pinned = Inventory(state), {}
     for field, description in type(config.addons).model_fields.items():
         addon, key = getattr(config.addons, field), description.alias or field
         if addon and not addon.version and (entry := _installed(key, inventory)):
@@ -43,9 +43,9 @@ def entry_of(addon: Addon) -> dict[str, list[str]]:
     return {"version": [addon.resolved_version], "sha256": checksums}
 
 
-def newer_versions(config: ClusterConfig, history: History) -> Iterator[str]:
+def newer_versions(config: ClusterConfig, state: ClusterState) -> Iterator[str]:
     """For the operator."""
-    inventory = Inventory(history)
+    inventory = Inventory(state)
     for key, addon in config.addons.by_key().items():
         if addon.enabled and addon.managed and not addon.version and (entry := _installed(key, inventory)):
             [installed], default = entry["version"], addon.resolved_version
@@ -55,7 +55,7 @@ def newer_versions(config: ClusterConfig, history: History) -> Iterator[str]:
 
 def _installed(key: str, inventory: Inventory) -> dict[str, list[str]] | None:
     # A finished run comes first, so that undoing a failed update goes back.
-    entry = inventory.history.inventory.get(f"addons.{key}") or inventory.entries.get(f"addons.{key}")
+    entry = inventory.finished.get(f"addons.{key}") or inventory.entries.get(f"addons.{key}")
     if not entry or not any(entry.values()):
         return None
     if "version" in entry:

@@ -1,1 +1,5 @@
-"""From a config and what earlier runs reported, to what each step is sent. Nothing here touches a host or Pulumi."""
+"""From the config and the state: what must change, and what is refused. It knows no shell text and no resource."""
+
+from .plan import Plan
+
+__all__ = ["Plan"]

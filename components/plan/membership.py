@@ -1,10 +1,13 @@
-"""Who is in the cluster, who is yet to join, and who must go."""
+"""Which nodes are in the cluster, which are yet to join, and which must go."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from ..config import ClusterConfig
-from .history import History
+from ..config.roles import Capabilities
+from ..state import ClusterState
+from ..state.reports import ForceRemovalReport, PrepareReport, TeardownReport
 
 
 def quorum(voters: int) -> int:
@@ -14,101 +17,130 @@ def quorum(voters: int) -> int:
 @dataclass(frozen=True)
 class Membership:
     config: ClusterConfig
-    history: History
+    state: ClusterState
+
+    # The nodes that stay or come.
 
     @cached_property
-    def rebuilt(self) -> list[str]:
-        """Those that joined once, and whose machines have been wiped or reset since."""
-        joined = (name for name in self.config.online if name in self.history.members)
-        return [
-            name
-            for name in joined
-            if self.history.members[name]["instanceId"] != (self.config.nodes[name].instance_id or "")
-            or self.history.was_reset(name)
-            or self.history.incarnation(name) in self._forgotten
-        ]
-
-    @cached_property
-    def members(self) -> list[str]:
-        """Those of the stack file that are in the cluster and stay there, the offline among them."""
-        return sorted((self.history.members.keys() & self.config.nodes) - {*self.rebuilt, *self.config.lost})
+    def joined(self) -> list[str]:
+        """The nodes of the stack file that are in the cluster and stay there. Offline nodes are among them."""
+        return sorted((self.state.joined.keys() & self.config.nodes) - {*self.rebuilt, *self.config.lost})
 
     @cached_property
     def reachable(self) -> list[str]:
-        """The members that may be dialled: the first control plane, the other control planes, the workers."""
+        """The joined nodes that are online: the first control plane, the other control planes, then the workers."""
         nodes, first = self.config.nodes, self.config.first
-        online = (name for name in self.members if not nodes[name].offline)
-        return sorted(online, key=lambda name: (name != first, not nodes[name].is_control_plane, name))
+        online = [name for name in self.joined if not nodes[name].offline]
+        return sorted(online, key=lambda name: (name != first, not nodes[name].runs_api_server, name))
 
     @cached_property
-    def pending(self) -> frozenset[str]:
-        """The nodes on which kubeadm has yet to finish."""
-        return frozenset(self.config.online).difference(self.members)
+    def unjoined(self) -> frozenset[str]:
+        """The online nodes on which kubeadm has yet to finish."""
+        return frozenset(self.config.online).difference(self.joined)
 
     @cached_property
-    def joiners(self) -> list[str]:
-        return sorted(self.pending - {self.config.first})
+    def joining(self) -> list[str]:
+        """The nodes that run `kubeadm join` in this run."""
+        return sorted(self.unjoined - {self.config.first})
 
     @cached_property
-    def present(self) -> list[str]:
-        """Those that are in the cluster at the end of this run."""
-        return sorted({*self.members, *self.pending})
+    def wanted(self) -> list[str]:
+        """The nodes that are in the cluster at the end of this run."""
+        return sorted({*self.joined, *self.unjoined})
+
+    # The nodes that go.
 
     @cached_property
     def leaving(self) -> list[str]:
-        """Members whose entries have been deleted."""
-        return sorted(self.history.members.keys() - self.config.nodes)
+        """The joined nodes whose entries have been deleted."""
+        return sorted(self.state.joined.keys() - self.config.nodes)
 
     @cached_property
     def abandoned(self) -> list[str]:
         """Deleted entries whose joins the state lacks. One of them may be a Node or an etcd member all the same."""
-        history = self.history
-        if not history.cluster:
+        state = self.state
+        if not state.has_cluster:
             return []
-        # A removal that was refused half-way may have left nothing else in the state.
-        to_reset = (name for name in history.nodes_with("teardown") if history[f"{name}/teardown"].delete)
-        return sorted({*history.nodes_with("prepare"), *to_reset}.difference(self.config.nodes, self.leaving))
+        # A removal that was refused half-way may have left only the teardown in the state.
+        to_reset = [name for name in state.nodes_with(TeardownReport) if state.node(name).would_be_reset]
+        return sorted({*state.nodes_with(PrepareReport), *to_reset}.difference(self.config.nodes, self.leaving))
+
+    @cached_property
+    def rebuilt(self) -> list[str]:
+        """The nodes that joined once, and whose machines have been wiped or reset since."""
+        return [name for name in self.config.online if self._is_rebuilt(name)]
 
     @cached_property
     def dead(self) -> dict[str, str]:
-        """The lost and the rebuilt, each with the mark by which the state remembers its eviction."""
-        return {name: self.history.incarnation(name) for name in self.rebuilt} | {
-            name: f"lost:{name}" for name in self.config.lost
-        }
+        """The lost and the rebuilt nodes, each with the mark by which the state remembers its removal."""
+        marks = {name: self.state.node(name).generation for name in self.rebuilt}
+        return marks | {name: f"lost:{name}" for name in self.config.lost}
 
     @cached_property
-    def to_forget(self) -> list[str]:
-        """The dead that are yet to be evicted. A rebuilt one is so only once: its name may be a newcomer's by now."""
-        return sorted(
-            name
-            for name, mark in self.dead.items()
-            if mark not in self._forgotten or (name in self.config.lost and f"{name}/prepare" in self.history.steps)
-        )
-
-    def is_control_plane(self, name: str) -> bool:
-        if name in self.history.members:
-            return self.history.members[name]["role"] == "control-plane"
-        return name in self.config.nodes and self.config.nodes[name].is_control_plane
+    def to_force_remove(self) -> list[str]:
+        """The dead nodes that are yet to be removed. A rebuilt one is removed only once: it may have joined again."""
+        names = []
+        for name, mark in sorted(self.dead.items()):
+            is_lost_again = name in self.config.lost and self.state.node(name).prepared is not None
+            if mark not in self._removed_marks or is_lost_again:
+                names.append(name)
+        return names
 
     def last_ip(self, name: str) -> str:
-        """Empty if no step has reported it."""
-        reported = self.history.members.get(name) or self.history[f"{name}/prepare"].report
-        return reported.get("ip") or (self.config.nodes[name].cluster_ip if name in self.config.nodes else "")
+        """Returns an empty string if neither a step nor the stack file gives one."""
+        node = self.state.node(name)
+        reported = node.joined or node.prepared
+        if reported:
+            return reported.ip
+        return self.config.nodes[name].cluster_ip if name in self.config.nodes else ""
+
+    # What the nodes run.
+
+    def api_servers(self, names: Iterable[str]) -> list[str]:
+        """Returns those of the nodes that run an API server, in the same order."""
+        return [name for name, node in self._capabilities(names) if node.runs_api_server]
+
+    def etcd_members(self, names: Iterable[str]) -> list[str]:
+        return [name for name, node in self._capabilities(names) if node.runs_etcd]
+
+    def workers(self, names: Iterable[str]) -> list[str]:
+        return [name for name, node in self._capabilities(names) if node.is_worker]
 
     @cached_property
     def has_quorum(self) -> bool:
-        """As far as the stack file tells."""
-        evicted = self.dead.keys() - self.to_forget
-        voters = [name for name in self.history.members if self.is_control_plane(name) and name not in evicted]
+        """Whether etcd has a quorum, as far as the stack file tells."""
+        removed = self.dead.keys() - self.to_force_remove
+        voters = self.etcd_members(self.state.joined.keys() - removed)
         return len({*self.reachable, *self.leaving}.intersection(voters)) >= quorum(len(voters))
 
     @property
     def recovers(self) -> bool:
         """Whether the first control plane is to go on without the others. It does nothing if etcd has a quorum."""
-        survivors = [name for name in (*self.members, *self.leaving) if self.is_control_plane(name)]
-        is_asked = self.config.recover_from is not None and any(map(self.is_control_plane, self.to_forget))
-        return is_asked and survivors == [self.config.first]
+        if self.config.recover_from is None or not self.etcd_members(self.to_force_remove):
+            return False
+        return self.etcd_members([*self.joined, *self.leaving]) == [self.config.first]
+
+    def summary(self) -> Iterator[str]:
+        if self.recovers:
+            yield f"To recover: {self.config.first} becomes etcd's only member, unless etcd has a quorum."
+        if self.to_force_remove:
+            yield f"To force-remove, as lost or rebuilt: {', '.join(self.to_force_remove)}."
+        if self.leaving or self.abandoned:
+            yield f"To drain, remove and reset: {', '.join(sorted([*self.leaving, *self.abandoned]))}."
+
+    def _capabilities(self, names: Iterable[str]) -> Iterator[tuple[str, Capabilities]]:
+        """A node that has joined runs what it joined with, whatever its entry says now."""
+        for name in names:
+            yield name, self.state.joined.get(name) or self.config.nodes[name]
+
+    def _is_rebuilt(self, name: str) -> bool:
+        node = self.state.node(name)
+        if node.joined is None:
+            return False
+        has_new_id = node.joined.instance_id != (self.config.nodes[name].instance_id or "")
+        return has_new_id or node.was_reset or node.generation in self._removed_marks
 
     @cached_property
-    def _forgotten(self) -> set[str]:
-        return set(self.history["evict-dead"].report.get("marks", "").split())
+    def _removed_marks(self) -> set[str]:
+        report = self.state.report(ForceRemovalReport)
+        return set(report.marks) if report else set()

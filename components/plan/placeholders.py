@@ -1,4 +1,4 @@
-"""What a preview works with in place of values that only `up` will know. No host is ever dialled in a preview."""
+"""What a preview works with in place of values that only `up` will know. A preview connects to no host."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,8 @@ from typing import Any
 from ..config import ConfigError, Problem
 from ..config.models import SECRETS
 from ..config.problems import KeyPath
-from .history import History
+from ..state import ClusterState
+from ..state.reports import HostKeyReport
 
 _TEXT = "known-after-up"
 #: The addresses are of ranges that no host can have.
@@ -15,13 +16,14 @@ PLACEHOLDER = re.compile(rf"\b240\.254\.\d+\.\d+\b|\b2001:db8:ffff:fffe:|{_TEXT}
 _PRIVATE_KEY = f"-----BEGIN PRIVATE KEY-----\n{_TEXT}\n-----END PRIVATE KEY-----\n"
 
 
-def fill_in(values: dict[str, Any], unknown: Sequence[KeyPath], history: History) -> None:
-    """A member whose machine stays is taken to keep its addresses, or its preview would be refused for moving them."""
+def fill_in(values: dict[str, Any], unknown: Sequence[KeyPath], state: ClusterState) -> None:
+    """A joined node whose machine stays is taken to keep its addresses. Otherwise its preview would be refused."""
     problems = []
     for number, path in enumerate(unknown, 1):
         stays = path[0] == "nodes" and (*path[:2], "instanceId") not in unknown
-        saved = _saved(path, values, history) if stays or path[0] == "apiEndpoint" else None
-        if (value := saved or _placeholder(path, number, values)) is None:
+        saved = _saved(path, values, state) if stays or path[0] == "apiEndpoint" else None
+        value = saved or _placeholder(path, number, values)
+        if value is None:
             remedy = "Give a plain value: only addresses, ports, host keys, instance_id and secrets may be."
             problems.append(Problem(path, f"is unknown in preview. {remedy}"))
         holder = values
@@ -32,14 +34,17 @@ def fill_in(values: dict[str, Any], unknown: Sequence[KeyPath], history: History
         raise ConfigError(problems)
 
 
-def _saved(path: KeyPath, values: Mapping[str, Any], history: History) -> Any:
+def _saved(path: KeyPath, values: Mapping[str, Any], state: ClusterState) -> Any:
     if path == ("apiEndpoint", "address"):
-        return (history.cluster or {}).get("apiEndpoint.address")
-    joined = history.members.get(str(path[1])) if path[0] == "nodes" else None
-    if not joined or joined["instanceId"] != (values["nodes"][path[1]].get("instanceId") or ""):
+        return state.control_plane.api_address if state.control_plane else None
+    if path[0] != "nodes":
         return None
-    address, port, _ = history[f"{path[1]}/host-key"].report["target"].split(" ", 2)
-    ips = [ip for ip in (joined["ip"], joined.get("ip.1")) if ip]
+    name = str(path[1])
+    joined, pinned = state.joined.get(name), state.report(HostKeyReport, name)
+    if not joined or not pinned or joined.instance_id != (values["nodes"][name].get("instanceId") or ""):
+        return None
+    address, port, _ = pinned.target.split(" ", 2)
+    ips = [ip for ip in (joined.ip, joined.second_ip) if ip]
     known: dict[KeyPath, Any] = {("address",): address, ("port",): int(port), ("ip",): ips}
     return (known | {("ip", index): ip for index, ip in enumerate(ips)}).get(path[2:])
 

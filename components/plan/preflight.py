@@ -1,60 +1,79 @@
-"""Judges the facts that components/host/preflight.sh reports, for all hosts at once."""
+"""Validates the facts that host/preflight.sh reports, for all hosts at once."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
-from ..config import Problem
-from . import requirements, takeback
-from .history import Report
-from .owner import Owner
-from .requirements import Newcomer, addresses_of
-from .steps import Plan
+from ..config import ClusterConfig, Problem
+from ..state import Owner
+from ..state.reports import HostFacts, NodeRecord
+from . import adoption, requirements
+from .plan import Plan
+from .requirements import JoiningHost, addresses_of
+
+#: By node name.
+AllFacts = Mapping[str, HostFacts]
 
 
-def judge(plan: Plan, facts: Mapping[str, Report]) -> list[Problem]:
-    """A member's facts date from before it joined, so they only serve to tell one machine from another."""
-    problems, machines = [], dict(_twins(plan, facts, "machine"))
-    clones = {} if plan.config.preflight.skips("ProductUUID") else dict(_twins(plan, facts, "product_uuid"))
+def peers_of(config: ClusterConfig, name: str) -> dict[str, str]:
+    """Returns the control planes that the node must reach, by IP/PORT."""
+    ports = (6443, 2379, 2380) if config.nodes[name].runs_etcd else (6443,)
+    peers: dict[str, str] = {}
+    for peer in config.control_planes:
+        if peer != name and not config.nodes[peer].offline:
+            peers |= {f"{config.nodes[peer].cluster_ip}/{port}": peer for port in ports}
+    return peers
+
+
+def errors(plan: Plan, facts: AllFacts) -> list[Problem]:
+    """A joined node's facts date from before it joined, so they only serve to tell one machine from another."""
+    same_machine = _duplicates(facts, lambda found: found.machine_id)
+    same_uuid = _duplicates_of_joining(plan, facts, lambda found: found.product_uuid)
+    problems = []
     for name, found in sorted(facts.items()):
         texts = list(_identity(plan, name, found))
-        if twin := machines.get(name):
-            texts.append(f"has the machine-id of {twin}. Use another host; on a clone, make a new /etc/machine-id.")
-        is_judged = not texts and name in plan.pending
-        if twin := clones.get(name):
-            texts.append(f"has the product_uuid of {twin}. Give the clone a new one, {_or_skip('ProductUUID')}")
-        if is_judged:
-            newcomer = Newcomer(plan.config, name, found)
-            texts += [*newcomer.unmet(), *_unreachable(plan, facts, name)]
-            texts += _stranded(plan, facts, name) if found["owner"] else newcomer.leftovers()
+        if name in same_machine:
+            remedy = "Use another host; on a clone, make a new /etc/machine-id."
+            texts.append(f"has the machine-id of {same_machine[name]}. {remedy}")
+        may_join = not texts and name in plan.membership.unjoined
+        if name in same_uuid and not plan.config.preflight.skips("ProductUUID"):
+            remedy = f"Give the clone a new one, {_or_skip('ProductUUID')}"
+            texts.append(f"has the product_uuid of {same_uuid[name]}. {remedy}")
+        if may_join:
+            host = JoiningHost(plan.config, name, found)
+            texts += [*host.unmet(), *_unreachable(plan, facts, name)]
+            texts += _in_another_cluster(plan, facts, name) if found.owner else host.leftovers()
         problems += [Problem(("nodes", name), text) for text in texts]
-    return problems or list(takeback.refusals(plan, facts))
+    return problems or list(adoption.refusals(plan, facts))
 
 
-def warnings(plan: Plan, facts: Mapping[str, Report]) -> Iterator[Problem]:
-    for name in sorted(plan.pending):
-        yield from (Problem(("nodes", name), text) for text in requirements.warnings(facts[name]))
-    for name, twin in _twins(plan, facts, "hostname"):
-        yield Problem(("nodes", name), f"has the hostname of {twin}. Kubernetes uses the node names, and logs may not.")
+def warnings(plan: Plan, facts: AllFacts) -> Iterator[Problem]:
+    for name in sorted(plan.membership.unjoined):
+        for text in requirements.warnings(facts[name]):
+            yield Problem(("nodes", name), text)
+    for name, other in _duplicates_of_joining(plan, facts, lambda found: found.hostname).items():
+        text = f"has the hostname of {other}. Kubernetes uses the node names, and logs may not."
+        yield Problem(("nodes", name), text)
 
 
 def _or_skip(check: str) -> str:
     return f"or add {check} to preflight.skip."
 
 
-def _identity(plan: Plan, name: str, found: Report) -> Iterator[str]:
-    # The facts of an adopted node still name the owner that it had before.
-    if name in plan.pending or found.get("nonce") == plan.nonce:
-        yield from _other_owner(plan, name, found["owner"])
-    prepared = plan.history[f"{name}/prepare"].report
-    same_instance = prepared.get("instanceId") == (plan.config.nodes[name].instance_id or "")
-    if same_instance and prepared["machine"] != found["machine"]:
+def _identity(plan: Plan, name: str, found: HostFacts) -> Iterator[str]:
+    # The saved facts of an adopted node still name the owner that it had before.
+    if name in plan.membership.unjoined or found.run_id == plan.run_id:
+        yield from _other_owner(plan, name, found.owner)
+    prepared, instance_id = plan.state.node(name).prepared, plan.config.nodes[name].instance_id or ""
+    if prepared and prepared.instance_id == instance_id and prepared.machine_id != found.machine_id:
         yield "is not the machine that it was. Put its address back; if it was rebuilt, give it a new instanceId."
-    elif name in plan.membership.rebuilt and _still_holds(found, plan.history.members[name]):
+    elif name in plan.membership.rebuilt and _is_same_join(found.record, plan.state.joined[name]):
         yield "has a new instanceId, and has not been wiped. Put the old one back, or rebuild the machine."
 
 
-def _still_holds(found: Report, joined: Report) -> bool:
-    """Whether the host is the member that it was, and not one whose new join only went unheard."""
-    return all(found.get(f"member.{key}") == joined[key] for key in ("teardown", "instanceId"))
+def _is_same_join(on_host: NodeRecord | None, saved: NodeRecord) -> bool:
+    """Whether the host is the node that it was, and not one whose new join the state has not heard of."""
+    if on_host is None:
+        return False
+    return (on_host.teardown_id, on_host.instance_id) == (saved.teardown_id, saved.instance_id)
 
 
 def _other_owner(plan: Plan, name: str, line: str) -> Iterator[str]:
@@ -63,42 +82,54 @@ def _other_owner(plan: Plan, name: str, line: str) -> Iterator[str]:
     owner = Owner.parse(line)
     if owner is None:
         yield "belongs to another cluster (see /var/lib/slipway/owner). Remove it there first, or use another host."
-    elif owner.node == name and not plan.history.cluster:
+    elif owner.node == name and not plan.state.has_cluster:
         remedy = "Log in to the backend that has that state. If it is lost, set adopt: true to take the cluster over."
         yield f"belongs to {owner}. {remedy}"
     else:
         yield f"belongs to {owner}. Remove it there first, or use another host."
 
 
-def _stranded(plan: Plan, facts: Mapping[str, Report], name: str) -> Iterator[str]:
-    """A member of a cluster that the state does not have: the state was lost, or a `destroy` stopped half-way."""
-    ca = plan.history.cluster["ca"] if plan.history.cluster else facts[plan.config.first]["ca"]
-    if facts[name]["ca"] not in ("", ca):
-        remedy = "Name a member as firstControlPlane; or, if a `pulumi destroy` stopped half-way, run it to its end."
+def _in_another_cluster(plan: Plan, facts: AllFacts, name: str) -> Iterator[str]:
+    """That happens when the state was lost, or a `destroy` stopped half-way."""
+    cluster = plan.state.control_plane or facts[plan.config.first]
+    if facts[name].ca not in ("", cluster.ca):
+        remedy = "Name one of its nodes as firstControlPlane. If a `pulumi destroy` stopped, run it to its end."
         yield f"is in a cluster that {plan.config.first} is not in. {remedy}"
 
 
-def _twins(plan: Plan, facts: Mapping[str, Report], key: str) -> Iterator[tuple[str, str]]:
-    """Pairs that share the fact."""
-    seen: dict[str, str] = {}
+def _duplicates(facts: AllFacts, fact: Callable[[HostFacts], str]) -> dict[str, str]:
+    """Returns, for each node that shares the fact with an earlier one, the name of that one."""
+    first_with: dict[str, str] = {}
+    duplicates = {}
     for name, found in sorted(facts.items()):
-        twin = seen.setdefault(found[key], name) if found.get(key) else name
-        if twin != name and (key == "machine" or not plan.pending.isdisjoint((name, twin))):
-            yield name, twin
+        value = fact(found)
+        if value in first_with:
+            duplicates[name] = first_with[value]
+        elif value:
+            first_with[value] = name
+    return duplicates
 
 
-def _unreachable(plan: Plan, facts: Mapping[str, Report], name: str) -> Iterator[str]:
-    config, blocked = plan.config, dict[str, list[str]]()
-    for probe in facts[name]["unreachable"].split():
-        blocked.setdefault(plan.peers(name)[probe], []).append(probe.partition("/")[2])
+def _duplicates_of_joining(plan: Plan, facts: AllFacts, fact: Callable[[HostFacts], str]) -> dict[str, str]:
+    unjoined = plan.membership.unjoined
+    return {name: other for name, other in _duplicates(facts, fact).items() if name in unjoined or other in unjoined}
+
+
+def _unreachable(plan: Plan, facts: AllFacts, name: str) -> Iterator[str]:
+    config = plan.config
+    if config.preflight.skips("Peers"):
+        return
+    blocked: dict[str, list[str]] = {}
+    for probe in facts[name].unreachable:
+        blocked.setdefault(peers_of(config, name)[probe], []).append(probe.partition("/")[2])
     for peer, ports in sorted(blocked.items()):
         ip = config.nodes[peer].cluster_ip
-        if peer in plan.pending:
-            will_open = config.hosts.firewalld and "firewalld" in facts[peer]["services"].split()
+        if peer in plan.membership.unjoined:
+            will_open = config.hosts.firewalld and "firewalld" in facts[peer].services
             matters = not will_open and ip in addresses_of(facts[peer])
         else:
-            # A member may be down, and a worker can join without it.
-            matters = peer == config.first or config.nodes[name].is_control_plane
-        if matters and not config.preflight.skips("Peers"):
-            remedy = f"Mend the routes, the firewalls or its `ip`, {_or_skip('Peers')}"
+            # A joined control plane may be down, and a worker can join without it.
+            matters = peer == config.first or config.nodes[name].runs_etcd
+        if matters:
+            remedy = f"Fix the routes, the firewalls or its `ip`, {_or_skip('Peers')}"
             yield f"cannot reach {peer} at {ip}, port {', '.join(ports)}. {remedy}"

@@ -6,22 +6,21 @@ that has lifted that id. A stale state has never heard of it, and lifting it nee
 
 from dataclasses import dataclass
 
-from .history import History, parse_report
-from .settings import as_lines
+from ..state import ClusterState
+from ..state.records import ProtectionRecord
 
 
 @dataclass(frozen=True)
 class Protection:
     is_on: bool
     was_on: bool
-    #: Of the last time that it was on; empty if it never was.
+    #: The id from the last time that it was on. It is empty if it never was.
     id: str
 
     @classmethod
-    def of(cls, is_on: bool, history: History, run_id: str) -> "Protection":
-        saved = parse_report(history["protection-id"].stdin)
-        was_on = saved.get("protect") == "true"
-        return cls(is_on, was_on, run_id if is_on and not was_on else saved.get("id", ""))
+    def of(cls, is_on: bool, state: ClusterState, run_id: str) -> "Protection":
+        saved = state.record(ProtectionRecord) or ProtectionRecord()
+        return cls(is_on, saved.is_on, run_id if is_on and not saved.is_on else saved.id)
 
     @property
     def id_for_hosts(self) -> str:
@@ -35,5 +34,5 @@ class Protection:
     def is_being_lifted(self) -> bool:
         return self.was_on and not self.is_on
 
-    def record(self) -> str:
-        return as_lines({"protect": str(self.is_on).lower(), "id": self.id})
+    def record(self) -> ProtectionRecord:
+        return ProtectionRecord(is_on=self.is_on, id=self.id)

@@ -1,4 +1,4 @@
-"""What a host that is to join must have, judged from its facts. Each yields a cause and a remedy."""
+"""What a host that is to join must have, according to its facts. Each check yields a cause and a remedy."""
 
 import re
 from collections.abc import Iterator
@@ -9,109 +9,131 @@ from .. import catalog
 from ..config import ClusterConfig
 from ..config.addresses import is_node_ip
 from ..config.downloads import downloads
-from .history import Report
+from ..state.reports import HostFacts
 
-_NODE_PORTS = {10248: "the kubelet", 10250: "the kubelet", 10256: "kube-proxy"}
-_CONTROL_PLANE_PORTS = {
-    **dict.fromkeys((2379, 2380, 2381), "etcd"),
-    6443: "the API server",
-    10257: "the controller manager",
-    10259: "the scheduler",
-}
-# kubeadm's own limits for a control plane.
+_KUBELET_PORTS = {10248: "the kubelet", 10250: "the kubelet", 10256: "kube-proxy"}
+_ETCD_PORTS = {2379: "etcd", 2380: "etcd", 2381: "etcd"}
+_API_SERVER_PORTS = {6443: "the API server", 10257: "the controller manager", 10259: "the scheduler"}
+# These are kubeadm's own limits for a control plane.
 _MIN_CPUS, _MIN_MEMORY_MB = 2, 1700
-# Two versions of the programs; the images of the control plane and of a pod network.
+# /opt holds two versions of the binaries. containerd holds the images of the control plane and a pod network.
 _MIN_FREE_MB = {"/opt": 1024, "/var/lib/containerd": 2048}
 #: As ID or ID_LIKE of os-release.
 _KNOWN_SYSTEMS = {"debian", "ubuntu", "rhel", "fedora", "centos", "suse", "opensuse", "flatcar"}
 
 
-def addresses_of(found: Report) -> list[str]:
-    return [str(ip_address(text)) for text in found["own_addresses"].split()]
+def addresses_of(found: HostFacts) -> list[str]:
+    return [str(ip_address(text)) for text in found.own_addresses]
 
 
-def warnings(found: Report) -> Iterator[str]:
-    if _KNOWN_SYSTEMS.isdisjoint(system := found["system"].split()):
-        yield f"runs {system[0] if system else 'a nameless system'}, which Slipway does not know. It is used anyway."
+def warnings(found: HostFacts) -> Iterator[str]:
+    if _KNOWN_SYSTEMS.isdisjoint(found.system):
+        system = found.system[0] if found.system else "a nameless system"
+        yield f"runs {system}, which Slipway does not know. It is used anyway."
 
 
 @dataclass(frozen=True)
-class Newcomer:
+class JoiningHost:
     config: ClusterConfig
     name: str
-    found: Report
+    found: HostFacts
 
     def unmet(self) -> Iterator[str]:
+        yield from self._architecture()
         yield from self._system()
         yield from self._size()
         yield from self._network()
 
     def leftovers(self) -> Iterator[str]:
-        """Only for a host that Slipway has not touched yet."""
-        config, found, services = self.config, self.found, self.found["services"].split()
-        if traces := found["traces_of_a_cluster"].split():
-            yield f"has {traces[0]}, of a cluster that Slipway did not make. Reset the host, or use another."
+        """These checks are only for a host that Slipway has not touched yet."""
+        found = self.found
+        if found.traces_of_a_cluster:
+            remedy = "Reset the host, or use another."
+            yield f"has {found.traces_of_a_cluster[0]}, of a cluster that Slipway did not make. {remedy}"
             return
-        if "kubelet" in services:
+        if "kubelet" in found.services:
             yield "already has kubelet, and Slipway brings its own. Uninstall it, or use another host."
-        if "containers" in services:
+        if "containers" in found.services:
             yield "runs containers, and Slipway's containerd would take the place of theirs. Stop them."
-        elif "docker" in services:
-            yield from self._unless("Docker", "runs Docker, whose firewall rules can cut pods off. Disable it")
-        needed = _NODE_PORTS | (_CONTROL_PLANE_PORTS if config.nodes[self.name].is_control_plane else {})
-        needed |= {7443: "the API load balancer"} if config.api_endpoint.mode == "local" else {}
-        for port in sorted(needed.keys() & map(int, found["listening_ports"].split())):
-            yield from self._unless(
-                f"Port-{port}", f"has a program on port {port}, which {needed[port]} needs. Stop it"
-            )
-        for (folder, least), free in zip(_MIN_FREE_MB.items(), found["free_mb"].split(), strict=True):
+        elif "docker" in found.services:
+            yield from self._unless_skipped("Docker", "runs Docker, whose firewall rules can cut pods off. Disable it")
+        yield from self._ports()
+        for (directory, least), free in zip(_MIN_FREE_MB.items(), found.free_mb, strict=True):
             if int(free) < least:
-                yield from self._unless("Disk", f"has {free} MB free for {folder}, and needs {least}. Make room")
-        for key, subnets in (("pod", config.network.pod_subnets), ("service", config.network.service_subnets)):
-            if inside := [ip for ip in addresses_of(found) for each in subnets.values() if ip_address(ip) in each]:
-                yield from self._unless(
-                    "Subnets", f"has {inside[0]}, which is in network.{key}Subnet. Move that subnet"
-                )
+                text = f"has {free} MB free for {directory}, and needs {least}. Make room"
+                yield from self._unless_skipped("Disk", text)
+        yield from self._subnets()
 
-    def _unless(self, check: str, text: str) -> Iterator[str]:
+    def _unless_skipped(self, check: str, text: str) -> Iterator[str]:
         if not self.config.preflight.skips(check):
             yield f"{text}, or add {check} to preflight.skip."
 
+    def _ports(self) -> Iterator[str]:
+        node, needed = self.config.nodes[self.name], dict(_KUBELET_PORTS)
+        if node.runs_etcd:
+            needed |= _ETCD_PORTS
+        if node.runs_api_server:
+            needed |= _API_SERVER_PORTS
+        if self.config.api_endpoint.mode == "local":
+            needed[7443] = "the API load balancer"
+        for port in sorted(needed):
+            if str(port) in self.found.listening_ports:
+                text = f"has a program on port {port}, which {needed[port]} needs. Stop it"
+                yield from self._unless_skipped(f"Port-{port}", text)
+
+    def _subnets(self) -> Iterator[str]:
+        network = self.config.network
+        for key, subnets in (("podSubnet", network.pod_subnets), ("serviceSubnet", network.service_subnets)):
+            for ip in addresses_of(self.found):
+                if any(ip_address(ip) in subnet for subnet in subnets.values()):
+                    yield from self._unless_skipped("Subnets", f"has {ip}, which is in network.{key}. Move that subnet")
+                    break
+
+    def _architecture(self) -> Iterator[str]:
+        architecture = self.found.architecture
+        lacking = [download for download in downloads(self.config) if architecture not in download.sha256]
+        if architecture not in catalog.ARCHITECTURES:
+            yield f"is an {architecture} machine. Use {' or '.join(catalog.ARCHITECTURES)}."
+        elif lacking:
+            keys = ", ".join(".".join(map(str, download.key)) for download in lacking)
+            yield f"is an {architecture} machine. Add checksums for that under {keys}."
+
     def _system(self) -> Iterator[str]:
         config, found = self.config, self.found
-        if (architecture := found["architecture"]) not in catalog.ARCHITECTURES:
-            yield f"is an {architecture} machine. Use {' or '.join(catalog.ARCHITECTURES)}."
-        elif lacking := [each for each in downloads(config) if architecture not in each.sha256]:
-            keys = ", ".join(".".join(map(str, each.key)) for each in lacking)
-            yield f"is an {architecture} machine. Add checksums for that under {keys}."
-        if missing := found["missing_commands"].split():
-            yield f"lacks {', '.join(missing)}. Install what is missing."
-        if missing := found["missing_features"].split():
-            yield f"lacks {', '.join(missing)}. Use a system that runs systemd, and a kernel that has the rest."
-        kernel = tuple(map(int, re.findall(r"\d+", found["kernel"])[:2]))
+        if found.missing_commands:
+            yield f"lacks {', '.join(found.missing_commands)}. Install what is missing."
+        if found.missing_features:
+            remedy = "Use a system that runs systemd, and a kernel that has the rest."
+            yield f"lacks {', '.join(found.missing_features)}. {remedy}"
+        kernel = tuple(map(int, re.findall(r"\d+", found.kernel)[:2]))
         if config.runs_kube_proxy and config.kube_proxy.mode == "nftables" and kernel < (5, 13):
-            yield from self._unless("Kernel", f"has Linux {found['kernel']}, and nftables needs 5.13. Use iptables")
-        if found["cgroup"] == "1" and config.needs_cgroup_v2(self.name):
+            text = f"has Linux {found.kernel}, and nftables needs 5.13. Use iptables"
+            yield from self._unless_skipped("Kernel", text)
+        if found.cgroup_version == 1 and config.needs_cgroup_v2(self.name):
             yield (
                 "uses cgroup v1, which Kubernetes refuses from 1.35. Boot it with cgroup v2, or set "
                 "kubelet.config.failCgroupV1 to false and add SystemVerification to preflight.skip."
             )
 
     def _size(self) -> Iterator[str]:
-        if not self.config.nodes[self.name].is_control_plane:
+        if not self.config.nodes[self.name].runs_api_server:
             return
-        if (cpus := int(self.found["cpus"])) < _MIN_CPUS:
-            yield from self._unless("NumCPU", f"has {cpus} CPU, and a control plane needs {_MIN_CPUS}. Add one")
-        if (memory := int(self.found["memory_kb"]) // 1024) < _MIN_MEMORY_MB:
+        cpus, memory = self.found.cpus, self.found.memory_kb // 1024
+        if cpus < _MIN_CPUS:
+            text = f"has {cpus} CPU, and a control plane needs {_MIN_CPUS}. Add one"
+            yield from self._unless_skipped("NumCPU", text)
+        if memory < _MIN_MEMORY_MB:
             text = f"has {memory} MB of memory, and a control plane needs {_MIN_MEMORY_MB}. Add some"
-            yield from self._unless("Mem", text)
+            yield from self._unless_skipped("Mem", text)
 
     def _network(self) -> Iterator[str]:
         config, addresses = self.config, addresses_of(self.found)
-        for ip in (ip for ip in config.nodes[self.name].cluster_ips if ip not in addresses):
-            usable = [each for each in addresses if (":" in each) == (":" in ip) and is_node_ip(each)]
-            yield f"does not have the address {ip}. Set its `ip` to one that it has: {', '.join(usable) or 'none'}."
+        for ip in config.nodes[self.name].cluster_ips:
+            if ip not in addresses:
+                usable = [each for each in addresses if (":" in each) == (":" in ip) and is_node_ip(each)]
+                remedy = f"Set its `ip` to one that it has: {', '.join(usable) or 'none'}."
+                yield f"does not have the address {ip}. {remedy}"
         is_given = config.network.upstream_dns or config.kubelet_setting(self.name, "resolvConf") is not None
-        if not self.found["nameservers"] and not is_given and self.name in config.dns_nodes:
+        if not self.found.nameservers and not is_given and self.name in config.dns_nodes:
             text = "has no DNS server that a pod can ask, so CoreDNS would loop or stop. Set network.upstreamDns"
-            yield from self._unless("DNS", text)
+            yield from self._unless_skipped("DNS", text)

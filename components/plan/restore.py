@@ -1,4 +1,4 @@
-"""The backup that a new stack founds its cluster from, checked before any host is contacted."""
+"""The backup that a new stack restores. It is checked before any host is contacted."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,36 +8,37 @@ from ..config import ClusterConfig, ConfigError, Problem
 from ..config.backup_file import BackupFile, BadBackupError, read_backup
 from ..config.models import ENCRYPTION_FILE
 from ..config.problems import show
+from ..state import ClusterState
+from ..state.reports import RestoredWorkloadsReport
 from . import settings
 from .guards import changed
-from .history import History, Report
+from .plan import Plan
 from .settings import VERSION
-from .steps import Plan
-
-WORKLOADS_STEP = "restored-workloads"
 
 
-def backup_to_restore(config: ClusterConfig, history: History) -> BackupFile | None:
-    """None once there is a cluster: a restore runs once, and its file is not needed again."""
-    if not config.restore_from or history.cluster:
+def backup_to_restore(config: ClusterConfig, state: ClusterState) -> BackupFile | None:
+    """Returns None once there is a cluster: a restore runs once, and its file is not needed again."""
+    if not config.restore_from or state.has_cluster:
         return None
     try:
         backup = read_backup(Path(config.restore_from).expanduser())
     except BadBackupError as error:
         text = f"{show(config.restore_from)} {error}. Give a backup on the machine where Pulumi runs."
         raise ConfigError([Problem(("restoreFrom",), text)]) from None
-    if problems := list(_refusals(config, backup)):
+    problems = list(_refusals(config, backup))
+    if problems:
         raise ConfigError(problems)
     return backup
 
 
 def _refusals(config: ClusterConfig, backup: BackupFile) -> Iterator[Problem]:
-    kept = {key: value for key, value in settings.fixed(config).items() if not key.startswith("apiEndpoint.")}
+    kept = {key: value for key, value in settings.immutable(config).items() if not key.startswith("apiEndpoint.")}
     yield from changed((), backup.info, kept, "A restored cluster keeps the value in its backup.")
     taken_at, wanted = backup.info[VERSION], config.kubernetes_version
     if catalog.minor_of(wanted) != catalog.minor_of(taken_at) or catalog.numbers(wanted) < catalog.numbers(taken_at):
         yield Problem((VERSION,), f"is {wanted}, and the backup is of {taken_at}. Restore with that, and then upgrade.")
-    if (key_file := backup.info.get("encryption")) == ENCRYPTION_FILE and not config.encrypts:
+    key_file = backup.info.get("encryption")
+    if key_file == ENCRYPTION_FILE and not config.encrypts:
         text = "is off, and the backup's Secrets are encrypted. Restore with it on, and switch it off afterwards."
         yield Problem(("security", "encryptSecrets"), text)
     elif key_file and key_file != config.encryption_file:
@@ -46,18 +47,13 @@ def _refusals(config: ClusterConfig, backup: BackupFile) -> Iterator[Problem]:
 
 
 def awaits_workloads(plan: Plan) -> bool:
-    """From the run that restores until one has got to its end, even if `restoreFrom` is removed meanwhile."""
-    was_restored = any("restored" in report for report in plan.history.members.values())
-    return (plan.backup is not None or was_restored) and WORKLOADS_STEP not in plan.history.steps
+    """It is true from the run that restores until one has got to its end, even if `restoreFrom` is removed."""
+    was_restored = any(record.was_restored for record in plan.state.joined.values())
+    return (plan.backup is not None or was_restored) and not plan.state.has(RestoredWorkloadsReport.key())
 
 
-def workloads_stdin(plan: Plan) -> str:
-    return plan.on_first(WORKLOADS_STEP, ready_seconds=plan.config.timeouts.ready)
-
-
-def warnings(report: Report) -> Iterator[str]:
-    """From the report of the step that waits for the workloads."""
-    if waiting := report.get("waiting"):
-        yield f"The cluster is restored, but these did not run within timeouts.ready: {waiting}."
-    if lost := report.get("lost"):
-        yield f"These pods were on nodes that are gone, and have no controller to start them again: {lost}."
+def warnings(report: RestoredWorkloadsReport) -> Iterator[str]:
+    if report.waiting:
+        yield f"The cluster is restored, but these did not run within timeouts.ready: {report.waiting}."
+    if report.lost:
+        yield f"These pods were on nodes that are gone, and have no controller to start them again: {report.lost}."

@@ -6,26 +6,24 @@ A default of the catalog is left out: a release may move it.
 
 import json
 from collections.abc import Mapping
+from typing import Any
 
 from pydantic import BaseModel
 
 from ..config import ClusterConfig
 from ..config.downloads import runtime_artifacts
-from .history import Report
-from .kubeadm import proxy_settings
-
-VERSION = "kubernetesVersion"
-#: What a record that lacks the key stands for, where that is not the empty text.
-_IMPLIED = {"network.dnsDomain": "cluster.local"}
+from ..documents import merged
+from ..state import Settings
+from ..state.node import VERSION as VERSION
 
 
-def fixed(config: ClusterConfig) -> Report:
-    """What a cluster is founded with, for good."""
+def immutable(config: ClusterConfig) -> Settings:
+    """Returns the settings that cannot change once the cluster exists."""
     network, endpoint = config.network, config.api_endpoint
-    for_good = network.model_dump(by_alias=True, exclude={"upstream_dns", "node_prefix_v6"})
+    of_network = network.model_dump(by_alias=True, exclude={"upstream_dns", "node_prefix_v6"})
     return _texts(
         {
-            **{f"network.{key}": value for key, value in for_good.items()},
+            **{f"network.{key}": value for key, value in of_network.items()},
             "network.nodePrefixV6": network.node_prefixes.get(6),
             "cloudProvider": config.cloud_provider,
             # Calico reads it only when it first makes its address pool.
@@ -38,25 +36,25 @@ def fixed(config: ClusterConfig) -> Report:
     )
 
 
-def identity(config: ClusterConfig, name: str) -> Report:
-    """What a node joins with, for good."""
+def identity(config: ClusterConfig, name: str) -> Settings:
+    """Returns the settings that cannot change once the node has joined."""
     node = config.nodes[name]
     return {"role": node.role, "ip": node.cluster_ip, "ip.1": "".join(node.cluster_ips[1:])}
 
 
 def encryption_generation(config: ClusterConfig) -> str:
-    """Empty if Slipway does not encrypt."""
+    """Returns an empty string if Slipway does not encrypt."""
     return str(config.security.encryption_key) if config.encrypts else ""
 
 
-def programs(config: ClusterConfig) -> Report:
+def binaries(config: ClusterConfig) -> Settings:
     """A node is drained for a change of these."""
     runtime = {f"artifacts.{key}.version": given.version for key, given in runtime_artifacts(config).values()}
     return _texts({VERSION: config.kubernetes_version, **runtime})
 
 
-def of_node(config: ClusterConfig, name: str) -> Report:
-    """What a roll puts to use on the node."""
+def of_node(config: ClusterConfig, name: str) -> Settings:
+    """Returns the settings that a rolling update puts to use on the node."""
     node = config.nodes[name]
     own = {
         f"nodes.{name}.kubelet.config": node.kubelet.config or None,
@@ -65,37 +63,37 @@ def of_node(config: ClusterConfig, name: str) -> Report:
         "network.upstreamDns": config.network.upstream_dns or None,
         "proxy": config.proxy.model_dump(by_alias=True, exclude_defaults=True) or None,
     }
-    if node.is_control_plane:
+    if node.runs_api_server:
         own["images.kubeVip"] = config.images.kube_vip if "kube_vip" in config.images.model_fields_set else None
-    return (
-        programs(config) | _kubelets(config) | _texts(own) | (_control_planes(config) if node.is_control_plane else {})
-    )
+    found = binaries(config) | _kubelets(config) | _texts(own)
+    if node.runs_api_server:
+        found |= _control_planes(config)
+    return found
 
 
-def of_cluster(config: ClusterConfig) -> Report:
-    """What the cluster's own ConfigMaps hold."""
+def of_cluster(config: ClusterConfig) -> Settings:
+    """Returns the settings that the cluster's own ConfigMaps hold."""
     return {VERSION: config.kubernetes_version} | _kubelets(config) | _control_planes(config) | of_proxy(config)
 
 
-def of_proxy(config: ClusterConfig) -> Report:
+def of_proxy(config: ClusterConfig) -> Settings:
     proxy = config.kube_proxy
     gates = config.feature_gates or None
-    return _texts({"kubeProxy.mode": proxy.mode, "kubeProxy.config": proxy_settings(config), "featureGates": gates})
+    return _texts({"kubeProxy.mode": proxy.mode, "kubeProxy.config": kube_proxy_config(config), "featureGates": gates})
 
 
-def value_in(record: Report, key: str) -> str:
-    return record.get(key, _IMPLIED.get(key, ""))
+def kube_proxy_config(config: ClusterConfig) -> dict[str, Any]:
+    """Without strictARP, IPVS answers on every node for the addresses that kube-vip or MetalLB announces."""
+    announces = config.api_endpoint.mode == "kube-vip" or (config.addons.metallb and config.addons.metallb.enabled)
+    ours = {"ipvs": {"strictARP": True}} if config.kube_proxy.mode == "ipvs" and announces else {}
+    return merged(ours, config.kube_proxy.config)
 
 
-def differences(record: Report, wanted: Report) -> list[str]:
-    return [key for key, value in wanted.items() if value_in(record, key) != value]
+def differences(record: Settings, wanted: Settings) -> list[str]:
+    return [key for key, value in wanted.items() if record.get(key, "") != value]
 
 
-def as_lines(record: Report) -> str:
-    return "\n".join(f"{key}={value}" for key, value in record.items())
-
-
-def _kubelets(config: ClusterConfig) -> Report:
+def _kubelets(config: ClusterConfig) -> Settings:
     return _texts(
         {
             "kubelet.config": config.kubelet.config,
@@ -107,7 +105,7 @@ def _kubelets(config: ClusterConfig) -> Report:
     )
 
 
-def _control_planes(config: ClusterConfig) -> Report:
+def _control_planes(config: ClusterConfig) -> Settings:
     security = config.security
     components: dict[str, BaseModel] = {
         "apiServer": config.api_server,
@@ -124,8 +122,11 @@ def _control_planes(config: ClusterConfig) -> Report:
     return _texts(switches) | _texts({"apiEndpoint.extraSans": sorted(set(config.api_endpoint.extra_sans)), **given})
 
 
-def _texts(values: Mapping[str, object]) -> Report:
-    return {
-        key: "" if value is None else value if isinstance(value, str) else json.dumps(value, sort_keys=True)
-        for key, value in values.items()
-    }
+def _texts(values: Mapping[str, object]) -> Settings:
+    return {key: _text(value) for key, value in values.items()}
+
+
+def _text(value: object) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, sort_keys=True)

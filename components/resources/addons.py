@@ -6,6 +6,7 @@ from typing import Any
 import pulumi
 from pulumi_kubernetes import Provider
 
+from ..digest import digest
 from ..objects import Manifest, adoption, edits_first, guards, inventory, releases, secrecy, steps, versions
 from ..objects.edits import merge
 from ..objects.edits_first import EditsFirst
@@ -13,13 +14,15 @@ from ..objects.identity import CRD, RELEASE, Identity
 from ..objects.layout import Placement, lay_out
 from ..objects.ownership import Ownership
 from ..objects.sources import CONTROL_PLANES
-from ..plan import settings
-from ..plan.history import Report, digest, parse_report
-from ..plan.steps import Plan
-from .bootstrap import Bootstrap
+from ..plan import Plan, settings
+from ..state import Settings as Report
+from ..state import loose
+from ..state.loose import parse_report
 from .commands import After, Commands
 from .node import Node
-from .outputs import veiled, wait_for
+from .outputs import unknown_in_preview
+from .run import ApiAccess
+from .sdk import wait_for
 
 #: The fields of an object that say which it is.
 _IDENTITY = ("apiVersion", "kind", "metadata")
@@ -31,8 +34,8 @@ def apply_edits_first(plan: Plan, ownership: Ownership, first: Node, commands: C
     if attempt := edits.attempt():
         after = [commands.record(edits_first.ATTEMPT, pulumi.Output.secret(attempt), after)]
     if stdin := edits.stdin():
-        after = [commands.on_host(edits_first.STEP, first.login, pulumi.Output.secret(stdin), [first, *after])]
-    commands.keep(plan.history, edits_first.ATTEMPT, edits_first.STEP)
+        after = [commands.on_host(stdin, first.login, [first, *after])]
+    commands.keep(edits_first.ATTEMPT, edits_first.STEP)
     return after
 
 
@@ -42,14 +45,14 @@ class Addons(pulumi.ComponentResource):
         plan: Plan,
         ownership: Ownership,
         first: Node,
-        bootstrap: Bootstrap,
+        bootstrap: ApiAccess,
         lifetime: pulumi.Resource,
         parent: pulumi.Resource,
     ) -> None:
         """`lifetime` is a resource that is deleted only with the whole cluster."""
         super().__init__("slipway:index:Addons", plan.cluster, None, pulumi.ResourceOptions(parent=parent))
         self._plan, self._ownership, self._first, self._lifetime = plan, ownership, first, lifetime
-        self._commands = Commands(self, plan.cluster)
+        self._commands = Commands(self, plan.state)
         self._placements = lay_out(ownership, plan.cluster)
         self._made: dict[Identity, pulumi.Resource] = {}
         self._kubeconfig = bootstrap.kubeconfig
@@ -69,7 +72,7 @@ class Addons(pulumi.ComponentResource):
         )
         self._asked = steps.check_objects(plan, ownership, self._marks)
         self._check = self._commands.on_host(
-            "check-objects", first.login, self._asked.stdin, [first, bootstrap.fetch], settled=not self._asked.has_work
+            self._asked.stdin, first.login, [first, bootstrap.fetch], is_done=not self._asked.has_work
         )
         charts = releases.first_seen_charts(ownership)
         attempt = ownership.inventory.attempt(ownership.record(), plan.config.reconcile, charts)
@@ -93,13 +96,13 @@ class Addons(pulumi.ComponentResource):
         awaited = {identity for each in self._placements for identity in each.after}
         last = [*after, *(made for identity, made in self._made.items() if identity not in awaited)]
         if stdin := steps.restore_releases(plan, ownership):
-            last = [self._commands.on_host("restore-releases", login, stdin, [self._first, *last])]
+            last = [self._commands.on_host(stdin, login, [self._first, *last])]
         if step := steps.node_manifests(plan, ownership):
             before = [self._first, self._commands.record("node-manifests-attempt", step.attempt, last)]
-            last = [self._commands.on_host("node-manifests", login, step.stdin, before, settled=not step.has_work)]
+            last = [self._commands.on_host(step.stdin, login, before, is_done=not step.has_work)]
         if stdin := steps.remove_objects(plan, ownership):
-            last = [self._commands.on_host("remove-objects", login, stdin, [self._first, *last])]
-        self._commands.keep(plan.history, "restore-releases", "remove-objects")
+            last = [self._commands.on_host(stdin, login, [self._first, *last])]
+        self._commands.keep("restore-releases", "remove-objects")
         # Last, so that it only says what has happened.
         return self._commands.record("inventory", ownership.record(), [*last, *self._commands.made.values()])
 
@@ -183,7 +186,7 @@ class Addons(pulumi.ComponentResource):
             # The provider cannot update an object that is gone.
             options.replace_on_changes = ["metadata"]
         # Only Slipway's own objects can hold a node's address.
-        inputs = veiled(inputs) if identity.namespace == "kube-system" else inputs
+        inputs = unknown_in_preview(inputs) if identity.namespace == "kube-system" else inputs
         if identity.kind == "Secret":
             # The provider hides the data too, but a first preview runs without it.
             inputs = inputs | {key: pulumi.Output.secret(inputs[key]) for key in inputs if key not in _IDENTITY}
@@ -196,7 +199,7 @@ class Addons(pulumi.ComponentResource):
     ) -> Manifest:
         hidden = secrecy.hidden(inputs, strings, pulumi.Output.secret)
         fields = [key for key in inputs if hidden[key] != inputs[key]]
-        if fields and placement.saved and not self._plan.history[inventory.ATTEMPT].stdin:
+        if fields and placement.saved and not loose.saved(self._plan.state, inventory.ATTEMPT).stdin:
             # A state from before values were secret has them in its outputs, which only an update would rewrite.
             options.additional_secret_outputs = [*fields, "__inputs"]
         return hidden
@@ -238,14 +241,14 @@ class Addons(pulumi.ComponentResource):
         except Exception:
             # The step has failed, and Pulumi has said why.
             return {}
-        return report if report.get("nonce") == self._plan.nonce else {}
+        return report if report.get("nonce") == self._plan.run_id else {}
 
     def _tell_the_operator(self) -> None:
         for line in guards.warnings(self._ownership):
             pulumi.log.warn(line)
         if removed := steps.removed_by_step(self._ownership):
             pulumi.log.info(f"To delete, unless a volume would go with them: {', '.join(map(str, removed))}.")
-        for line in versions.newer_versions(self._plan.config, self._plan.history):
+        for line in versions.newer_versions(self._plan.config, self._plan.state):
             pulumi.log.info(line)
 
 

@@ -1,42 +1,57 @@
-"""How a step becomes a Command. The options here are what keep commands safe; docs/architecture.md gives the rules."""
+"""How a step becomes a Command. The options here keep commands safe, and docs/architecture.md gives the rules."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import pulumi
 from pulumi_command import local, remote
 
-from ..plan.history import History
-from ..plan.shell import RUN_STDIN, launcher, with_sudo_password
-from .outputs import veiled
+from ..state import ClusterState, SavedCommand
+from ..state.command import AnyReport
+from ..steps.base import Step
+from ..transport import sudo
+from .login import Login
+from .outputs import unknown_in_preview
 from .sdk import LocalCommand, RemoteCommand
 
-After = Sequence[pulumi.Resource]
+#: The resources that a step must wait for.
+After = list[pulumi.Resource]
 _Command = TypeVar("_Command", LocalCommand, RemoteCommand)
 #: A step that has done its one job keeps the inputs that it did it with, so nothing can make it run again.
-_SETTLED = ["connection", "create", "stdin"]
-#: For a command that keeps its saved connection. The SDK insists on one.
+_KEPT_INPUTS = ["connection", "create", "stdin"]
+#: The SDK insists on a connection, even for a command that keeps its saved one.
 _NOWHERE = remote.ConnectionArgs(host="this-step-cannot-be-replaced.invalid", dial_error_limit=1)
 #: `pulumi up --replace` disregards `ignore_changes`. This script then fails, so the state keeps the step's report.
-REFUSE_REPLACEMENT = "echo 'This step cannot be replaced. Run pulumi up with no --replace.' >&2; exit 1"
+_REFUSE_REPLACEMENT = "echo 'This step cannot be replaced. Run pulumi up with no --replace.' >&2; exit 1"
 
 
-@dataclass(frozen=True, repr=False)
-class Login:
-    user: str
-    sudo_password: str
-    connection: remote.ConnectionArgs
-    #: The pinned host keys on the way, as plan/ssh.py takes them.
-    keys: pulumi.Output[dict[str, str]]
+@dataclass(frozen=True)
+class Later:
+    """A step that can be planned only once earlier steps have reported."""
 
-    def command(self, step: str) -> str:
-        return launcher(self.user, step.rpartition("/")[2], bool(self.sudo_password))
+    key: str
+    step: pulumi.Output[Any]
+    is_secret: bool
 
-    def stdin(self, text: pulumi.Input[str]) -> pulumi.Input[str]:
-        if not self.sudo_password:
-            return text
-        return pulumi.Output.secret(text).apply(lambda known: with_sudo_password(self.sudo_password, known))
+    @classmethod
+    def of(cls, kind: type[Step], node: str, build: Callable[..., Step], *inputs: pulumi.Input[Any]) -> "Later":
+        """`build` gets the value of each input. A step of the whole cluster has an empty `node`."""
+        step = pulumi.Output.all(*inputs).apply(lambda values: build(*values))
+        return cls(kind.key_for(node), step, kind.is_secret)
+
+    def in_operation(self, operation_id: str) -> "Later":
+        return replace(self, step=self.step.apply(lambda step: step.in_operation(operation_id)))
+
+
+def result_of(command: remote.Command | local.Command, kind: type[AnyReport]) -> pulumi.Output[AnyReport]:
+    return command.stdout.apply(kind.parse)
+
+
+def sealed_result_of(command: remote.Command, kind: type[AnyReport]) -> pulumi.Output[AnyReport]:
+    """The seal is in the stdin that the command ran with, which is a saved one if this run has left it alone."""
+    texts = pulumi.Output.all(command.stdin, command.stdout)
+    return pulumi.Output.secret(texts.apply(lambda known: SavedCommand(*known).report(kind)))
 
 
 @dataclass(frozen=True)
@@ -44,105 +59,142 @@ class Commands:
     """Makes the commands of one component."""
 
     parent: pulumi.Resource
-    prefix: str
-    #: By step.
+    state: ClusterState
+    #: By key.
     made: dict[str, pulumi.Resource] = field(default_factory=dict)
 
     def on_host(
         self,
-        step: str,
-        host: Login,
-        stdin: pulumi.Input[str],
-        after: After = (),
+        step: Step | Later,
+        login: Login,
+        after: Sequence[pulumi.Resource] = (),
         *,
-        settled: bool = False,
+        is_done: bool = False,
         reports_secret: bool = False,
     ) -> remote.Command:
-        """A converging step: it has no `delete` and no `triggers`, and any change runs it again in place."""
-        return self._make(
-            RemoteCommand,
-            step,
-            connection=host.connection,
-            create=host.command(step),
-            stdin=veiled(host.stdin(stdin)),
-            # Progress is on stderr, and the report on stdout.
-            logging=remote.Logging.STDERR,
-            add_previous_output_in_env=False,
-            opts=self._options(after, settled, secret=["stdout"] if reports_secret else []),
-        )
+        """Makes a converging step: it has no `delete` and no `triggers`, and any change runs it again in place.
 
-    def on_delete(
-        self, step: str, host: Login, stdin: str, guard: pulumi.ResourceOptions, *, is_armed: bool
-    ) -> remote.Command:
+        A step that `is_done` keeps its saved inputs, and does not run.
+        """
+        return self._remote(step.key, login, self._stdin(step), self._options(after, is_done, reports_secret))
+
+    def done_on_host(self, key: str, login: Login, after: After) -> remote.Command:
+        """Keeps a step that is done, and whose inputs are not known any more."""
+        return self._remote(key, login, _REFUSE_REPLACEMENT, self._options(after, is_done=True))
+
+    def here(
+        self, step: Step | Later, after: Sequence[pulumi.Resource] = (), *, is_done: bool = False
+    ) -> local.Command:
+        """Makes a step on the machine where Pulumi runs."""
+        return self._local(step.key, sudo.RUN_STDIN, self._stdin(step), self._options(after, is_done))
+
+    def fail_on(self, key: str, trigger: pulumi.Input[str], errors: pulumi.Input[list[str]]) -> local.Command:
+        """Makes a step that fails and prints the errors, if there are any. It runs again when `trigger` changes."""
+        stdin = pulumi.Output.all(trigger, errors).apply(lambda known: "\n".join([known[0], *known[1], ""]))
+        return self._local(key, "read -r _; ! grep . >&2", stdin, self._options())
+
+    def record(
+        self, key: str, text: pulumi.Input[str], after: Sequence[pulumi.Resource] = (), *, protect: bool | None = None
+    ) -> local.Command:
+        """Makes a command that runs nothing. It only keeps its text, and its place in the graph, in the state."""
+        options = self._options(after).merge(pulumi.ResourceOptions(protect=protect))
+        return self._make(LocalCommand, key, stdin=text, add_previous_output_in_env=False, opts=options)
+
+    def keep(self, *keys: str) -> None:
+        """Leaves as they are those of the steps that the state has and that this run has not made."""
+        for key in keys:
+            if not self.state.has(key) or key in self.made:
+                continue
+            options = pulumi.ResourceOptions(parent=self.parent, ignore_changes=["*"])
+            if self.state.is_remote(key):
+                self._make(RemoteCommand, key, connection=_NOWHERE, create=_REFUSE_REPLACEMENT, opts=options)
+            else:
+                self._make(LocalCommand, key, create=_REFUSE_REPLACEMENT, opts=options)
+
+    def on_delete(self, step: Step, login: Login, guard: pulumi.ResourceOptions, *, is_armed: bool) -> remote.Command:
         """With no `create`, making or changing it opens no connection. Unless it is armed, nor does deleting it."""
         return self._make(
             RemoteCommand,
-            step,
-            connection=host.connection,
-            delete=host.command(step) if is_armed else None,
-            stdin=veiled(host.stdin(stdin)),
+            step.key,
+            connection=login.connection,
+            delete=login.command_line(step.key) if is_armed else None,
+            stdin=unknown_in_preview(login.stdin(self._stdin(step))),
             logging=remote.Logging.STDERR,
             add_previous_output_in_env=False,
             opts=self._deleting(guard),
         )
 
-    def keep_on_delete(self, step: str, guard: pulumi.ResourceOptions, *, is_armed: bool) -> remote.Command:
-        """A saved command of `on_delete`, with its saved connection. It keeps its `delete` only if it is armed."""
-        kept = pulumi.ResourceOptions(ignore_changes=[*_SETTLED, "delete"] if is_armed else _SETTLED)
+    def keep_on_delete(self, key: str, guard: pulumi.ResourceOptions, *, is_armed: bool) -> remote.Command:
+        """Keeps a saved command of `on_delete`, with its connection. It keeps its `delete` only if it is armed."""
+        kept = pulumi.ResourceOptions(ignore_changes=[*_KEPT_INPUTS, "delete"] if is_armed else _KEPT_INPUTS)
         return self._make(
             RemoteCommand,
-            step,
+            key,
             connection=_NOWHERE,
             logging=remote.Logging.STDERR,
             add_previous_output_in_env=False,
             opts=self._deleting(guard).merge(kept),
         )
 
-    def keep(self, history: History, *steps: str) -> None:
-        """Leaves as they are those of the steps that the state has and that this run has not made."""
-        for step in steps:
-            saved = history.steps.get(f"{self.prefix}/{step}".removeprefix(f"{history.cluster_name}/"))
-            if saved and step not in self.made:
-                options = pulumi.ResourceOptions(parent=self.parent, ignore_changes=["*"])
-                if saved.is_remote:
-                    self._make(RemoteCommand, step, connection=_NOWHERE, create=REFUSE_REPLACEMENT, opts=options)
-                else:
-                    self._make(LocalCommand, step, create=REFUSE_REPLACEMENT, opts=options)
+    def _stdin(self, step: Step | Later) -> pulumi.Input[str]:
+        stdin: pulumi.Input[str]
+        if isinstance(step, Later):
+            stdin = step.step.apply(lambda known: known.stdin(self.state))
+        else:
+            stdin = step.stdin(self.state)
+        return pulumi.Output.secret(stdin) if step.is_secret else stdin
 
-    def here(
-        self, step: str, stdin: pulumi.Input[str], run: str = RUN_STDIN, after: After = (), *, settled: bool = False
-    ) -> local.Command:
-        """A step on the machine where Pulumi runs."""
+    def _remote(
+        self, key: str, login: Login, stdin: pulumi.Input[str], options: pulumi.ResourceOptions
+    ) -> remote.Command:
         return self._make(
-            LocalCommand,
-            step,
-            interpreter=["bash", "-c"],
-            create=run,
-            stdin=veiled(stdin),
-            logging=local.Logging.NONE,
+            RemoteCommand,
+            key,
+            connection=login.connection,
+            create=login.command_line(key),
+            stdin=unknown_in_preview(login.stdin(stdin)),
+            # Progress is on stderr, and the report on stdout.
+            logging=remote.Logging.STDERR,
             add_previous_output_in_env=False,
-            opts=self._options(after, settled),
+            opts=options,
         )
 
-    def record(
-        self, step: str, text: pulumi.Input[str], after: After = (), *, protect: bool | None = None
-    ) -> local.Command:
-        """Runs nothing. It only keeps its text, and its place in the graph, in the state."""
-        options = self._options(after).merge(pulumi.ResourceOptions(protect=protect))
-        return self._make(LocalCommand, step, stdin=text, add_previous_output_in_env=False, opts=options)
+    def _local(self, key: str, code: str, stdin: pulumi.Input[str], options: pulumi.ResourceOptions) -> local.Command:
+        return self._make(
+            LocalCommand,
+            key,
+            interpreter=["bash", "-c"],
+            create=code,
+            stdin=unknown_in_preview(stdin),
+            logging=local.Logging.NONE,
+            add_previous_output_in_env=False,
+            opts=options,
+        )
 
-    def _make(self, kind: type[_Command], step: str, **arguments: Any) -> _Command:
-        self.made[step] = command = kind(f"{self.prefix}/{step}", **arguments)
+    def _make(self, kind: type[_Command], key: str, **arguments: Any) -> _Command:
+        command = kind(f"{self.state.name}/{key}", **arguments)
+        self.made[key] = command
         return command
 
     def _deleting(self, guard: pulumi.ResourceOptions) -> pulumi.ResourceOptions:
-        # Or a replacement that was refused would leave the old command in the state, for the next run to delete.
+        # Otherwise a replacement that was refused would leave the old command in the state, for the next run to delete.
         return guard.merge(pulumi.ResourceOptions(parent=self.parent, delete_before_replace=True))
 
-    def _options(self, after: After = (), settled: bool = False, secret: Sequence[str] = ()) -> pulumi.ResourceOptions:
+    def _options(
+        self, after: Sequence[pulumi.Resource] = (), is_done: bool = False, reports_secret: bool = False
+    ) -> pulumi.ResourceOptions:
         return pulumi.ResourceOptions(
             parent=self.parent,
             depends_on=list(after),
-            ignore_changes=_SETTLED if settled else None,
-            additional_secret_outputs=list(secret),
+            ignore_changes=_KEPT_INPUTS if is_done else None,
+            additional_secret_outputs=["stdout"] if reports_secret else [],
         )
+
+
+class Group(pulumi.ComponentResource):
+    """A component that only holds commands."""
+
+    def __init__(self, kind: str, state: ClusterState, parent: pulumi.Resource) -> None:
+        super().__init__(f"slipway:index:{kind}", state.name, None, pulumi.ResourceOptions(parent=parent))
+        self.commands = Commands(self, state)
+        self.register_outputs({})

@@ -13,12 +13,13 @@ from ..config.arguments import as_stack_values, snake_case
 from ..config.models import SECRETS
 from ..config.problems import dotted
 from ..config.stack_file import read_values
-from ..plan.history import History
 from ..plan.placeholders import fill_in
+from ..state import ClusterState, NewerFormatError
 from . import cluster
 from .node import Machine
-from .outputs import Resolved, wait_for
-from .state import read_history
+from .outputs import Resolved
+from .sdk import wait_for
+from .state import read_state
 
 #: A machine that has just been made needs longer than one that runs.
 _BOOT_SECONDS = 300
@@ -36,22 +37,26 @@ class Cluster(cluster.Cluster):
         if not re.fullmatch(r"[A-Za-z0-9][-A-Za-z0-9_.]*", name) or name in self._names:
             raise pulumi.RunError(f"Cluster {name!r} needs a name of its own, of letters, digits, '-', '_' and '.'.")
         self._names.add(name)
-        history = read_history(name)
-        opts = _following_a_move(history, opts)
+        state = read_state(name)
+        opts = _following_a_move(state, opts)
         try:
             values = as_stack_values(wait_for(resolved.plain(as_stack_values(arguments))))
-            if problems := list(_refusals(resolved)):
+            problems = list(_refusals(resolved))
+            if problems:
                 raise ConfigError(problems)
-            fill_in(values, resolved.unknown, history)
-            if isinstance(timeouts := values.setdefault("timeouts", {}), dict):
+            fill_in(values, resolved.unknown, state)
+            timeouts = values.setdefault("timeouts", {})
+            if isinstance(timeouts, dict):
                 timeouts.setdefault("connect", _BOOT_SECONDS)
             stack = read_values(values)
-            super().__init__(name, stack, history, _machines(stack.config.nodes, resolved, opts), opts)
+            super().__init__(stack, state, _machines(stack.config.nodes, resolved, opts), opts)
         except ConfigError as error:
             lines = "".join(f"\n{_as_argument(problem)}" for problem in error.problems)
             raise pulumi.RunError(
                 f"the arguments of Cluster {name} need changes; no host was contacted.{lines}"
             ) from None
+        except NewerFormatError as error:
+            raise pulumi.RunError(str(error)) from None
         self.kubeconfig = pulumi.Output.all(self.kubeconfig, self._end.id)[0]
         self.provider = Provider(
             f"{name}/provider",
@@ -63,17 +68,20 @@ class Cluster(cluster.Cluster):
 
 
 def _refusals(resolved: Resolved) -> Iterator[Problem]:
-    for path in (path for path in resolved.secret if path[0] not in SECRETS):
-        yield Problem(path, "is a secret, and would be saved as plain text. Pass it through pulumi.Output.unsecret.")
-    for path in () if pulumi.runtime.is_dry_run() else resolved.unknown:
-        yield Problem(path, "is unknown, as its resource has failed or was not targeted. Mend that, and run again.")
+    for path in resolved.secret:
+        if path[0] not in SECRETS:
+            remedy = "Pass it through pulumi.Output.unsecret."
+            yield Problem(path, f"is a secret, and would be saved as plain text. {remedy}")
+    if not pulumi.runtime.is_dry_run():
+        for path in resolved.unknown:
+            yield Problem(path, "is unknown, as its resource has failed or was not targeted. Fix that, and run again.")
 
 
-def _following_a_move(history: History, opts: pulumi.ResourceOptions) -> pulumi.ResourceOptions:
+def _following_a_move(state: ClusterState, opts: pulumi.ResourceOptions) -> pulumi.ResourceOptions:
     """Under another parent all of its resources would be new, and deleting the old ones would reset the hosts."""
-    if history.cluster_urn is None:
+    if state.urn is None:
         return opts
-    return opts.merge(pulumi.ResourceOptions(aliases=[history.cluster_urn]))
+    return opts.merge(pulumi.ResourceOptions(aliases=[state.urn]))
 
 
 def _machines(nodes: Mapping[str, Any], resolved: Resolved, opts: pulumi.ResourceOptions) -> dict[str, Machine]:
@@ -82,11 +90,16 @@ def _machines(nodes: Mapping[str, Any], resolved: Resolved, opts: pulumi.Resourc
     common = asked if isinstance(asked, list) else [asked]
     own: dict[object, list[pulumi.Resource]] = {name: [] for name in nodes}
     for path, resources in resolved.sources.items():
-        own.get(path[1] if path[0] == "nodes" and path[1:] else None, common).extend(resources)
-    identified = {name: list(resolved.sources.get(("nodes", name, "instanceId"), ())) for name in nodes}
-    return {
-        name: Machine([*common, *own[name]], each[0] if len(each) == 1 else None) for name, each in identified.items()
-    }
+        if path[0] == "nodes" and len(path) > 1 and path[1] in own:
+            own[path[1]].extend(resources)
+        else:
+            common.extend(resources)
+    machines = {}
+    for name in nodes:
+        # The one resource that gives a node its instance_id is taken to be its machine.
+        sources = list(resolved.sources.get(("nodes", name, "instanceId"), ()))
+        machines[name] = Machine([*common, *own[name]], sources[0] if len(sources) == 1 else None)
+    return machines
 
 
 def _as_argument(problem: Problem) -> str:

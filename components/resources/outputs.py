@@ -1,24 +1,16 @@
 """Outputs among the library's arguments. They are waited for before the graph is made, since its shape follows from
-them: a new `instanceId` means an eviction. Making resources inside `apply` would hide them all from a preview.
+them: a new `instanceId` means a removal. Making resources inside `apply` would hide them all from a preview.
 """
 
 import asyncio
 from collections.abc import Awaitable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import pulumi
-from pulumi.runtime.sync_await import _sync_await
 
 from ..config.problems import KeyPath
 from ..plan.placeholders import PLACEHOLDER
-
-_Result = TypeVar("_Result")
-
-
-def wait_for(pending: Awaitable[_Result]) -> _Result:
-    """As the SDK does for its own invokes."""
-    return _sync_await(pending)
 
 
 @dataclass
@@ -47,16 +39,16 @@ class Resolved:
         return value
 
 
-def veiled(value: Any) -> Any:
-    """In a preview, each text that holds a placeholder becomes unknown again, so that none is shown as a fact."""
+def unknown_in_preview(value: Any) -> Any:
+    """In a preview, each string that holds a placeholder becomes unknown again, so that none is shown as a fact."""
     if not pulumi.runtime.is_dry_run():
         return value
     if isinstance(value, pulumi.Output):
-        return value.apply(veiled)
+        return value.apply(unknown_in_preview)
     if isinstance(value, dict):
-        return {key: veiled(item) for key, item in value.items()}
+        return {key: unknown_in_preview(item) for key, item in value.items()}
     if isinstance(value, list):
-        return list(map(veiled, value))
+        return list(map(unknown_in_preview, value))
     if isinstance(value, str) and PLACEHOLDER.search(value):
         return pulumi.Output(set(), asyncio.sleep(0, pulumi.UNKNOWN), asyncio.sleep(0, False))
     return value

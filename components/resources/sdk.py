@@ -1,21 +1,58 @@
-"""Where Pulumi's own behaviour is not enough: its engine after a failure, and its SDK with thousands of resources."""
+"""Every call to a private or undocumented part of Pulumi's SDK and engine. tests/engine fails if one changes."""
 
 import asyncio
 import contextlib
 import sys
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Awaitable, Iterator
+from typing import Any, TypeVar
 
 import pulumi
 from google.protobuf import struct_pb2
-from pulumi.runtime import settings
+from pulumi.runtime import rpc, settings
 from pulumi.runtime.proto import resource_pb2
+from pulumi.runtime.sync_await import _sync_await
 from pulumi_command import local, remote
 
-from .outputs import wait_for
-
+_Result = TypeVar("_Result")
 #: An engine before 3.207 ignores `replace_with`, on which `removal-check` rests. This is the first that can be asked.
 _OLDEST_ENGINE = "3.217.0"
+
+
+def wait_for(pending: Awaitable[_Result]) -> _Result:
+    """Waits as the SDK does for its own invokes."""
+    return _sync_await(pending)
+
+
+def saved_resources() -> Any:
+    """Returns the type and the outputs of each resource in the stack's state, by URN, as a protobuf Struct.
+
+    During `up`, the engine's answer also holds that run's writes. Secrets come as plain text inside their wrappers.
+    """
+    return _ask_the_engine("readStackResourceOutputs", "stackName")
+
+
+def is_secret(struct: Any) -> bool:
+    return rpc._special_sig_key in struct.fields
+
+
+def revealed(value: Any) -> Any:
+    """Returns the plain value with every secret in it unwrapped."""
+    if rpc.is_rpc_secret(value):
+        return revealed(value["value"])
+    if isinstance(value, dict):
+        return {key: revealed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [revealed(item) for item in value]
+    return value
+
+
+def _ask_the_engine(function: str, stack_argument: str) -> Any:
+    """This avoids the SDK's `invoke`, which would spend seconds on converting the schemas of CRDs."""
+    arguments = struct_pb2.Struct()
+    arguments[stack_argument] = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
+    monitor: Any = settings.get_monitor()
+    answer = monitor.Invoke(resource_pb2.ResourceInvokeRequest(tok=f"pulumi:pulumi:{function}", args=arguments))
+    return getattr(answer, "return")["outputs"]
 
 
 def require_engine() -> None:
@@ -48,10 +85,8 @@ def keep_outputs_on_failure() -> None:
     monitor: Any = settings.get_monitor()
     stack = settings.get_root_resource()
     assert stack
-    arguments = struct_pb2.Struct()
-    arguments["name"] = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
-    request = resource_pb2.ResourceInvokeRequest(tok="pulumi:pulumi:readStackOutputs", args=arguments)
-    if saved := getattr(monitor.Invoke(request), "return")["outputs"]:
+    saved = _ask_the_engine("readStackOutputs", "name")
+    if saved:
         urn = wait_for(stack.urn.future()) or ""
         monitor.RegisterResourceOutputs(resource_pb2.RegisterResourceOutputsRequest(urn=urn, outputs=saved))
 

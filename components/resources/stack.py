@@ -9,8 +9,9 @@ import pulumi
 from ..config import ConfigError, Problem
 from ..config.stack_file import StackFile, read_stack_file
 from ..config.stack_location import locate_stack
+from ..state import NewerFormatError
 from .cluster import Cluster
-from .state import read_history
+from .state import read_state
 
 #: The exit status after which Pulumi adds no "unhandled error" of its own.
 _ALREADY_EXPLAINED = 32
@@ -18,9 +19,12 @@ _ALREADY_EXPLAINED = 32
 
 def deploy_stack() -> None:
     try:
-        cluster = Cluster("cluster", _read_stack(), read_history("cluster"), {})
+        cluster = Cluster(_read_stack(), read_state("cluster"), {})
     except ConfigError as error:
         pulumi.log.error(f"the stack file needs changes; no host was contacted.\n{error}")
+        raise SystemExit(_ALREADY_EXPLAINED) from None
+    except NewerFormatError as error:
+        pulumi.log.error(str(error))
         raise SystemExit(_ALREADY_EXPLAINED) from None
     pulumi.export("kubeconfig", cluster.kubeconfig)
     pulumi.export("apiEndpoint", cluster.api_endpoint)
@@ -38,8 +42,9 @@ def _read_stack() -> StackFile:
 
 
 def _warn_about_the_agent(is_needed: bool) -> None:
-    """Only warnings: a preview needs no login."""
-    if path := os.environ.get("SSH_AUTH_SOCK"):
+    """These are only warnings, since a preview needs no login."""
+    path = os.environ.get("SSH_AUTH_SOCK")
+    if path:
         try:
             with socket.socket(socket.AF_UNIX) as agent:
                 agent.connect(path)

@@ -1,1 +1,1 @@
-"""Connections that this process itself holds."""
+"""How text reaches a host: quoting, sudo, OpenSSH, the delivery of scripts, and the tunnel to the API."""

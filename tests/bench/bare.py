@@ -8,10 +8,10 @@ from components import catalog
 from components.addons import kube_router
 from components.config.downloads import downloads
 from components.config.stack_file import read_values
-from components.plan import containerd
-from components.plan.bundles import script
-from components.plan.documents import to_yaml
-from components.plan.shell import assignments
+from components.documents import to_yaml
+from components.steps.files import containerd
+from components.transport.scripts import script
+from components.transport.shell import assignments
 from tests.lab.machines.host import address_of
 from tests.lab.tools.sources import ARCH
 

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from components.config import parse
-from components.plan.kubeadm import init_configuration
+from components.steps.files.kubeadm import init_configuration
 from tests.lab.folders import VIRTUALENV
 
 HOSTS = """

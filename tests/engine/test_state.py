@@ -3,9 +3,9 @@
 PROGRAM = """
 import pulumi
 from pulumi_command import local
-from components.resources.state import read_history
+from components.resources.state import read_state
 
-seen = {name: [step.stdin, step.stdout] for name, step in read_history("a").steps.items()}
+seen = {name: [step.stdin, step.stdout] for name, step in read_state("a").commands.items()}
 pulumi.log.info(f"seen {sorted(seen.items())}")
 for cluster in ("a", "b"):
     opts = pulumi.ResourceOptions(parent=pulumi.ComponentResource("slipway:index:Cluster", cluster))
@@ -17,7 +17,7 @@ for cluster in ("a", "b"):
 """
 
 
-def test_the_history_holds_this_clusters_steps_that_succeeded(stack):
+def test_the_state_holds_this_clusters_steps_that_succeeded(stack):
     (stack.folder / "__main__.py").write_text(f"import signal; signal.signal(2, signal.SIG_DFL)\n{PROGRAM}")
     assert "seen []" in stack.preview().output
     assert "seen []" in stack.up(ok=False).output

@@ -84,8 +84,9 @@ class Monitor(MockMonitor):
 
     def _stdout(self, name, inputs):
         step, stdin = name.rpartition("/")[2], inputs["stdin"]
+        more = self._reports.get(name.partition("/")[2], "")
         if "connection" in inputs:
-            stdout = self._answers.stdout(step, stdin, inputs["connection"]["host"])
+            stdout = self._answers.stdout(step, stdin, inputs["connection"]["host"], more)
             if step == "prepare":
                 stdout = _MACHINE.sub(self._machine_of(name.rpartition("/")[0]), stdout)
         elif step == "preflight":
@@ -96,8 +97,8 @@ class Monitor(MockMonitor):
             cached = Path(os.environ["PULUMI_HOME"], "slipway", re.search(r'/slipway/(\w+)"', stdin)[1])
             stdout = f"installed={re.search(r'scripts_id=([0-9a-f]+)', cached.read_text())[1]}\n"
         else:
-            stdout = self._answers.stdout(step, stdin)
-        return stdout + self._reports.get(name.partition("/")[2], "")
+            stdout = self._answers.stdout(step, stdin, more=more)
+        return stdout
 
     def _machine_of(self, node):
         """A host of a released state has the machine-id that its real preflight reported."""

@@ -3,11 +3,11 @@
 import json
 
 import pytest
+from components.plan.history import History, SavedStep
 
 from components import catalog
 from components.config import parse
 from components.objects import versions
-from components.plan.history import History, SavedStep
 from tests.placing import Placed
 from tests.samples import values
 

@@ -3,12 +3,12 @@
 import datetime
 
 import pytest
-
-from components.plan import members
 from components.plan.attempts import RECORD, Attempts
 from components.plan.history import SavedStep
 from components.plan.steps import Plan
 from components.plan.upkeep import Upkeep
+
+from components.plan import members
 from tests.samples import FACTS, five_nodes, plan, worker
 from tests.states import after_a_run, with_steps, without
 

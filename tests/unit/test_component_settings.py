@@ -8,7 +8,7 @@ import pytest
 from components import catalog
 from components.config import ConfigError, parse
 from components.config.component_fields import ADDED_IN, ANY_KEY, KUBE_PROXY, KUBELET
-from components.plan.documents import to_yaml
+from components.documents import to_yaml
 from tests.lab.tools import recipes
 from tests.samples import control_plane, five_nodes, values, worker
 

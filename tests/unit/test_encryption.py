@@ -1,9 +1,9 @@
 import pytest
-
-from components.plan import kubeadm
 from components.plan.encryption import PHASES, Rotation
 from components.plan.history import SavedStep
 from components.plan.roll import Roll
+
+from components.plan import kubeadm
 from tests.samples import control_plane, five_nodes, plan, worker
 from tests.states import after_a_run, of_the_first_release, with_steps, without
 

@@ -5,8 +5,8 @@ import io
 import tarfile
 
 import pytest
-
 from components.plan.history import parse_report
+
 from tests.sandbox import Sandbox
 
 KEYS, ETCD = "/etc/kubernetes/slipway/encryption.yaml", "/var/lib/etcd/member/data"

@@ -1,8 +1,8 @@
 import pytest
 import yaml
+from components.plan.roll import Roll
 
 from components.plan import guards, kubeconfig
-from components.plan.roll import Roll
 from tests.samples import control_plane, five_nodes, plan, worker
 from tests.states import after_a_run, half_way, of_the_first_release, without
 
@@ -24,7 +24,7 @@ def refusals(history, **changes):
         ({"nodes": five_nodes(w1=worker(103))}, "nodes.w1.ip: was 203.0.113.101"),
         ({"nodes": five_nodes(w1=control_plane(101))}, "nodes.w1.role: was worker"),
         ({"nodes": without("w2") | {"w9": worker(102)}}, "nodes.w9: has the ip of w2, and a node's name cannot"),
-        ({"nodes": five_nodes(cp4=control_plane(14)), "firstControlPlane": "cp4"}, "cp4 is not a member yet"),
+        ({"nodes": five_nodes(cp4=control_plane(14)), "firstControlPlane": "cp4"}, "cp4 has not joined yet"),
         ({"nodes": five_nodes(cp1=control_plane(11, instanceId="2"))}, "cp1 was rebuilt or reset"),
         ({"nodes": five_nodes(w1=worker(101, offline=True)), "kubernetesVersion": "1.36.5"}, "would miss the upgrade"),
         ({"nodes": five_nodes(cp3=control_plane(13, offline=True), cp4=control_plane(14))}, "keeps etcd from taking"),

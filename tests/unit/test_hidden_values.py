@@ -5,10 +5,10 @@ import json
 
 import pytest
 
+from components.documents import to_yaml
 from components.objects.reading import ReadError
 from components.objects.reading.helm import Template
 from components.objects.reading.manifests import read_objects
-from components.plan.documents import to_yaml
 from tests.files import write
 
 SECRET = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: db\n"

@@ -4,11 +4,11 @@ import base64
 import datetime
 
 import pytest
+from components.plan.history import SavedStep
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from components.plan.history import SavedStep
 from components.plan.kubelet_renewal import STEP, KubeletRenewal
 from tests.samples import control_plane, five_nodes, plan, worker
 from tests.sandbox import Sandbox

@@ -5,9 +5,9 @@ import json
 import subprocess
 
 import pytest
+from components.plan.history import SavedStep, parse_report
 
 from components.plan import restore
-from components.plan.history import SavedStep, parse_report
 from tests.bench.api_server import api_server
 from tests.files import deployment, thing
 from tests.lab.process import run

@@ -4,8 +4,8 @@ import socket
 import subprocess
 
 import pytest
-
 from components.plan.history import History
+
 from tests.files import as_yaml, claim, config_map, crd, deployment, hook, serving, thing, write, write_chart
 from tests.placing import Placed, refusal
 

@@ -3,10 +3,11 @@
 import json
 from dataclasses import replace
 
-from components.plan import guards, reset
 from components.plan.history import History, SavedStep
-from components.plan.protection import Protection
 from components.plan.roll import Roll
+
+from components.plan import guards, reset
+from components.plan.protection import Protection
 from tests.samples import FACTS, plan
 from tests.states import after_a_run, with_steps, without
 

@@ -8,14 +8,14 @@ import tomllib
 
 import pytest
 import yaml
+from components.plan.history import History, SavedStep
+from components.plan.shell import RUN_STDIN, assignments, compressed
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components.plan import containerd, joining, kubeadm, members, reset, ssh
-from components.plan.bundles import bundle
-from components.plan.documents import to_yaml
-from components.plan.history import History, SavedStep
-from components.plan.shell import RUN_STDIN, assignments, compressed
+from components.documents import to_yaml
+from components.steps.files import containerd, joining, kubeadm, members, reset, ssh
+from components.transport.scripts import bundle
 from tests.lab.tools import recipes
 from tests.samples import FACTS, control_plane, five_nodes, plan, worker
 

@@ -133,7 +133,7 @@ def test_a_new_state_adopts_a_cluster_as_it_is(changes, says):
 
 def test_a_new_state_founds_no_second_cluster_on_a_first_control_plane_that_is_blank():
     [line] = verdict(plan(adopt=True), cp2=of_a_member("cp2"))
-    assert "is in a cluster that cp1 is not in. Name a member as firstControlPlane" in line
+    assert "is in a cluster that cp1 is not in. Name one of its nodes as firstControlPlane" in line
 
 
 def test_without_adopt_a_cluster_of_another_state_is_refused_with_its_owner_and_the_remedy():

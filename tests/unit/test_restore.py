@@ -4,10 +4,10 @@ import random
 import tarfile
 
 import pytest
+from components.plan.history import History
 
 from components.config import ConfigError
 from components.plan import settings
-from components.plan.history import History
 from components.plan.restore import backup_to_restore
 from tests.samples import plan
 from tests.states import after_a_run, record_of

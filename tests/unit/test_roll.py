@@ -3,12 +3,12 @@
 import datetime
 
 import pytest
-
-from components.plan import settings
 from components.plan.history import History, SavedStep
 from components.plan.roll import Roll
 from components.plan.roll_steps import RollSteps
 from components.plan.upkeep import Upkeep
+
+from components.plan import settings
 from tests.samples import FACTS, control_plane, five_nodes, plan, worker
 from tests.states import after_a_run, half_way, of_the_first_release, reported, saved, with_steps, without
 

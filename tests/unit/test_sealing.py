@@ -4,11 +4,11 @@ import base64
 import re
 
 import pytest
+from components.plan.history import SavedStep, parse_report
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from components.plan import joining, kubeconfig, sealing
-from components.plan.history import SavedStep, parse_report
 from tests.samples import plan
 from tests.sandbox import Sandbox
 from tests.states import after_a_run, with_steps

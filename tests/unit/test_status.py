@@ -5,13 +5,13 @@ import json
 import subprocess
 
 import pytest
+from components.plan.history import SavedStep, parse_report
 
 from components.cli.status import objects
 from components.cli.status.clocks import Offset, clock_problems
 from components.cli.status.health import judge
 from components.cli.status.pending import judge_preview
 from components.plan import settings
-from components.plan.history import SavedStep, parse_report
 from tests.bench.api_server import api_server
 from tests.lab.tools import recipes
 from tests.samples import control_plane, plan, worker

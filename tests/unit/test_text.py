@@ -10,18 +10,18 @@ from urllib.parse import unquote
 
 import pytest
 import yaml
+from components.plan.roll import Roll
+from components.plan.roll_steps import RollSteps
+from components.plan.shell import RUN_STDIN, launcher, with_sudo_password
+from components.plan.upkeep import Upkeep
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from components.config import ClusterConfig, ConfigError
 from components.config.problems import dotted
 from components.config.schema import bare, fields
+from components.documents import merged
 from components.plan import hosts, joining, members, reset, ssh
-from components.plan.documents import merged
-from components.plan.roll import Roll
-from components.plan.roll_steps import RollSteps
-from components.plan.shell import RUN_STDIN, launcher, with_sudo_password
-from components.plan.upkeep import Upkeep
 from tests.samples import FACTS, plan, values
 from tests.states import after_a_run
 

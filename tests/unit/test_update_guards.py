@@ -4,7 +4,7 @@ import hashlib
 
 import pytest
 
-from components.plan import containerd, needed_files
+from components.steps.files import containerd, needed_files
 from tests.lab.tools import recipes
 from tests.samples import plan
 from tests.sandbox import Sandbox

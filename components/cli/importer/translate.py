@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ...config import ConfigError, Problem, parse
 from ...config.problems import KeyPath
-from ...plan.documents import for_people
+from ...documents import for_people
 from .ansible import Inventory
 from .cluster import map_addons, map_components, map_version
 from .draft import Draft

@@ -13,7 +13,7 @@ from ...config.downloads import downloads
 from ...objects.images import images_in
 from ...objects.reading.fetch import cache_directory
 from ...objects.sources import read_sources
-from ...plan.history import History
+from ...state import ClusterState
 from . import MirrorError, Need
 from .files import save
 
@@ -25,7 +25,7 @@ def needs_of(config: ClusterConfig, architectures: Sequence[str], operator: str 
     """`operator` is the platform where Pulumi runs."""
     config = config.model_copy(update={"mirror": Mirror()})
     files = list(_files(config, architectures or ["amd64"]))
-    sources = read_sources(config, History())
+    sources = read_sources(config, ClusterState())
     images = {*_node_images(config), *(image for source in sources for image in images_in(source.objects))}
     urls = {url for source in sources for url in _manifests(config, source.key)}
     return [

@@ -10,10 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 from pydantic.alias_generators import to_camel
 
-from ...plan.history import Report, parse_report
-from ...plan.hosts import forwarding
-from ...plan.shell import Value
-from ...plan.upkeep import copy_programs
+from ...state import Settings as Report
+from ...state.loose import parse_report
+from ...steps.files.copy_command import copy_programs
+from ...steps.files.hosts import forwarding
+from ...transport.shell import Value
 from ..stack import CommandError, Stack, open_stack
 from ..table import print_table
 from . import objects

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 
 from ...config import ClusterConfig
 from ...config.taints import Taint
-from ...plan import security, settings
-from ...plan.history import Report
-from ...plan.roll import Roll
-from ...plan.steps import Plan
-from ...plan.takeback import record_in
-from ...plan.upkeep import RENEWAL_DAYS
+from ...plan import Plan, settings
+from ...plan.expiry import RENEWAL_DAYS
+from ...plan.rolling_update import RollingUpdate
+from ...state import Settings as Report
+from ...state import loose
+from ...steps.files import api_server
 from .clocks import Offset, clock_problems
 
 #: The one fact about a host that gave none.
@@ -47,7 +47,7 @@ def judge(plan: Plan, facts: Mapping[str, Report], now: datetime.datetime) -> di
     keys = [found["keys"] for found in facts.values() if found.get("keys")]
     most_have_keys, nodes = max(keys, key=keys.count, default=""), {}
     clocks = clock_problems({name: _offset(found) for name, found in facts.items() if ERROR not in found})
-    roll = Roll(plan.membership)
+    roll = plan.update
     for name, node in sorted(config.nodes.items()):
         if name not in facts or ERROR in facts[name]:
             nodes[name] = _unseen(plan, name, facts.get(name))
@@ -56,7 +56,7 @@ def judge(plan: Plan, facts: Mapping[str, Report], now: datetime.datetime) -> di
         problems = [*_host(plan, roll, name, found), *_in_the_api(config, name, line, api_answers=bool(in_api))]
         if name in clocks:
             problems.append(clocks[name])
-        if node.is_control_plane:
+        if node.runs_api_server:
             problems += _control_plane(config, found, now.timestamp())
             if config.encrypts and (found["keys"] != most_have_keys or not found["keys"]):
                 problems.append("lacks the others' encryption keys. Finish the rotation, or copy their file here.")
@@ -78,14 +78,14 @@ def _unseen(plan: Plan, name: str, found: Report | None) -> NodeStatus:
     if node.offline:
         return NodeStatus(node.role, "offline", problems=["is marked offline, and was not looked at."])
     if node.lost:
-        is_pending = name in plan.membership.to_forget
+        is_pending = name in plan.membership.to_force_remove
         return NodeStatus(node.role, "lost", problems=["has not been evicted. Run `pulumi up`."] * is_pending)
     return NodeStatus(node.role, "not joined", problems=["has not joined. Run `pulumi up`."])
 
 
 def token_review(config: ClusterConfig) -> str:
     """For a token of the OIDC issuer that nobody has signed. Empty if there is no issuer."""
-    flags = security.api_flags(config) | config.api_server.extra_args
+    flags = api_server.flags(config) | config.api_server.extra_args
     if not flags.get("oidc-issuer-url") or not flags.get("oidc-client-id"):
         return ""
     header = {"alg": (flags.get("oidc-signing-algs") or ["RS256"])[0].partition(",")[0], "kid": "slipway-status"}
@@ -101,10 +101,11 @@ def _offset(found: Report) -> Offset:
     return Offset.between(float(found[ASKED]), start, end, float(found[ANSWERED]))
 
 
-def _host(plan: Plan, roll: Roll, name: str, found: Report) -> Iterator[str]:
-    config, record = plan.config, record_in(found)
-    if "nonce" not in record:
-        record = (plan.history.cluster or {}) | record
+def _host(plan: Plan, roll: RollingUpdate, name: str, found: Report) -> Iterator[str]:
+    config, record = (
+        plan.config,
+        {key.removeprefix("member."): found[key] for key in found if key.startswith("member.")},
+    )
     wanted = settings.of_node(config, name)
     if name == config.first:
         record, wanted = record | _configured(plan, record), wanted | settings.of_proxy(config)
@@ -112,7 +113,7 @@ def _host(plan: Plan, roll: Roll, name: str, found: Report) -> Iterator[str]:
         yield f"differs from the stack file in {', '.join(keys)}. Run `pulumi up`."
     elif config.reboot > int(record.get("reboot", 0)):
         yield "has not had the reboot that the stack file asks for. Run `pulumi up`."
-    elif name in roll.due:
+    elif name in roll.nodes:
         yield "has a rolling update pending. Run `pulumi up`."
     if int(found["kubelet_expires"] or 0) < int(found["clock_at_end"]):
         remedy = "Run `pulumi up`; if that has nothing to do, increment reconcile."
@@ -129,7 +130,7 @@ def _host(plan: Plan, roll: Roll, name: str, found: Report) -> Iterator[str]:
 
 def _configured(plan: Plan, record: Report) -> Report:
     """kube-proxy's settings are the cluster's, and the host that last changed them may be another."""
-    saved = plan.history["configure"].report or record
+    saved = loose.saved(plan.state, "configure").report or record
     return {key: value for key, value in saved.items() if key.startswith("kubeProxy.")}
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ...objects.identity import Identity
-from ...plan.history import Report
-from ...plan.steps import Plan
+from ...plan import Plan
+from ...state import Settings as Report
+from ...state import loose
 
 _RELEASE_TYPE = "kubernetes:helm.sh/v3:Release"
 _COREDNS = Identity("Deployment.apps", "kube-system", "coredns")
@@ -28,7 +29,7 @@ def managed_objects(plan: Plan, resources: Iterable[Mapping[str, Any]]) -> Group
             wanted.update(_objects_of_release(resource.get("outputs", {})))
         elif is_managed and resource["type"].startswith("kubernetes:"):
             wanted.add(Identity.of(resource["inputs"]))
-    for key in plan.history["node-manifests"].report:
+    for key in loose.saved(plan.state, "node-manifests").report:
         if key.startswith("object:"):
             wanted.add(Identity(*key.removeprefix("object:").split("/", 2)))
     groups: Groups = {}

@@ -3,6 +3,7 @@
 # a root-only log.
 : "${scripts:?}" "${node:?}" "${step:?}" "${owner:?}"
 source "$scripts/lib/base.sh"
+source "$scripts/lib/report.sh"
 # This directory is in memory and root-only, since steps keep secrets in it.
 work=$(mktemp -d /run/slipway.XXXXXX)
 exec 3>&1 4>&2 </dev/null >>"$work/output" 2>&1
@@ -14,7 +15,14 @@ say() {
   (echo "$node: $*" >&4) 2>/dev/null || true
 }
 
-report() { printf '%s\n' "$@" >&3; }
+# A step that reports nothing prints no marks, so its stdout may be a backup.
+report() {
+  if [[ ! -e $work/reporting ]]; then
+    : >"$work/reporting"
+    begin_report >&3
+  fi
+  printf '%s\n' "$@" >&3
+}
 
 # The cause goes through a file, so that a background job can fail too.
 fail() {
@@ -79,6 +87,7 @@ end_progress() {
 
 finish() {
   local status=$?
+  if ((status == 0)) && [[ -e $work/reporting ]]; then (end_report >&3) || status=1; fi
   if ((status == 0)); then end_progress || true; else (explain_failure "$status" >&4) || true; fi
   if [[ ${log:-} ]]; then save_log || true; fi
   rm -rf "$work"

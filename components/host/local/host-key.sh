@@ -94,4 +94,6 @@ until said=$(log_in 2>&1); do
     break
   fi
 done
+begin_report
 printf '%s\n' "target=$target" "key=$key" "logged_in=$nonce"
+end_report

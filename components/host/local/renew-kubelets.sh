@@ -2,7 +2,7 @@
 # This script runs where Pulumi runs, under any bash since 3.2. It asks each of $nodes when its kubelet's client
 # certificate expires, and brings an expired one a new certificate from the first control plane. The key passes through
 # this shell's memory only. A node that does not answer is reported, and fails nothing.
-: "${nonce:?}" "${known?}" "${first_session:?}" "${log_in:?}"
+: "${known?}" "${first_session:?}" "${log_in:?}"
 declare -a nodes sessions generations
 
 # run_step SESSION VARIABLES: runs host/kubelet-renewal.sh on that session's host, and prints its report.
@@ -15,7 +15,7 @@ run_step() (
 )
 
 # value_of KEY REPORT
-value_of() { printf '%s\n' "$2" | sed -n "s/^$1=//p"; }
+value_of() { printf '%s\n' "$2" | sed -n "/^<slipway-report /,\$s/^$1=//p"; }
 
 # visit INDEX: prints the node's lines of the report.
 visit() {
@@ -52,8 +52,12 @@ visit_all() {
 
 results=$(visit_all)
 renewed=$(printf '%s\n' "$results" | sed -n 's/^renewed\.\(.*\)=true$/\1/p' | sort -u | tr '\n' ' ')
-# Of two lines with one key, the later wins.
-printf '%s\n' "nonce=$nonce" "$known" "$results"
+late=''
 if [[ $renewed ]]; then
-  run_step "$first_session" "action=await targets=$(printf %q "$renewed")" || echo "late=$renewed"
+  awaited=$(run_step "$first_session" "action=await targets=$(printf %q "$renewed")") || late=$renewed
+  late=${late:-$(value_of late "$awaited")}
 fi
+# Of two lines with one key, the later wins.
+begin_report
+printf '%s\n' "$known" "$results" "late=$late"
+end_report

@@ -2,11 +2,13 @@
 
 import json
 
-from components.plan.history import parse_report
-from components.plan.sealing import unsealed
+from components.state import SavedCommand
+from components.state.reports import CredentialsReport
 
 
 def minted(stack):
     resources = json.loads(stack.export())["deployment"]["resources"]
     [outputs] = (each["outputs"] for each in resources if each["urn"].endswith("/credentials"))
-    return parse_report(unsealed(*(json.loads(outputs[key]["plaintext"]) for key in ("stdin", "stdout"))))
+    return SavedCommand(*(json.loads(outputs[key]["plaintext"]) for key in ("stdin", "stdout"))).report(
+        CredentialsReport
+    )

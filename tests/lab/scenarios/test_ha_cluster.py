@@ -113,7 +113,7 @@ def test_no_secret_can_be_read(cluster):
         "client certificate": user["client-certificate-data"][100:160],
     }
     assert all(secret in revealed for secret in secrets.values())
-    secrets |= {key: minted(cluster)[key] for key in ("token", "certificate_key")}
+    secrets |= {key: getattr(minted(cluster), key) for key in ("token", "certificate_key")}
     [secrets["encryption key"]] = re.findall('secret: "(.+)"', cluster.on("cp3", "cat /etc/kubernetes/slipway/enc*"))
     secrets["decoded client key"] = base64.b64decode(user["client-key-data"]).decode().splitlines()[2]
     places = {

@@ -45,7 +45,7 @@ def test_a_failed_join_finishes_after_its_token_has_expired(cluster):
     assert "w1: join failed: kubeadm join" in failed.output
     assert "/var/log/slipway/join.log" in failed.output
 
-    token = re.fullmatch(r"([a-z0-9]{6})\.([a-z0-9]{16})", minted(cluster)["token"])
+    token = re.fullmatch(r"([a-z0-9]{6})\.([a-z0-9]{16})", minted(cluster).token)
     assert token[2] not in failed.output + cluster.on("w1", "cat /var/log/slipway/*")
     past = json.dumps({"data": {"expiration": base64.b64encode(b"2020-01-01T00:00:00Z").decode()}})
     cluster.kubectl("patch", "-n", "kube-system", f"secret/bootstrap-token-{token[1]}", "-p", past)

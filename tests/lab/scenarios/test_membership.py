@@ -82,7 +82,7 @@ def test_a_live_first_control_plane_and_a_worker_are_swapped_in_one_up(cluster):
     cluster.edit(firstControlPlane="cp2", forceDrain=[])
     cluster.edit_node("w2", kubelet={"config": {"maxPods": 20}})
     planned = cluster.preview()
-    assert "To drain, evict and reset: cp1, w3." in planned.output
+    assert "To drain, remove and reset: cp1, w3." in planned.output
     with stays_available(cluster, "Replacing a live first control plane"):
         done = cluster.up().changes
     assert done == planned.changes
@@ -108,7 +108,7 @@ def test_a_wiped_first_control_plane_rejoins_and_bootstraps_no_second_cluster(cl
     for name in ("cp2", "w2"):
         cluster.edit_node(name, instanceId="2")
     [line] = cluster.preview(ok=False).problems
-    assert "cp2 was rebuilt or reset, and would found a second cluster. Name one of cp3, cp4" in line
+    assert "cp2 was rebuilt or reset, and would bootstrap a second cluster. Name one of cp3, cp4" in line
     cluster.edit(firstControlPlane="cp3")
     cluster.up()
     assert_nothing_is_lost(cluster)

@@ -83,7 +83,7 @@ def test_a_dead_first_control_plane_is_replaced_in_one_up(cluster):
         cluster.lab.host("cp1").stop()
         cluster.edit(firstControlPlane="cp4")
         [line] = cluster.preview(ok=False).problems
-        assert "cp4 is not a member yet, and would found a second cluster. Name one of cp2, cp3" in line
+        assert "cp4 has not joined yet, and would bootstrap a second cluster. Name one of cp2, cp3" in line
         cluster.edit(firstControlPlane="cp2")
         before, planned = cluster.connections(), cluster.preview().changes
         done = cluster.up().changes

@@ -1,0 +1,55 @@
+"""Every phase of a run, in order. Pulumi runs side by side whatever these dependencies leave free."""
+
+from dataclasses import dataclass
+
+import pulumi
+
+from .addons import Addons, apply_edits_first
+from .phases import api, hosts, join, key_rotation, maintenance, protection, readiness, removal, rolling_update
+from .run import Run
+
+
+@dataclass(frozen=True)
+class Outcome:
+    kubeconfig: pulumi.Output[str]
+    #: A resource that comes after every node and every object.
+    end: pulumi.CustomResource
+
+
+def lifecycle(run: Run) -> Outcome:
+    # No host is changed before every host has been checked.
+    protection_saved = protection.save_protection(run)
+    checked = hosts.check_hosts(run)
+    prepared = hosts.prepare_hosts(run, after=checked, protection=protection_saved)
+
+    # Bootstrap the cluster, or repair the one that exists.
+    join.bootstrap_first_control_plane(run)
+    maintained = maintenance.maintain_control_planes(run)
+    renewed = maintenance.renew_kubelets(run, after=prepared + maintained)
+    repaired = removal.remove_dead_nodes(run, after=renewed)
+
+    # Update the control planes.
+    begun = rolling_update.begin(run, after=repaired)
+    edited = apply_edits_first(run.plan, run.objects, run.first, run.commands, after=begun)
+    has_keys = key_rotation.begin(run, after=edited)
+    control_planes = rolling_update.update_control_planes(run, after=has_keys)
+    configured = key_rotation.finish(run, after=control_planes)
+    access = api.fetch_kubeconfig(run, after=configured)
+
+    # Add nodes, and then update the workers.
+    joined = join.join_nodes(run, after=configured)
+    labelled = api.apply_labels_and_taints(run, after=configured + joined)
+    objects = Addons(run.plan, run.objects, run.first, access, run.identity, run.cluster)
+    network = objects.apply_early(control_planes=join.control_plane_joins(run))
+    # Evicted pods must find the wanted labels and taints. With no worker to update, nothing waits for those.
+    schedulable = labelled if run.plan.update.batches else configured + joined
+    updated = rolling_update.update_workers(run, after=schedulable + network)
+    signed = api.sign_kubelet_certificates(run, after=updated)
+    ready = readiness.wait_until_ready(run, objects.network_generations(), after=updated)
+
+    # Leaving nodes are drained once those that replace them are Ready.
+    removed = removal.remove_leaving_nodes(run, after=labelled + ready + signed)
+    applied = objects.apply_the_rest(after=removed)
+    readiness.wait_for_restored_workloads(run, after=[applied])
+    protection.protect(run, after=applied)
+    return Outcome(access.kubeconfig, applied)

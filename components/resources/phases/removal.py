@@ -1,0 +1,14 @@
+"""Taking nodes out of the cluster. Pulumi resets their hosts last, when it deletes their teardowns."""
+
+from ...steps.removal import ForceRemoveNodes, RecoverEtcd, RemoveNodes
+from ..commands import After
+from ..run import Run
+
+
+def remove_dead_nodes(run: Run, after: After) -> After:
+    recovered = run.on_first_if_needed(RecoverEtcd, RecoverEtcd.planned(run.plan), after)
+    return run.on_first_if_needed(ForceRemoveNodes, ForceRemoveNodes.planned(run.plan), recovered)
+
+
+def remove_leaving_nodes(run: Run, after: After) -> After:
+    return run.on_first_if_needed(RemoveNodes, RemoveNodes.planned(run.plan), after)

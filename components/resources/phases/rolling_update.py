@@ -1,0 +1,110 @@
+"""Updating nodes: control planes one at a time, workers in batches. These dependencies are the limits on disruption."""
+
+from functools import partial
+from typing import cast
+
+import pulumi
+
+from ...state import records
+from ...state.reports import DnsCheckReport, UpdateReport
+from ...steps.update_cluster import CheckDns, CheckFiles, CheckUpdate, Configure, RaiseEtcdQuota, RaiseEtcdVersion
+from ...steps.update_node import AwaitReboot, Drain, Reboot, Uncordon, UpdateNode
+from ..commands import After, Later, result_of
+from ..run import Run
+
+_OF_A_NODE = (CheckFiles, RaiseEtcdQuota, RaiseEtcdVersion, Drain, UpdateNode, Reboot, AwaitReboot, Uncordon)
+
+
+def begin(run: Run, after: After) -> After:
+    """This comes before any step that writes to the cluster, since etcd may be at its quota."""
+    plan, commands, checks = run.plan, run.rollout.commands, After()
+    for name in plan.update.nodes:
+        check = CheckFiles.planned(plan, name)
+        if check:
+            checks.append(commands.on_host(check, run.nodes[name].login, after))
+    after = [commands.record(records.ROLLING_UPDATE, plan.update.operation(plan.run_id).text(), after + checks)]
+    for name in plan.update.with_new_etcd_settings:
+        after = [commands.on_host(RaiseEtcdQuota.planned(plan, name), run.nodes[name].login, after)]
+    return after
+
+
+def update_control_planes(run: Run, after: After) -> After:
+    plan, update, commands, first = run.plan, run.plan.update, run.rollout.commands, run.first
+    if any(map(update.is_drained, update.nodes)):
+        after = [commands.on_host(CheckUpdate.planned(plan, _awaits_network(run)), first.login, [first, *after])]
+    for name in update.below_etcd_minimum:
+        after = [commands.on_host(RaiseEtcdVersion.planned(plan, name), run.nodes[name].login, after)]
+    for name in update.control_planes:
+        after = [_update_node(run, name, after)]
+    if update.configures:
+        after = [commands.on_host(Configure.planned(plan), first.login, [first, *after])]
+    return after
+
+
+def update_workers(run: Run, after: After) -> After:
+    update = run.plan.update
+    for number, batch in enumerate(update.batches, 1):
+        # A drain moves CoreDNS away by itself.
+        if len(batch) > 1 and not all(map(update.is_drained, batch)):
+            after = _update_sparing_dns(run, number, batch, after)
+        else:
+            after = [_update_node(run, name, after) for name in batch]
+        if len(batch) > 1:
+            # Otherwise each node of the next batch would depend on each node of this one.
+            after = [run.rollout.commands.record(f"batch-{number}", "", after)]
+    _keep_earlier_steps(run)
+    return after
+
+
+def _update_sparing_dns(run: Run, number: int, batch: list[str], after: After) -> After:
+    """If the batch has every CoreDNS pod, the others wait for one node. Only the live cluster can tell which."""
+    step = CheckDns.planned(run.plan, number, batch)
+    check = run.rollout.commands.on_host(step, run.first.login, [run.first, *after])
+    ends: dict[str, pulumi.Resource] = {}
+
+    def predecessor(name: str, report: DnsCheckReport) -> pulumi.Resource:
+        return check if report.first == name else ends.get(report.first, check)
+
+    for name in batch:
+        # Pulumi takes an Output for a dependency. It is resolved only after this loop has ended.
+        waits_for = result_of(check, CheckDns.Result).apply(partial(predecessor, name))
+        ends[name] = _update_node(run, name, [check, cast(pulumi.Resource, waits_for)])
+    return list(ends.values())
+
+
+def _update_node(run: Run, name: str, after: After) -> pulumi.Resource:
+    plan, commands, first, login = run.plan, run.rollout.commands, run.first, run.nodes[name].login
+    awaits_network, is_drained = _awaits_network(run), plan.update.is_drained(name)
+    if is_drained:
+        after = [commands.on_host(Drain.planned(plan, name), first.login, [first, *after])]
+    updated = commands.on_host(UpdateNode.planned(plan, name, awaits_network), login, [first, *after])
+    report = result_of(updated, UpdateNode.Result)
+    report.apply(partial(_warn_of_kept_edits, name))
+    run.updated[name] = report.settings
+    if not is_drained:
+        return updated
+    if not plan.update.reboots(name):
+        return commands.on_host(Uncordon.planned(plan, name, awaits_network), first.login, [updated])
+    reboot = result_of(commands.on_host(Reboot.planned(plan, name), login, [updated]), Reboot.Result)
+    back = commands.here(Later.of(AwaitReboot, name, partial(AwaitReboot.planned, plan, name), login.keys, reboot))
+    uncordon = Later.of(Uncordon, name, partial(Uncordon.planned, plan, name, awaits_network), reboot)
+    return commands.on_host(uncordon, first.login, [back])
+
+
+def _awaits_network(run: Run) -> bool:
+    """With no pod network of the stack's own, a healthy node need not be Ready."""
+    return bool(run.objects.network_workloads)
+
+
+def _warn_of_kept_edits(name: str, report: UpdateReport) -> None:
+    if report.kept_edits:
+        pulumi.log.warn(f"Files on {name} that had been changed by hand were written over. Copies: {report.kept_edits}")
+
+
+def _keep_earlier_steps(run: Run) -> None:
+    """A step is made when it first has work. From then on it is kept, since its report says what the node runs."""
+    state, commands = run.plan.state, run.rollout.commands
+    batches = [key for key in state.keys if key.startswith("batch-") and "/" not in key]
+    commands.keep(CheckUpdate.key_for(), Configure.key_for(), *batches)
+    for name in sorted(run.plan.config.nodes.keys() - run.plan.config.lost):
+        commands.keep(*(kind.key_for(name) for kind in _OF_A_NODE))

@@ -1,0 +1,1 @@
+"""One type for each step: its script, its inputs and its result. docs/development.md says how to add one."""

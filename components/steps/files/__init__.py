@@ -1,0 +1,1 @@
+"""The files and flags that steps send to hosts, made from the config alone."""

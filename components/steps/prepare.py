@@ -1,0 +1,210 @@
+"""The steps that take a host and give it scripts, secrets, binaries and images. They restart nothing that runs."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from ..digest import digest
+from ..plan import Plan, endpoint
+from ..plan.proxy_password import proxy_login
+from ..state import Notes
+from ..state.reports import HostFacts, PrepareReport, ScriptsReport, SecretsReport
+from ..transport.script_cache import cached_or_skipped
+from ..transport.scripts import Code
+from ..transport.shell import assignments
+from ..transport.ssh import HostKeys
+from .base import Host, InstalledOn, NodeStep, Step, installed_bundle
+from .files import api_server, containerd, hosts
+from .session import AsRoot, Session
+from .shared import Software
+from .variables import NOT_SENT, Variables
+
+
+@dataclass(frozen=True)
+class Found:
+    """What the steps before have found out about a host."""
+
+    #: The id of the node's `teardown` command. A new one means that the host has been reset.
+    teardown_id: str
+    facts: HostFacts
+    #: Whether a worker's scripts are on the host already.
+    has_scripts: bool = False
+
+    def after_delivery(self, report: ScriptsReport | None) -> "Found":
+        return replace(self, has_scripts=bool(report and report.installed))
+
+
+@dataclass(frozen=True)
+class Claim(Variables):
+    """For each step that may be the first to change a host."""
+
+    #: The owner that `adopt` allows this state to replace.
+    found_owner: str
+    protection: str
+
+    @classmethod
+    def of(cls, plan: Plan, name: str, facts: HostFacts) -> Self:
+        return cls(facts.owner if plan.may_adopt(name, facts.owner) else "", plan.protection.id_for_hosts)
+
+
+@dataclass(frozen=True, kw_only=True)
+class InstallScripts(NodeStep):
+    """Installs the scripts that came with it. DeliverScripts runs it."""
+
+    Result = ScriptsReport
+    name = Result.step
+    script = "scripts.sh"
+    installed_on = InstalledOn.WORKERS
+
+    claim: Claim
+
+    def code(self) -> Code:
+        """DeliverScripts adds the bundle, which the state is to hold nowhere."""
+        return self.code_in()
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeliverScripts(Step):
+    """Sends a worker its scripts through OpenSSH. If that fails, `prepare` brings them."""
+
+    Result = ScriptsReport
+    name = Result.step
+
+    session: Session
+    as_root: AsRoot
+    node: str = field(metadata=NOT_SENT)
+
+    @classmethod
+    def planned(cls, plan: Plan, name: str, keys: HostKeys, found: Found) -> Self:
+        install = InstallScripts(host=Host.of(plan, name), claim=Claim.of(plan, name, found.facts))
+        return cls(
+            session=Session.to(plan, name, keys),
+            as_root=AsRoot.on(plan, name, install.name, install.body()),
+            node=name,
+            notes=_when_the_host_may_be_blank(plan, name, found),
+        )
+
+    @property
+    def key(self) -> str:
+        return self.key_for(self.node)
+
+    def code(self) -> Code:
+        packed, local = (
+            installed_bundle(InstalledOn.WORKERS).run_unpacked(),
+            Code.of("local/ssh.sh", "local/deliver.sh"),
+        )
+        return cached_or_skipped(Code(assignments({"packed": packed.text}) + local.text, digest([packed.id, local.id])))
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoreSecrets(NodeStep):
+    """Stores the passwords of the proxy and the registries, so that the inputs of `prepare` can stay readable."""
+
+    Result = SecretsReport
+    name = Result.step
+    script = "secrets.sh"
+    installed_on = InstalledOn.WORKERS
+    is_secret = True
+
+    files: dict[str, str]
+    claim: Claim
+    has_scripts: bool = field(metadata=NOT_SENT)
+
+    @classmethod
+    def planned(cls, plan: Plan, name: str, found: Found) -> Self:
+        login = proxy_login(plan.config, plan.secrets)
+        password_notes = {
+            "proxy_login": digest([login]) if login else "",
+            "proxy_change": plan.update.proxy_changes.get(name, ""),
+        }
+        return cls(
+            host=Host.of(plan, name),
+            files=hosts.secret_files(plan.config, plan.secrets),
+            claim=Claim.of(plan, name, found.facts),
+            has_scripts=found.has_scripts,
+            notes=_when_the_host_may_be_blank(plan, name, found).model_copy(update=password_notes),
+        )
+
+    @classmethod
+    def is_needed(cls, plan: Plan, name: str) -> bool:
+        """Once it has run it stays, and removes from the host what the stack no longer has."""
+        return bool(hosts.secret_files(plan.config, plan.secrets)) or plan.state.has(cls.key_for(name))
+
+    def code(self) -> Code:
+        if self.has_scripts:
+            return super().code()
+        if self.host.kind in self.installed_on:
+            # A worker keeps the teardown of the first bundle that claims it.
+            return self.code_that_brings(installed_bundle(self.host.kind))
+        return self.code_that_brings(self.own_bundle())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prepare(NodeStep):
+    """Makes a host ready to join. On a joined node it only downloads, and starts what has stopped."""
+
+    Result = PrepareReport
+    name = Result.step
+    script = "prepare.sh"
+    installed_on = InstalledOn.ALL
+    also_needs = ("balancer.sh", "units/*")
+
+    software: Software
+    download_seconds: int
+    registry_mirrors: dict[str, str]
+    mirror_ca: str
+    more_images: list[str]
+    modules: list[str]
+    sysctls: list[str]
+    firewalld_files: dict[str, str]
+    api_files: dict[str, str]
+    claim: Claim
+    ip: str
+    needs_cgroup_v2: bool
+    instance_id: str
+    teardown_id: str
+    nonce: str
+    has_scripts: bool = field(metadata=NOT_SENT)
+
+    @classmethod
+    def planned(cls, plan: Plan, name: str, found: Found, secrets: SecretsReport | None) -> Self:
+        """What the facts show to be of no use to the host is left out, and so out of the state."""
+        config, node = plan.config, plan.config.nodes[name]
+        # firewalld may have been stopped when preflight looked a second time.
+        has_firewalld = "firewalld" in found.facts.services or plan.state.notes(cls.key_for(name)).firewalld
+        firewalld_files = hosts.firewalld_files(config, name) if has_firewalld else {}
+        return cls(
+            host=Host.of(plan, name),
+            software=Software.of(config, name, found.facts.architecture),
+            download_seconds=config.timeouts.download,
+            registry_mirrors=containerd.hosts_tomls(config),
+            mirror_ca=config.mirror.ca or "",
+            more_images=[config.images.kube_vip] if endpoint.floating_address(config, name) else [],
+            modules=hosts.kernel_modules(config),
+            sysctls=hosts.sysctls(config),
+            firewalld_files=firewalld_files,
+            api_files=api_server.files(config) if node.runs_api_server else {},
+            claim=Claim.of(plan, name, found.facts),
+            ip=node.cluster_ip,
+            needs_cgroup_v2=config.needs_cgroup_v2(name),
+            instance_id=node.instance_id or "",
+            teardown_id=found.teardown_id,
+            # Until the node has joined, the step runs in every run. So no setting that failed stays on the host.
+            nonce=plan.joined_in(name),
+            has_scripts=found.has_scripts,
+            notes=Notes(
+                reconcile=config.reconcile,
+                after=secrets.stored if secrets else "",
+                owner=plan.owner(name),
+                firewalld=bool(firewalld_files),
+            ),
+        )
+
+    def code(self) -> Code:
+        if self.has_scripts:
+            return super().code()
+        return self.code_that_brings(installed_bundle(self.host.kind))
+
+
+def _when_the_host_may_be_blank(plan: Plan, name: str, found: Found) -> Notes:
+    """Returns notes that change whenever the host may lack what it has been sent."""
+    return Notes(run_id=plan.joined_in(name), reconcile=plan.config.reconcile, after=digest([found.teardown_id]))

@@ -1,0 +1,88 @@
+"""The steps that take nodes out of the cluster. `planned` returns None for a step that has nothing to do."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from ..plan import Plan
+from ..state import Notes
+from ..state.reports import ForceRemovalReport
+from .base import Host, HostStep
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecoverEtcd(HostStep):
+    """Makes the first control plane etcd's only member. It does nothing while etcd has a quorum."""
+
+    name = "recover"
+    script = "recover.sh"
+
+    lost_ips: list[str]
+    backup_folder: str
+    kubeadm_seconds: int
+
+    @classmethod
+    def planned(cls, plan: Plan) -> Self | None:
+        membership = plan.membership
+        if not membership.recovers:
+            return None
+        return cls(
+            host=Host.first(plan),
+            lost_ips=[membership.last_ip(name) for name in membership.etcd_members(membership.to_force_remove)],
+            backup_folder=plan.config.backup.folder,
+            kubeadm_seconds=plan.config.timeouts.kubeadm,
+            notes=Notes(run_id=plan.run_id),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RemoveNodes(HostStep):
+    """Drains the nodes whose entries were deleted, and removes them from the API and from etcd."""
+
+    name = "evict"
+    script = "evict.sh"
+
+    nonce: str
+    dead: list[str]
+    live: list[str]
+    ips: dict[str, str]
+    #: The addresses at which rebuilt nodes are now.
+    new_ips: dict[str, str]
+    forced: str
+    marks: str
+    drain_seconds: int
+    kubeadm_seconds: int
+
+    @classmethod
+    def planned(cls, plan: Plan) -> Self | None:
+        return cls._of(plan, dead=[], live=plan.membership.leaving, marks=[])
+
+    @classmethod
+    def _of(cls, plan: Plan, dead: list[str], live: list[str], marks: list[str]) -> Self | None:
+        config, names = plan.config, [*dead, *live]
+        if not names:
+            return None
+        return cls(
+            host=Host.first(plan),
+            nonce=plan.run_id,
+            dead=dead,
+            live=live,
+            ips={name: plan.membership.last_ip(name) for name in names},
+            new_ips={name: config.nodes[name].cluster_ip for name in dead if name in plan.membership.rebuilt},
+            forced=" ".join(name for name in names if name in config.force_drain),
+            marks=" ".join(marks),
+            drain_seconds=config.timeouts.drain,
+            kubeadm_seconds=config.timeouts.kubeadm,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForceRemoveNodes(RemoveNodes):
+    """Removes lost, rebuilt and half-joined nodes. Any of them would keep etcd from taking a new member."""
+
+    Result = ForceRemovalReport
+    name = Result.step
+
+    @classmethod
+    def planned(cls, plan: Plan) -> Self | None:
+        membership = plan.membership
+        return cls._of(plan, membership.to_force_remove, membership.abandoned, sorted(membership.dead.values()))

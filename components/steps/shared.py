@@ -1,0 +1,64 @@
+"""The groups of variables that several scripts take."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from ..config import ClusterConfig
+from ..config.downloads import downloads
+from .files import containerd, hosts, kube_vip, kubeadm
+from .variables import Variables
+
+
+@dataclass(frozen=True)
+class Software(Variables):
+    """What `prepare` downloads, and what it or a rolling update puts to use."""
+
+    role: str
+    kubernetes_version: str
+    #: Each is "BINARY SHA256 URL".
+    downloads: list[str]
+    containerd_config: str
+    balancer_image: str
+    proxy: list[str]
+    swap: str
+
+    @classmethod
+    def of(cls, config: ClusterConfig, name: str, architecture: str) -> Self:
+        return cls(
+            role=config.nodes[name].role,
+            kubernetes_version=config.kubernetes_version,
+            downloads=[
+                f"{each.program} {each.sha256[architecture]} {each.url(architecture, config.mirror.files)}"
+                for each in downloads(config)
+                if architecture in each.sha256
+            ],
+            containerd_config=containerd.config_toml(config),
+            balancer_image=config.images.haproxy if config.api_endpoint.mode == "local" else "",
+            proxy=hosts.proxy_variables(config, name),
+            swap="keep" if config.kubelet_setting(name, "failSwapOn") is False else "off",
+        )
+
+
+@dataclass(frozen=True)
+class KubeadmPatches(Variables):
+    """What a host adds to kubeadm's work, in an init, a join and a rolling update."""
+
+    ip: str
+    kubelet_patch: str
+    #: The kubelet's fields that the user has set, and that the host must not choose.
+    own_kubelet_keys: str
+    upstream_dns: list[str]
+    cluster_dns: list[str]
+    kube_vip: str
+
+    @classmethod
+    def of(cls, config: ClusterConfig, name: str) -> Self:
+        own_keys = [key for key in ("resolvConf", "volumePluginDir") if config.kubelet_setting(name, key) is not None]
+        return cls(
+            ip=config.nodes[name].cluster_ip,
+            kubelet_patch=kubeadm.kubelet_patch(config, name),
+            own_kubelet_keys=" ".join(own_keys),
+            upstream_dns=config.network.upstream_dns,
+            cluster_dns=hosts.cluster_dns(config),
+            kube_vip=kube_vip.pod(config, name),
+        )
