@@ -15,6 +15,12 @@ OWNER = '{"project":"slipway","stack":"test","cluster":"cluster","node":"cp1","n
 _PRIVATE = ("etc", "opt", "run", "var")
 
 
+def script_of(step):
+    """Returns the step's script, as a word of bash."""
+    [path] = (path for path in SCRIPTS.glob(f"**/{step}.sh") if path.parent.name != "lib")
+    return f'"$scripts/{path.relative_to(SCRIPTS)}"'
+
+
 @dataclass(frozen=True)
 class Sandbox:
     root: Path
@@ -38,7 +44,7 @@ class Sandbox:
         self.write(f"/opt/slipway/bin/{program}", f"#!/bin/bash\n{code}\n").chmod(0o755)
 
     def run_step(self, step, **variables):
-        return self.run(f'source "$scripts/{step}.sh"', step=step, **variables)
+        return self.run(f"source {script_of(step)}", step=step, **variables)
 
     def run(self, code, *, disks=None, step="test", **variables):
         """`disks` has, by path, the size of a small disk to mount there. It starts with what the path holds."""

@@ -1,4 +1,4 @@
-"""Validates the facts that host/preflight.sh reports, for all hosts at once."""
+"""Validates the facts that host/preflight/preflight.sh reports, for all hosts at once."""
 
 from collections.abc import Callable, Iterator, Mapping
 

@@ -5,6 +5,7 @@ import functools
 import importlib
 import pkgutil
 from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
 from typing import ClassVar, Self
 
 from ..digest import digest
@@ -120,8 +121,8 @@ class HostStep(Step):
         return pack(cls.script, *cls.also_needs)
 
     def _named(self, code: Code) -> Code:
-        """`$step` names the script to run, and its log."""
-        heading = assignments({"step": self.script.rpartition("/")[2].removesuffix(".sh")})
+        """`$step` names the step in its messages, and its log on the host."""
+        heading = assignments({"step": PurePosixPath(self.script).stem, "step_script": self.script})
         return Code(heading + code.text, digest([heading, code.id]))
 
 

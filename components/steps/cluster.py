@@ -21,7 +21,7 @@ class FetchKubeconfig(HostStep):
 
     Result = KubeconfigReport
     name = Result.step
-    script = "kubeconfig.sh"
+    script = "cluster/kubeconfig.sh"
     is_secret = True
 
     ca: str
@@ -54,7 +54,7 @@ class ApplyNodeObjects(HostStep):
 
     Result = NodeObjectsReport
     name = Result.step
-    script = "members.sh"
+    script = "cluster/members.sh"
 
     ca: str
     node_objects: str
@@ -91,7 +91,7 @@ class SignKubeletCertificates(HostStep):
     """Approves the kubelets' requests for serving certificates, if they ask for their own names."""
 
     name = "kubelet-certificates"
-    script = "kubelet-certificates.sh"
+    script = "cluster/kubelet-certificates.sh"
 
     config_map: str
     ips: dict[str, str]
@@ -117,7 +117,7 @@ class AwaitReady(HostStep):
 
     Result = ReadyReport
     name = Result.step
-    script = "ready.sh"
+    script = "cluster/ready.sh"
 
     nodes: str
     required: str
@@ -157,7 +157,7 @@ class AwaitRestoredWorkloads(HostStep):
 
     Result = RestoredWorkloadsReport
     name = Result.step
-    script = "restored-workloads.sh"
+    script = "cluster/restored-workloads.sh"
 
     ready_seconds: int
 

@@ -98,7 +98,7 @@ class Init(NodeStep):
     Result = NodeRecord
     # An init and a join have one name, so that a node's resources do not depend on its place in the cluster.
     name = Result.step
-    script = "init.sh"
+    script = "join/init.sh"
 
     run: KubeadmRun
     kubeadm_config: str
@@ -128,7 +128,7 @@ class CreateCredentials(HostStep):
 
     Result = CredentialsReport
     name = Result.step
-    script = "credentials.sh"
+    script = "join/credentials.sh"
     is_secret = True
 
     ca: str
@@ -168,7 +168,7 @@ class Join(NodeStep):
 
     Result = NodeRecord
     name = Result.step
-    script = "join.sh"
+    script = "join/join.sh"
     installed_on = InstalledOn.ALL
     is_secret = True
     is_compressed = True

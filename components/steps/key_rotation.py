@@ -15,7 +15,7 @@ class RotateKey(HostStep):
     """Runs one phase on one control plane. Each phase checks on the live cluster that those before it have run."""
 
     name = "encryption"
-    script = "encryption.sh"
+    script = "key_rotation/encryption.sh"
 
     phase: str
     #: It is empty when the Secrets are to be decrypted.

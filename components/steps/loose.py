@@ -11,8 +11,13 @@ from .variables import NOT_SENT
 
 @dataclass(frozen=True, kw_only=True)
 class Loose(HostStep):
-    script = "check-objects.sh"
-    also_needs = ("edit-objects.sh", "node-manifests.sh", "remove-objects.sh", "restore-releases.sh")
+    script = "objects/check-objects.sh"
+    also_needs = (
+        "objects/edit-objects.sh",
+        "objects/node-manifests.sh",
+        "objects/remove-objects.sh",
+        "objects/restore-releases.sh",
+    )
 
     given: dict[str, Value] = field(metadata=NOT_SENT)
 
@@ -26,7 +31,15 @@ class Loose(HostStep):
 
 
 def on_node(plan: Plan, node: str, step: str, **variables: Value) -> Loose:
-    kind = type("Loose", (Loose,), {"name": step, "script": f"{step}.sh", "is_secret": step == "edit-objects"})
+    kind = type(
+        "Loose",
+        (Loose,),
+        {
+            "name": step,
+            "script": f"{'command_line' if step in ('status', 'backup') else 'objects'}/{step}.sh",
+            "is_secret": step == "edit-objects",
+        },
+    )
     made: Loose = kind(host=Host.of(plan, node), given=variables)
     return made
 

@@ -22,7 +22,7 @@ class Maintain(NodeStep):
 
     Result = MaintenanceReport
     name = Result.step
-    script = "upkeep.sh"
+    script = "maintenance/upkeep.sh"
     also_needs = ("timer.sh", "timers/*")
 
     backup_schedule: str
@@ -60,7 +60,7 @@ class RenewKubelet(NodeStep):
     """One action in the repair of a kubelet. RenewKubelets runs it, and adds the action and its arguments."""
 
     name = KubeletRenewalReport.step
-    script = "kubelet-renewal.sh"
+    script = "maintenance/kubelet-renewal.sh"
     installed_on = InstalledOn.ALL
 
     kubeadm_seconds: int

@@ -76,7 +76,7 @@ class ScanHostKey(Step):
 
     def code(self) -> Code:
         preflight = assignments({"preflight": Preflight.own_bundle().run_unpacked().text})
-        text = assignments({"on_login": preflight + script("login.sh")})
+        text = assignments({"on_login": preflight + script("preflight/login.sh")})
         text += Code.of("lib/report.sh", "local/ssh.sh", "local/scan.sh", "local/host-key.sh").text
         return cached_for_this_run(Code(text, digest([text])))
 
@@ -87,7 +87,7 @@ class Preflight(NodeStep):
 
     Result = HostFacts
     name = Result.step
-    script = "preflight.sh"
+    script = "preflight/preflight.sh"
     installed_on = InstalledOn.NONE
 
     target: str
@@ -125,7 +125,7 @@ class Preflight(NodeStep):
 
     def code(self) -> Code:
         if self.is_on_the_host:
-            return self.code_in("left-preflight.sh")
+            return self.code_in("preflight/left-preflight.sh")
         return self.code_that_brings(self.own_bundle())
 
 

@@ -52,7 +52,7 @@ class InstallScripts(NodeStep):
 
     Result = ScriptsReport
     name = Result.step
-    script = "scripts.sh"
+    script = "prepare/scripts.sh"
     installed_on = InstalledOn.WORKERS
 
     claim: Claim
@@ -101,7 +101,7 @@ class StoreSecrets(NodeStep):
 
     Result = SecretsReport
     name = Result.step
-    script = "secrets.sh"
+    script = "prepare/secrets.sh"
     installed_on = InstalledOn.WORKERS
     is_secret = True
 
@@ -144,7 +144,7 @@ class Prepare(NodeStep):
 
     Result = PrepareReport
     name = Result.step
-    script = "prepare.sh"
+    script = "prepare/prepare.sh"
     installed_on = InstalledOn.ALL
     also_needs = ("balancer.sh", "units/*")
 

@@ -14,7 +14,7 @@ class RecoverEtcd(HostStep):
     """Makes the first control plane etcd's only member. It does nothing while etcd has a quorum."""
 
     name = "recover"
-    script = "recover.sh"
+    script = "removal/recover.sh"
 
     lost_ips: list[str]
     backup_folder: str
@@ -39,7 +39,7 @@ class RemoveNodes(HostStep):
     """Drains the nodes whose entries were deleted, and removes them from the API and from etcd."""
 
     name = "evict"
-    script = "evict.sh"
+    script = "removal/evict.sh"
 
     nonce: str
     dead: list[str]

@@ -15,7 +15,7 @@ class CheckRemoval(NodeStep):
     """Fails on a joined host unless the API says that its Node is gone."""
 
     name = "removal-check"
-    script = "removal-check.sh"
+    script = "reset/removal-check.sh"
     installed_on = InstalledOn.NONE
 
     @classmethod
@@ -57,5 +57,5 @@ class Teardown(NodeStep):
     def code(self) -> Code:
         if self.host.kind in self.installed_on:
             # Workers may be many, so each keeps its own copy and the state holds none.
-            return self.code_in("kept-teardown.sh")
+            return self.code_in("reset/kept-teardown.sh")
         return self.code_that_brings(pack(self.script, "lib/reset-backup.sh"))

@@ -22,7 +22,7 @@ class CheckFiles(NodeStep):
     """Refuses an update that would lose a hand edit or lack a file, while no node is changed or pending yet."""
 
     name = "check-files"
-    script = "check-files.sh"
+    script = "update/check-files.sh"
     installed_on = InstalledOn.ALL
 
     overwrites: bool
@@ -42,7 +42,7 @@ class RaiseEtcdQuota(NodeStep):
     """Gives an etcd that is at its quota the new settings, since every other step writes to it."""
 
     name = "etcd-quota"
-    script = "etcd-quota.sh"
+    script = "update/etcd-quota.sh"
 
     kubeadm_config: str
     kubeadm_seconds: int
@@ -66,7 +66,7 @@ class CheckUpdate(HostStep):
     """Checks that the cluster is healthy and that no drain would lose a pod. Before an upgrade it takes a backup."""
 
     name = "roll-check"
-    script = "roll-check.sh"
+    script = "update/roll-check.sh"
 
     kubeadm_seconds: int
     awaits_network: bool
@@ -106,7 +106,7 @@ class RaiseEtcdVersion(NodeStep):
 
     Result = EtcdMinimumReport
     name = Result.step
-    script = "etcd-floor.sh"
+    script = "update/etcd-floor.sh"
 
     floor: str
     record: str
@@ -138,7 +138,7 @@ class Configure(HostStep):
 
     Result = ConfigureReport
     name = Result.step
-    script = "configure.sh"
+    script = "update/configure.sh"
 
     record: str
     kubeadm_config: str
@@ -166,7 +166,7 @@ class CheckDns(HostStep):
 
     Result = DnsCheckReport
     name = Result.step
-    script = "dns-check.sh"
+    script = "update/dns-check.sh"
 
     batch: str
     number: int = field(metadata=NOT_SENT)

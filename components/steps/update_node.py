@@ -23,7 +23,7 @@ class Drain(HostStep):
 
     Result = DrainReport
     name = Result.step
-    script = "drain.sh"
+    script = "update/drain.sh"
 
     target: str
     mark: str
@@ -67,7 +67,7 @@ class UpdateNode(NodeStep):
 
     Result = UpdateReport
     name = Result.step
-    script = "roll.sh"
+    script = "update/roll.sh"
     installed_on = InstalledOn.ALL
 
     software: Software
@@ -125,7 +125,7 @@ class Reboot(NodeStep):
 
     Result = RebootReport
     name = Result.step
-    script = "reboot.sh"
+    script = "update/reboot.sh"
     installed_on = InstalledOn.ALL
 
     count: int
@@ -178,7 +178,7 @@ class Uncordon(HostStep):
 
     Result = UncordonReport
     name = Result.step
-    script = "uncordon.sh"
+    script = "update/uncordon.sh"
 
     target: str
     mark: str

@@ -50,13 +50,13 @@ class Bundle:
         return f"/opt/slipway/scripts/{self.id}"
 
     def run_installed(self) -> Code:
-        """Returns code that runs `$step` from the copy that the host has."""
-        text = f"scripts_id={self.id}\nscripts={self.directory}\n{script('installed.sh')}"
+        """Returns code that runs `$step_script` from the copy that the host has."""
+        text = f"scripts_id={self.id}\nscripts={self.directory}\n{script('delivery/installed.sh')}"
         return Code(text, digest([text]))
 
     def run_unpacked(self) -> Code:
-        """Returns code that brings the bundle along, and runs `$step` from it."""
-        unpack = script("unpack.sh")
+        """Returns code that brings the bundle along, and runs `$step_script` from it."""
+        unpack = script("delivery/unpack.sh")
         return Code(f"scripts_id={self.id}\nbundle={self.packed}\n{unpack}", digest([self.id, unpack]))
 
 

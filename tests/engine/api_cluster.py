@@ -63,10 +63,17 @@ class ApiStack(Stack):
 
     def run_step(self, step, stdin):
         root = self.folder / "host"
-        for directory in ("opt/slipway/bin", "var/lib/slipway", "etc/kubernetes", "run", "scripts/lib"):
+        for directory in (
+            "opt/slipway/bin",
+            "var/lib/slipway",
+            "etc/kubernetes",
+            "run",
+            "scripts/lib",
+            "scripts/objects",
+        ):
             (root / directory).mkdir(parents=True, exist_ok=True)
         scripts = self.folder / "components/host"
-        for script in (*scripts.glob("lib/*.sh"), scripts / f"{step}.sh"):
+        for script in (*scripts.glob("lib/*.sh"), scripts / f"objects/{step}.sh"):
             moved = _HOST_DIRECTORIES.sub(rf"{root}\1", script.read_text())
             (root / "scripts" / script.relative_to(scripts)).write_text(moved)
         (root / "etc/kubernetes/admin.conf").write_text((self._server / "super-admin.conf").read_text())

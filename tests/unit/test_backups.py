@@ -53,7 +53,7 @@ def host(tmp_path):
 
 def fetch(host, **variables):
     """As `slipway backup` does. Returns the files of the archive."""
-    result = host.run('(source "$scripts/backup.sh") >/var/fetched', step="backup", **variables)
+    result = host.run('(source "$scripts/command_line/backup.sh") >/var/fetched', step="backup", **variables)
     assert result.returncode == 0, result.stderr
     read_backup(host.path("/var/fetched"))
     with tarfile.open(host.path("/var/fetched")) as archive:

@@ -91,7 +91,7 @@ def step(host, name, target, **changes):
     usual = {"target": target, "mark": "m", "record": "r=1", "kubernetes_version": "1.33.4", "awaits_network": True}
     usual |= {"force": False, "drain_seconds": 8, "kubeadm_seconds": 8, "ready_seconds": 8}
     usual |= {"old_boot": "", "api_ip": "", "forced": "", "batch": ""}
-    result = host.run(f'{FAST}source "$scripts/{name}.sh"', step=name, **usual | changes)
+    result = host.run(f'{FAST}source "$scripts/update/{name}.sh"', step=name, **usual | changes)
     return result.returncode, result.stderr
 
 

@@ -57,7 +57,7 @@ def host(tmp_path):
 
 def run(host, phase, **options):
     # Time passes at once.
-    code = 'sleep() { SECONDS=$((SECONDS + 5)); }; source "$scripts/encryption.sh"'
+    code = 'sleep() { SECONDS=$((SECONDS + 5)); }; source "$scripts/key_rotation/encryption.sh"'
     return host.run(code, phase=phase, key_name="new", generation=1, secret="new=", kubeadm_seconds=20, **options)
 
 

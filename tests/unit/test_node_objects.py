@@ -104,7 +104,7 @@ def set_taints(host, name, taints, joined_with="", *, is_killed=False):
     node = thing("v1", "Node", name, annotations={"slipway/taints": taints})
     trap = """trap '[[ $BASH_COMMAND != "eventually 60 apply_own"* ]] || exit 9' DEBUG; set -T""" if is_killed else ""
     result = host.run(
-        f'{trap}\nsource "$scripts/members.sh"',
+        f'{trap}\nsource "$scripts/cluster/members.sh"',
         ca=hashlib.sha256(b"").hexdigest(),
         node_objects=json.dumps(node),
         kubeadm_seconds=5,

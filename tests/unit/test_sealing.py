@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from components.plan import joining, kubeconfig, sealing
 from tests.samples import plan
-from tests.sandbox import Sandbox
+from tests.sandbox import Sandbox, script_of
 from tests.states import after_a_run, with_steps
 
 KEY = base64.b64encode(bytes(range(256)) * 13).decode()
@@ -40,7 +40,7 @@ def host(tmp_path):
 
 
 def run(host, stdin, step, **variables):
-    return host.run(f'{stdin}source "$scripts/{step}.sh"', step=step, ca=CA, kubeadm_seconds=1, **variables)
+    return host.run(f"{stdin}source {script_of(step)}", step=step, ca=CA, kubeadm_seconds=1, **variables)
 
 
 def test_the_kubeconfigs_key_is_not_printed_and_comes_out_whole(host):

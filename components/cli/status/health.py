@@ -1,4 +1,4 @@
-"""Judges the facts that components/host/status.sh reports, against the stack file."""
+"""Judges the facts that components/host/command_line/status.sh reports, against the stack file."""
 
 import base64
 import collections

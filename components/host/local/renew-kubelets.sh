@@ -5,7 +5,7 @@
 : "${known?}" "${first_session:?}" "${log_in:?}"
 declare -a nodes sessions generations
 
-# run_step SESSION VARIABLES: runs host/kubelet-renewal.sh on that session's host, and prints its report.
+# run_step SESSION VARIABLES: runs host/maintenance/kubelet-renewal.sh on that session's host, and prints its report.
 run_step() (
   # shellcheck disable=SC2034
   local -a login bastion

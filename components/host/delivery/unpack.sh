@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# This script runs $step from the scripts that came with it in $bundle, and leaves no copy behind.
-: "${node:?}" "${step:?}" "${bundle:?}"
+# This script runs $step_script from the scripts that came with it in $bundle, and leaves no copy behind.
+: "${node:?}" "${step:?}" "${step_script:?}" "${bundle:?}"
 for tool in base64 gzip tar mktemp; do
   if ! command -v "$tool" >/dev/null; then
     echo "$node: $step failed: the host has no $tool. Install it." >&2
@@ -10,7 +10,7 @@ done
 scripts=$(mktemp -d) || exit
 base64 -d <<<"$bundle" | tar -xzmC "$scripts" || exit
 # shellcheck source=/dev/null
-(source "$scripts/$step.sh")
+(source "$scripts/$step_script")
 status=$?
 rm -rf "$scripts"
 exit $status
