@@ -48,6 +48,9 @@ def _lines(*texts, **report):
 
 
 def _sealed(text, pad):
+    """The last release sends no pad, and its scripts print the text as it is."""
+    if not pad:
+        return text
     sealed = bytes(byte ^ key for byte, key in zip(text.encode(), bytes.fromhex(pad), strict=False))
     return f"<sealed {sealed.hex()}>"
 
@@ -98,10 +101,10 @@ class Answers:
                 secrets = _lines(token="abcdef.0123456789abcdef", certificate_key="b" * 64, encryption_keys="a2V5cw==")
                 certificate = base64.b64encode(self.ca_certificate).decode()
                 public = _lines(**echoed("nonce", "control_planes", "ca"), ca_certificate=certificate)
-                return public + _lines(_sealed(secrets, sent["pad"]))
+                return public + _lines(_sealed(secrets, sent.get("pad")))
             case "kubeconfig":
                 public, mark, key = self.admin_conf.partition("client-key-data:")
-                return _lines(f"#expires={expires}", public + _sealed(mark + key, sent["pad"]))
+                return _lines(f"#expires={expires}", public + _sealed(mark + key, sent.get("pad")))
             case "upkeep":
                 return _lines(expires=expires)
             case "kubelet-renewal":

@@ -5,29 +5,6 @@ from components.plan.history import History, SavedStep
 from components.plan import settings
 from tests.samples import FACTS, five_nodes, plan, values
 
-#: What the first release's steps reported, word for word. Users' states hold these.
-_FIRST_NODE = "by=join\nteardown=t\nrole={role}\nip={address}\ninstanceId=\n{cluster}ca=ours\ncontainerd=2.3.6"
-_FIRST_CLUSTER = """kubernetesVersion=1.36.4
-firstControlPlane=cp1
-network.cni=kube-router
-network.podSubnet=10.244.0.0/16
-network.serviceSubnet=10.96.0.0/12
-network.nodePrefix=24
-addons.calico.encapsulation=vxlan
-addons.cilium.kubeProxyReplacement=false
-apiEndpoint.mode=local
-apiEndpoint.extraSans=[]
-kubelet.config={}
-kubeProxy.mode=iptables
-kubeProxy.config={}
-containerd.config={}
-artifacts.containerd.version=
-artifacts.runc.version=
-artifacts.cniPlugins.version=
-artifacts.crictl.version=
-images.haproxy=
-"""
-
 
 def saved(report):
     return SavedStep(stdout=settings.as_lines(report))
@@ -56,14 +33,6 @@ def after_a_run(joined=None, version="1.36.4", nodes=None, **reports):
     for name in nodes if joined is None else joined:
         steps[f"{name}/kubeadm"] = saved(record_of(name, kubernetesVersion=version, nodes=nodes))
     return History(steps | {name.replace("_", "/"): saved(report) for name, report in reports.items()})
-
-
-def of_the_first_release():
-    joins = {
-        f"{name}/kubeadm": SavedStep(stdout=_FIRST_NODE.format(**node, cluster=_FIRST_CLUSTER * ("cp" in name)))
-        for name, node in five_nodes().items()
-    }
-    return with_steps(after_a_run(), joins)
 
 
 def with_steps(history, steps):

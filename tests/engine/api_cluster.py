@@ -107,9 +107,6 @@ def api_stacks(folder):
             return stacks[-1].answers[step]()
         if step in _REAL_STEPS:
             return stacks[-1].run_step(step, stdin)
-        if step in ("roll-check", "etcd-floor", "drain", "roll", "uncordon", "configure"):
-            record = re.search(r"(?m)^record=('[^']*'|\S*)", stdin)
-            return f"{shlex.split(record[1])[0]}\n" if record else ""
         return usual(step, stdin, *rest)
 
     controllers = [

@@ -252,7 +252,7 @@ def test_edits_reach_the_cluster_before_a_drain_is_tried_again_and_can_be_revert
 def test_a_fixed_corefile_is_there_when_a_new_worker_is_waited_for(new_stack):
     stack, seen = new_stack(), []
     stack.kubectl("create", "-f-", stdin=as_yaml(config_map("coredns", "kube-system", Corefile="good")))
-    stack.answers = {"ready": lambda: seen.append(stack.get("configmap/coredns", "kube-system")["data"]) or {}}
+    stack.answers = {"ready": lambda: seen.append(stack.get("configmap/coredns", "kube-system")["data"]) or ""}
     stack.edit(addons={})
     with_objects(stack, "kube-system", config_map("coredns", Corefile="bad"))
     stack.up()

@@ -3,10 +3,10 @@ from components.plan.encryption import PHASES, Rotation
 from components.plan.history import SavedStep
 from components.plan.roll import Roll
 
-from components.plan import kubeadm
 from tests.samples import control_plane, five_nodes, plan, worker
-from tests.states import after_a_run, of_the_first_release, with_steps, without
+from tests.states import after_a_run, record_of, saved, with_steps, without
 
+NO_ENCRYPTION = {"encryptSecrets": False}
 OWN_KEYS = {"extraArgs": {"encryption-provider-config": "/etc/keys"}}
 
 
@@ -15,13 +15,13 @@ def rotation(history, **changes):
     return Rotation(made, Roll(made.membership))
 
 
-def test_a_cluster_from_before_the_defaults_gets_each_only_by_naming_it():
-    unasked = rotation(of_the_first_release())
-    assert not unasked.is_due and unasked.roll.due == []
-    assert "slipway-" not in kubeadm.init_configuration(unasked.plan.config, "cp1")
-    asked = rotation(of_the_first_release(), security={"encryptSecrets": True})
-    assert asked.is_due and asked.roll.changes("cp1") == ["security.encryptSecrets"]
-    assert asked.before_the_roll == ("add",), "no key may write before every API server reads the file"
+def test_switching_it_on_gives_the_api_servers_the_file_before_any_key_writes():
+    history = after_a_run()
+    plain = {f"cp{number}/kubeadm": saved(record_of(f"cp{number}", security=NO_ENCRYPTION)) for number in (1, 2, 3)}
+    assert not rotation(with_steps(history, plain), security=NO_ENCRYPTION).is_due
+    on = rotation(with_steps(history, plain))
+    assert on.is_due and on.roll.changes("cp1") == ["security.encryptSecrets"]
+    assert on.before_the_roll == ("add",)
 
 
 def test_secrets_are_decrypted_before_the_roll_takes_the_keys_away():

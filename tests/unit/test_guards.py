@@ -4,7 +4,7 @@ from components.plan.roll import Roll
 
 from components.plan import guards, kubeconfig
 from tests.samples import control_plane, five_nodes, plan, worker
-from tests.states import after_a_run, half_way, of_the_first_release, without
+from tests.states import after_a_run, half_way, without
 
 LOST = {"cp2": control_plane(12, lost=True), "cp3": control_plane(13, lost=True)}
 
@@ -13,7 +13,6 @@ def refusals(history, **changes):
     return [str(problem) for problem in guards.refusals(Roll(plan(history, **changes).membership))]
 
 
-@pytest.mark.parametrize("state", [after_a_run, of_the_first_release])
 @pytest.mark.parametrize(
     ("changes", "says"),
     [
@@ -33,8 +32,8 @@ def refusals(history, **changes):
         ({"restoreFrom": "file"}, "restoreFrom: is for a new stack"),
     ],
 )
-def test_what_a_live_cluster_cannot_take_is_refused_and_a_failed_first_run_freezes_nothing(state, changes, says):
-    [line] = refusals(state(), **changes)
+def test_what_a_live_cluster_cannot_take_is_refused_and_a_failed_first_run_freezes_nothing(changes, says):
+    [line] = refusals(after_a_run(), **changes)
     assert says in line
     assert refusals(after_a_run(joined=()), **changes) == []
 

@@ -1,5 +1,6 @@
 """No key puts a user's files where a reset deletes them."""
 
+import re
 import subprocess
 
 import pytest
@@ -47,7 +48,10 @@ def refused_keys(**changes):
 def test_all_that_teardown_deletes_is_refused(key):
     listed = subprocess.check_output(["bash", "-c", FOOTPRINT], cwd=CHECKOUT / "components/host", text=True).split()
     assert {"/var/lib/etcd/member", "/etc/kubernetes/slipway", "/opt/slipway"} < set(listed)
-    others = ["/var/lib/slipway/undo", "/var/lib/slipway/originals", "/var/log/slipway/audit.log"]
+    teardown = next((CHECKOUT / "components/host").rglob("teardown.sh")).read_text()
+    in_state = re.findall(r'remove_tree "\$state/(\w+)"', teardown)
+    assert {"undo", "originals"} < set(in_state)
+    others = [*(f"/var/lib/slipway/{name}" for name in in_state), "/var/log/slipway/audit.log"]
     for path in (each.replace("*", "any") for each in (*listed, *others)):
         for spelling in (path, f"{path}/own", f"//srv/..{path}/./own/"):
             assert refused_keys(**PLACES[key](spelling)) == [key], f"config/host_paths.py lacks {path}"

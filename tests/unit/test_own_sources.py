@@ -238,7 +238,7 @@ def test_errors_quote_no_value_of_a_chart_or_a_secret(project, files):
     write_chart(project / "app", config_map("{{ fail (cat `bad password` .Values.password) }}"))
     for release in (True, False):
         line = refusal(charts={"a": {"path": "app", "release": release, "values": {"password": "hunter2"}}})
-        assert "bad password [value]" in line
+        assert "bad password [value]" in line and "hunter2" not in line
     patch = {"kind": "Secret", "jsonPatch": [{"op": "test", "path": "/stringData/a", "value": "other"}]}
     line = refusal(**files({"patches": [patch]}, a=[thing("v1", "Secret", "s", stringData={"a": "hunter2"})]))
     assert "does not apply to Secret s" in line and "hunter2" not in line

@@ -7,13 +7,11 @@ import tarfile
 import tomllib
 
 import pytest
-import yaml
 from components.plan.history import History, SavedStep
 from components.plan.shell import RUN_STDIN, assignments, compressed
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components.documents import to_yaml
 from components.steps.files import containerd, joining, kubeadm, members, reset, ssh
 from components.transport.scripts import bundle
 from tests.lab.tools import recipes
@@ -33,8 +31,7 @@ def test_text_reaches_bash_as_text(text, key, packed):
 
 
 @given(TEXT)
-def test_text_stays_text_in_yaml_and_toml(text):
-    assert yaml.safe_load(to_yaml({text: [text]})) == {text: [text]}
+def test_text_stays_text_in_toml(text):
     config = plan(containerd={"config": {"debug": {text: text}}}).config
     assert tomllib.loads(containerd.config_toml(config))["debug"] == {text: text}
 

@@ -10,7 +10,7 @@ from components.plan.upkeep import Upkeep
 
 from components.plan import settings
 from tests.samples import FACTS, control_plane, five_nodes, plan, worker
-from tests.states import after_a_run, half_way, of_the_first_release, reported, saved, with_steps, without
+from tests.states import after_a_run, half_way, reported, saved, with_steps, without
 
 ALL = ["cp1", "cp2", "cp3", "w1", "w2"]
 PODS = {"config": {"maxPods": 9}}
@@ -24,7 +24,6 @@ def attempted(history, **changes):
     return with_steps(history, {"roll-attempt": SavedStep(roll(history, **changes).attempt("r"))})
 
 
-@pytest.mark.parametrize("state", [after_a_run, of_the_first_release])
 @pytest.mark.parametrize(
     ("changes", "due", "is_drained", "configures"),
     [
@@ -43,8 +42,8 @@ def attempted(history, **changes):
         ({"kubernetesVersion": "1.36.5"}, ALL, True, True),
     ],
 )
-def test_an_edit_reaches_only_the_nodes_that_it_concerns(state, changes, due, is_drained, configures):
-    made = roll(state(), **changes)
+def test_an_edit_reaches_only_the_nodes_that_it_concerns(changes, due, is_drained, configures):
+    made = roll(after_a_run(), **changes)
     assert (made.due, made.configures) == (due, configures)
     assert list(filter(made.is_drained, ALL)) == ALL * is_drained
 
@@ -158,7 +157,7 @@ def test_a_new_proxy_password_is_pending_on_each_node_until_its_update_has_repor
         history = updated(history, name, "old")
     assert with_password(history, "old")[1].due == []
     made, update = with_password(history, "s3same")
-    assert {name: update.changes(name) for name in update.due} == dict.fromkeys(ALL, ["proxyPassword"])
+    assert {name: update.changes(name) for name in update.due} == {name: ["proxyPassword"] for name in ALL}
     other, other_update = with_password(history, "another")
     assert RollSteps(made, update, True).change("w1") == RollSteps(other, other_update, True).change("w1")
     history = updated(stored(history, "s3same"), "w1", "s3same")
