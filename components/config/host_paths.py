@@ -33,7 +33,7 @@ _DELETED_BY_RESET = (
     *_under("/var/lib/etcd", "member slipway-restore"),
     *_under("/var/lib/kubelet", "pods plugins plugins_registry pod-resources device-plugins checkpoints image_manager"),
     *_under("/var/lib/kubelet", "pki *_state .kubelet-keep config.yaml instance-config.yaml kubeadm-flags.env"),
-    *_under("/var/lib/slipway", "unfinished undo originals"),
+    *_under("/var/lib/slipway", "unfinished undo edited originals"),
     *_under("/var/log", "pods containers calico slipway/*.log"),
 )
 
