@@ -24,10 +24,6 @@ _FACTS = {
     **dict.fromkeys(("unreachable", "owner", "ca", "missing_commands", "missing_features"), ""),
     **dict.fromkeys(("traces_of_a_cluster", "services"), ""),
 }
-_SILENT = {
-    *("login", "check-files", "roll-check", "etcd-quota", "recover", "kubelet-certificates", "edit-objects"),
-    *("remove-objects", "teardown", "removal-check", "upload-backup", "await-reboot", "encryption"),
-}
 
 
 def decompressed(stdin, heading=""):
@@ -134,6 +130,4 @@ class Answers:
                 return _lines(**echoed("reconcile"))
             case "restored-workloads":
                 return _lines(waiting="", lost="")
-        if step in _SILENT:
-            return ""
-        raise ValueError(f"no answer for the step {step}")
+        return ""

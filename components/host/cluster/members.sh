@@ -10,7 +10,7 @@ source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
 source "$scripts/lib/etcd.sh"
 
-declare -A applied present
+declare -A applied=() present=()
 read_nodes() {
   local name ours all annotations fields='{.metadata.name}|{.metadata.annotations.slipway/taints}'
   fields+='|{range .spec.taints[*]} {.key}={.value}:{.effect}{end}|{.metadata.annotations}'

@@ -174,4 +174,9 @@ drop() {
 begin
 lock
 refuse_foreign_file
-"$phase"
+case $phase in
+  add) add ;;
+  promote) promote ;;
+  rewrite) rewrite ;;
+  drop) drop ;;
+esac

@@ -32,7 +32,8 @@ begin
 lock
 check_copy_command
 ln -sfn "$scripts" "$home/current"
-put_output "$config/upkeep.env" 600 declare -p node backup_{folder,keep,copy_command} renewal_days kubeadm_seconds
+put_output "$config/upkeep.env" 600 \
+  declare -p node backup_folder backup_keep backup_copy_command renewal_days kubeadm_seconds
 on=() off=()
 set_timer backup "$backup_schedule"
 if [[ $auto_renew == true ]]; then set_timer certificates daily; else set_timer certificates ''; fi
