@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from ...config.control_plane import items_of
+from ..config import ClusterConfig
+from ..config.control_plane import items_of
 
 Flags = dict[str, list[str]]
 
@@ -53,6 +54,20 @@ def of_scheduler(given: Flags, gates: Mapping[str, bool]) -> Flags:
     flags = _with_gates(given, gates)
     _keep(flags, "authorization-always-allow-paths", _HEALTH_PATHS)
     return flags
+
+
+def with_kept_items(config: ClusterConfig) -> list[str]:
+    """Returns the keys of the user's flags to which Slipway adds kubeadm's own items."""
+    components = {
+        "apiServer": (config.api_server.extra_args, of_api_server),
+        "controllerManager": (config.controller_manager.extra_args, of_controller_manager),
+        "scheduler": (config.scheduler.extra_args, of_scheduler),
+    }
+    keys = []
+    for section, (given, complete) in components.items():
+        completed = complete(given, {})
+        keys += [f"{section}.extraArgs.{flag}" for flag in sorted(given) if completed.get(flag, []) != given[flag]]
+    return keys
 
 
 def _with_gates(given: Flags, gates: Mapping[str, bool]) -> Flags:

@@ -6,7 +6,7 @@ from .. import catalog
 from ..config import Problem
 from ..state import Settings
 from ..state.reports import TeardownReport
-from . import settings
+from . import flags, settings
 from .membership import Membership
 from .plan import Plan
 from .settings import VERSION, differences
@@ -44,6 +44,18 @@ def warnings(plan: Plan) -> Iterator[Problem]:
     elif plan.state.has_cluster and not membership.has_quorum and not membership.recovers:
         remedy = "Bring one back, or see docs/recovery.md for recoverFrom. `destroy` needs no quorum."
         yield Problem(("nodes",), f"has too few control planes left for etcd, so `up` will stop. {remedy}")
+    yield from _flags_that_lack_items(plan)
+
+
+def _flags_that_lack_items(plan: Plan) -> Iterator[Problem]:
+    """Updating Slipway restarts nothing, so only the operator can say when these control planes get the items."""
+    names = plan.membership.api_servers(plan.membership.joined)
+    old = [name for name in names if plan.state.node(name).has_files_of_format_1 and name not in plan.update.nodes]
+    if not old:
+        return
+    for key in flags.with_kept_items(plan.config):
+        remedy = "Increment reconcile to add them, which restarts that component on one control plane at a time."
+        yield Problem(tuple(key.split(".", 2)), f"still replaces kubeadm's own items on {', '.join(old)}. {remedy}")
 
 
 def changed(path: tuple[str, ...], was: Settings, wanted: Settings, remedy: str) -> Iterator[Problem]:

@@ -158,14 +158,17 @@ class ClusterState:
             report = self.report(kind, name)
             return report if report and report.generation == generation else None
 
+        updated = of_this_generation(UpdateReport)
+        made_the_files = self.commands.get(UpdateReport.key(name) if updated else NodeRecord.key(name))
         return NodeState(
             facts=self.report(HostFacts, name),
             prepared=self.report(PrepareReport, name),
             joined=self.joined.get(name),
             generation=generation,
             would_be_reset=bool(self.commands.get(TeardownReport.key(name), SavedCommand()).delete),
+            has_files_of_format_1=made_the_files is not None and made_the_files.notes() is None,
             etcd_minimum=of_this_generation(EtcdMinimumReport),
             drained=of_this_generation(DrainReport),
-            updated=of_this_generation(UpdateReport),
+            updated=updated,
             uncordoned=of_this_generation(UncordonReport),
         )

@@ -19,6 +19,8 @@ class NodeState:
     generation: str
     #: Whether deleting the node's entry resets its host.
     would_be_reset: bool
+    #: Whether a release of format 1 made the node's files, and no rolling update has made them again.
+    has_files_of_format_1: bool
     # These four are also None if they were for an earlier generation.
     etcd_minimum: EtcdMinimumReport | None
     drained: DrainReport | None

@@ -3,6 +3,9 @@
 UPDATE_GOLDEN=1 rewrites the files. Most hold only the difference from the case that their first line names.
 """
 
+import copy
+import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -46,3 +49,21 @@ def test_a_cluster_of_the_last_release_loses_no_resource_and_has_no_node_updated
     run = cases[name]
     assert blocks_of(run, program)["deleted"] == [""]
     assert not [step for step in run.ran if step.endswith(("/kubeadm", "/drain", "/roll", "/reboot"))]
+
+
+def test_control_planes_of_the_last_release_are_named_until_they_have_kubeadms_own_items(cases):
+    state = cases.released("fresh")
+    flag = {"extraArgs": {"enable-admission-plugins": "AlwaysPullImages"}}
+    # This is the record of a cluster that the last release made with that flag.
+    recorded = json.dumps({"extraArgs": {"enable-admission-plugins": ["AlwaysPullImages"]}})
+    resources = copy.deepcopy(state.resources)
+    [kubeadm] = (resource for urn, resource in resources.items() if urn.endswith("/cp1/kubeadm"))
+    kubeadm["outputs"]["stdout"] += f"\napiServer={recorded}"
+
+    def warns(run):
+        return any("still replaces kubeadm's own items on cp1" in line for line in run.log)
+
+    updated = cases.up(replace(state, resources=resources), apiServer=flag)
+    assert warns(updated) and "cp1/roll" not in updated.ran
+    reconciled = cases.up(updated.finished, reconcile=1)
+    assert not warns(reconciled) and not warns(cases.up(reconciled.finished))

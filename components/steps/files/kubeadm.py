@@ -8,9 +8,9 @@ from ...config import ClusterConfig
 from ...config.control_plane import Component, Etcd
 from ...config.network import API_PORT
 from ...documents import merged, to_yaml
-from ...plan import endpoint
+from ...plan import endpoint, flags
 from ...plan.settings import kube_proxy_config
-from . import api_server, flags
+from . import api_server
 
 #: How a host tells Slipway's tokens from others', to revoke them.
 _TOKEN_DESCRIPTION = "slipway"
