@@ -8,6 +8,8 @@ import tempfile
 from pathlib import Path
 
 from ..config.backup_file import BadBackupError, read_backup
+from ..steps.base import Host
+from ..steps.command_line import TakeBackup
 from .stack import CommandError, Stack, open_stack
 
 
@@ -21,12 +23,14 @@ def run(arguments: argparse.Namespace) -> int:
         raise CommandError(f"{target} exists, and a backup is never overwritten. Name another file.")
     names = membership.etcd_members(membership.reachable)
     if arguments.node and arguments.node not in names:
-        raise CommandError(f"--node: {arguments.node} is no control plane that is online. Use {', '.join(names)}.")
+        raise CommandError(f"--node: {arguments.node} is not a control plane that is online. Use {', '.join(names)}.")
     for name in [arguments.node] if arguments.node else names:
         try:
             _take(stack, name, target)
-        except (CommandError, BadBackupError) as error:
-            print(f"{name}: {'what it sent ' * isinstance(error, BadBackupError)}{error}", file=sys.stderr)
+        except CommandError as error:
+            print(f"{name}: {error}", file=sys.stderr)
+        except BadBackupError as error:
+            print(f"{name}: what it sent {error}", file=sys.stderr)
         except OSError as error:
             raise CommandError(f"{target} cannot be written ({error.strerror}). Name another file.") from None
         else:
@@ -40,11 +44,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _take(stack: Stack, name: str, target: Path) -> None:
     """The file gets its name only once it has been read back whole."""
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".slipway-") as folder:
-        draft = Path(folder, "backup")
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".slipway-") as directory:
+        draft = Path(directory, "backup")
         draft.touch(mode=0o600)
         with draft.open("wb") as file:
-            stack.run_step(name, "backup", file)
+            stack.run_step(TakeBackup(host=Host.of(stack.plan, name)), file)
             os.fsync(file.fileno())
         read_backup(draft)
         draft.rename(target)

@@ -9,45 +9,42 @@ from typing import IO, Any
 from ..config.stack_file import read_stack_file
 from ..plan import Plan
 from ..state import ClusterState, SavedCommand, name_in_cluster
-from ..steps.loose import on_node
+from ..steps.base import HostStep
 from ..steps.session import over_ssh
-from ..transport.shell import Value
 from ..transport.sudo import RUN_STDIN
 
 _CLUSTER = "cluster"
 
 
 class CommandError(Exception):
-    """Shown as its message alone."""
+    """The command prints this error's message, with no traceback."""
 
 
 @dataclass(frozen=True)
 class Stack:
     plan: Plan
-    #: The cluster's, as `pulumi stack export` has them.
+    #: The cluster's resources, as `pulumi stack export` has them.
     resources: list[Any] = field(default_factory=list, repr=False)
 
-    def run_step(
-        self, name: str, step: str, output: IO[bytes] | None = None, seconds: int | None = None, **variables: Value
-    ) -> str:
-        """What the step reports, unless that goes to `output`."""
-        script = over_ssh(self.plan, on_node(self.plan, name, step, **variables)).encode()
+    def run_step(self, step: HostStep, output: IO[bytes] | None = None, seconds: int | None = None) -> str:
+        """Returns what the step prints, unless that goes to `output`."""
+        script = over_ssh(self.plan, step).encode()
         pipe = subprocess.PIPE
         with subprocess.Popen(["bash", "-c", RUN_STDIN], stdin=pipe, stdout=output or pipe, stderr=pipe) as process:
             try:
                 report, errors = process.communicate(script, timeout=seconds)
             except subprocess.TimeoutExpired:
-                # Not killed, so that it removes its copy of the key.
+                # The script is not killed, so that it can remove its copy of the key.
                 process.terminate()
                 raise CommandError(f"no answer within {seconds} s") from None
         if process.returncode:
             lines = [line for line in errors.decode(errors="replace").splitlines() if not line.startswith(" ")]
-            raise CommandError((lines or ["the connection ended"])[-1].removeprefix(f"{name}: "))
+            raise CommandError((lines or ["the connection ended"])[-1].removeprefix(f"{step.host.node}: "))
         return (report or b"").decode(errors="replace")
 
 
 def stack_keys(name: str | None) -> tuple[dict[str, str], set[str]]:
-    """The text of each, and which are secrets."""
+    """Returns the value of each key, and the keys that are secrets."""
     keys = _pulumi(name, "config", "--json")
     return {key: each.get("value", "") for key, each in keys.items()}, {k for k in keys if keys[k].get("secret")}
 
@@ -74,14 +71,16 @@ def _revealed(resource: Any, key: str) -> str:
 
 
 def _pulumi(stack: str | None, *arguments: str) -> Any:
-    """It keeps the terminal, to ask for a passphrase or say what is wrong."""
+    """Pulumi keeps the terminal, to ask for a passphrase or say what is wrong."""
     command = ["pulumi", *arguments, "--show-secrets", *(["--stack", stack] if stack else [])]
     try:
         result = subprocess.run(command, stdout=subprocess.PIPE, text=True)
     except FileNotFoundError:
         raise CommandError("pulumi is not on PATH. Install it.") from None
     if result.returncode:
-        raise CommandError("Pulumi cannot read the stack. Run this in the project's folder, as you would `pulumi up`.")
+        raise CommandError(
+            "Pulumi cannot read the stack. Run this in the project's directory, as you would `pulumi up`."
+        )
     try:
         return json.loads(result.stdout)
     except ValueError:

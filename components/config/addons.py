@@ -1,6 +1,6 @@
 """The keys under `addons`."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator
 from pydantic.alias_generators import to_camel
@@ -38,6 +38,14 @@ class Addon(Applied):
         known = catalog.addon_files(self.catalog_name, self.resolved_version)
         return {url: self._given_checksum(url) or sha256 for url, sha256 in known.items()}
 
+    def with_checksums(self, by_file: dict[str, str]) -> Self:
+        return self.model_copy(update={"sha256": next(iter(by_file.values()))})
+
+    @property
+    def secret_values(self) -> dict[str, Any]:
+        """The settings that may hold a password. Each is made secret wherever it appears in the addon's objects."""
+        return {}
+
     def _given_checksum(self, url: str) -> str | None:
         return self.sha256
 
@@ -70,6 +78,10 @@ class Cilium(Addon):
     """Cilium serves Gateways. Needs `kubeProxyReplacement` and `addons.gatewayApi`."""
     values: RawSettings = {}
     """Values for Cilium's Helm chart."""
+
+    @property
+    def secret_values(self) -> dict[str, Any]:
+        return self.values
 
 
 class Flannel(Addon):
@@ -149,6 +161,9 @@ class CsiSnapshots(Addon):
     upstream = "csi-snapshots"
     sha256: dict[v.Line, v.Sha256] = {}  # type: ignore[assignment]
     """The checksums by file name, because this addon has several files."""
+
+    def with_checksums(self, by_file: dict[str, str]) -> Self:
+        return self.model_copy(update={"sha256": by_file})
 
     def _given_checksum(self, url: str) -> str | None:
         return self.sha256.get(url.rsplit("/", 1)[1])

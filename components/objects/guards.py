@@ -11,14 +11,15 @@ from .identity import CRD, RELEASE, STATEFUL_SET, Identity, annotations_of, dele
 from .ownership import Ownership
 from .releases import comparable
 
-_START_AFRESH = "Put it back. To do it anyway: back the objects up, disable it, run `up`, and delete its CRDs."
+_START_AGAIN = "Put it back. To do it anyway: back the objects up, disable it, run `up`, and delete its CRDs."
+_TWO_STEPS = "Hand the old source over with `managed: false`, run `up`, and remove it; then add the new one."
 #: The parts of a volume's spec that can change in place.
 _MUTABLE = {
     "PersistentVolumeClaim": {"resources", "volumeAttributesClassName"},
     "PersistentVolume": {"accessModes", "capacity", "claimRef", "mountOptions", "persistentVolumeReclaimPolicy"}
     | {"storageClassName", "volumeAttributesClassName"},
 }
-#: The parts of a StatefulSet's spec that cannot, with their defaults.
+#: The parts of a StatefulSet's spec that are immutable, with their defaults.
 _IMMUTABLE = {
     "volumeClaimTemplates": None,
     "selector": None,
@@ -27,26 +28,21 @@ _IMMUTABLE = {
 }
 
 
-def refusals(ownership: Ownership) -> list[Problem]:
-    """One line for each cause, though a bundle has it in each of its CRDs."""
+def errors(ownership: Ownership) -> list[Problem]:
+    problems = [*_moves_into_releases(ownership), *_deletions_by_helm(ownership), *_claims_of_deleted_sets(ownership)]
     has_policy = any(identity.name == gateway_bundle.POLICY for identity in ownership.saved)
-    problems = [*_releases(ownership), *_claims_of_deleted_sets(ownership)]
     for identity, claim in ownership.claims.items():
-        if saved := ownership.saved.get(identity):
-            if identity.short_kind == CRD:
-                texts = list(_gateway_bundle(claim.manifest, saved.live, has_policy))
-                texts = texts or list(_stored_versions(identity, claim.manifest, saved.live))
-            elif identity.kind == STATEFUL_SET:
-                texts = list(_stateful_set(identity, claim.manifest, saved.live))
-            else:
-                texts = list(_volume(identity, claim.manifest, saved.live))
-            problems += [Problem(claim.source.key, text) for text in texts]
+        if identity in ownership.saved:
+            for message in _changes(identity, claim.manifest, ownership.saved[identity].live, has_policy):
+                problems.append(Problem(claim.source.key, message))
+    # Each CRD of a bundle gives the same message.
     return list(dict.fromkeys(problems))
 
 
 def warnings(ownership: Ownership) -> Iterator[str]:
-    """What happens to data, and Pulumi's own list of changes does not show."""
-    if staying := [str(each) for each in ownership.leaving if ownership.is_retained(each)]:
+    """Says what happens to data, where Pulumi's own list of changes does not show it."""
+    staying = [str(each) for each in ownership.leaving if ownership.is_retained(each)]
+    if staying:
         yield f"These leave the stack and are kept in the cluster, with all that they hold: {', '.join(staying)}."
     for identity, claim in ownership.claims.items():
         if identity in ownership.saved and deletes_its_claims(claim.manifest, "whenScaled"):
@@ -56,8 +52,18 @@ def warnings(ownership: Ownership) -> Iterator[str]:
                 yield f"{identity} has whenScaled: Delete, so the claims of the pods that it loses are deleted."
 
 
+def _changes(identity: Identity, wanted: Manifest, live: Mapping[str, Any], has_policy: bool) -> list[str]:
+    if identity.short_kind == CRD:
+        return list(_gateway_bundle(wanted, live, has_policy)) or list(_stored_versions(identity, wanted, live))
+    if identity.kind == STATEFUL_SET:
+        return list(_stateful_set(identity, wanted, live))
+    if identity.kind in _MUTABLE:
+        return list(_volume(identity, wanted, live))
+    return []
+
+
 def bundle_of(crd: Mapping[str, Any]) -> tuple[str, str]:
-    """The channel and version of the Gateway API that a CRD is from; empty for any other CRD."""
+    """Returns the channel and version of a CRD of the Gateway API. For any other CRD both are empty."""
     annotations = annotations_of(crd)
     return annotations.get(gateway_bundle.CHANNEL, ""), annotations.get(gateway_bundle.BUNDLE_VERSION, "")
 
@@ -71,11 +77,12 @@ def _numbers(version: str) -> list[int]:
 
 
 def _gateway_bundle(wanted: Manifest, live: Mapping[str, Any], has_policy: bool) -> Iterator[str]:
-    (channel, version), (old_channel, old_version) = bundle_of(wanted), bundle_of(live)
+    channel, version = bundle_of(wanted)
+    old_channel, old_version = bundle_of(live)
     if version and _numbers(version) < _numbers(old_version):
-        yield f"would go back from {old_version} to {version}, which drops stored fields. {_START_AFRESH}"
+        yield f"would go back from {old_version} to {version}, which drops stored fields. {_START_AGAIN}"
     elif (old_channel, channel) == ("experimental", "standard"):
-        yield f"would go from the experimental channel to standard, which drops stored fields. {_START_AFRESH}"
+        yield f"would go from the experimental channel to standard, which drops stored fields. {_START_AGAIN}"
     elif (old_channel, channel) == ("standard", "experimental") and has_policy:
         remedy = (
             "Set `safeUpgrades: false` and run `up` on the standard channel first; afterwards it can be true again."
@@ -91,12 +98,13 @@ def _stored_versions(identity: Identity, wanted: Manifest, live: Mapping[str, An
 
 
 def _volume(identity: Identity, wanted: Manifest, live: Mapping[str, Any]) -> Iterator[str]:
-    if identity.kind in _MUTABLE:
-        old, new = live.get("__inputs", {}).get("spec", {}), wanted.get("spec", {})
-        for field in sorted({*old, *new} - _MUTABLE[identity.kind]):
-            # Writing out what the server has filled in changes nothing.
-            if new.get(field) != old.get(field) and (field not in new or new[field] != live["spec"].get(field)):
-                yield f"changes spec.{field} of {identity}, which would replace it. Put it back, or use a new name."
+    old = live.get("__inputs", {}).get("spec", {})
+    new = wanted.get("spec") or {}
+    for field in sorted({*old, *new} - _MUTABLE[identity.kind]):
+        # Writing out what the server has filled in changes nothing.
+        is_as_live = field in new and new[field] == live["spec"].get(field)
+        if new.get(field) != old.get(field) and not is_as_live:
+            yield f"changes spec.{field} of {identity}, which would replace it. Put it back, or use a new name."
 
 
 def _stateful_set(identity: Identity, wanted: Manifest, live: Mapping[str, Any]) -> Iterator[str]:
@@ -131,26 +139,33 @@ def _claims_of_deleted_sets(ownership: Ownership) -> Iterator[Problem]:
             yield Problem(_key_of(identity, ownership), f"would delete {identity}, and its claims with it. {remedy}")
 
 
-def _releases(ownership: Ownership) -> Iterator[Problem]:
-    """Helm deletes what a release no longer has, whoever else has taken it up."""
-    two_steps = "Hand the old source over with `managed: false`, run `up`, and remove it; then add the new one."
-    leaving = set(ownership.leaving)
+def _moves_into_releases(ownership: Ownership) -> Iterator[Problem]:
+    deleted = set(ownership.deleted)
     for identity, claim in ownership.in_releases.items():
-        if identity in leaving and not ownership.is_retained(identity):
-            yield Problem(claim.source.key, f"would give {identity} to Helm while it is being deleted. {two_steps}")
-            break
+        if identity in deleted:
+            yield Problem(claim.source.key, f"would give {identity} to Helm while it is being deleted. {_TWO_STEPS}")
+            return
+
+
+def _deletions_by_helm(ownership: Ownership) -> Iterator[Problem]:
+    """Helm deletes what a release no longer has, even if another source now has it."""
+    records = ownership.state.records.values()
+    with_claims = {text for record in records for text in record.deletes_claims}
+    # An object is in both lists if a failed run may or may not have added the annotation.
+    kept = {text for record in records for text in record.helm_keeps}
+    kept -= {text for record in records for text in record.helm_deletes}
     for release in sorted(each for each in ownership.saved if each.kind == RELEASE):
-        # One that is handed over is neither changed nor uninstalled.
         if release not in ownership.claims and release not in ownership.deleted:
+            # A release that is not managed is neither changed nor uninstalled.
             continue
-        # A run that failed may or may not have added the annotation.
-        kept = ownership.listed_as("helmKeeps") - ownership.listed_as("helmDeletes")
-        doomed = sorted(ownership.installed_by(release) - kept - ownership.objects_of(release).keys())
-        path, with_claims = _key_of(release, ownership), ownership.listed_as("deletesClaims")
-        data = [str(each) for each in doomed if each.is_kept]
-        data += [f"{each} with its claims" for each in doomed if each in with_claims]
-        if taken := [each for each in doomed if each in ownership.claims or each in ownership.in_releases]:
-            yield Problem(path, f"would have Helm delete {taken[0]}, which another source now has. {two_steps}")
+        dropped = ownership.installed_by(release) - ownership.objects_of(release).keys()
+        deleted = sorted(each for each in dropped if each.text not in kept)
+        taken = [each for each in deleted if each in ownership.claims or each in ownership.in_releases]
+        data = [str(each) for each in deleted if each.is_kept]
+        data += [f"{each} with its claims" for each in deleted if each.text in with_claims]
+        path = _key_of(release, ownership)
+        if taken:
+            yield Problem(path, f"would have Helm delete {taken[0]}, which another source now has. {_TWO_STEPS}")
         elif data:
             remedy = (
                 "Put it back. Then annotate that helm.sh/resource-policy: keep and run `up`, or set `managed: false`."
@@ -161,10 +176,10 @@ def _releases(ownership: Ownership) -> Iterator[Problem]:
 
 
 def _key_of(identity: Identity, ownership: Ownership) -> KeyPath:
-    """Of the source that has it, or last had it."""
+    """Returns the key of the source that has the object, or last had it."""
     if identity in ownership.claims:
         return ownership.claims[identity].source.key
-    for key, entry in ownership.recorded.items():
-        if identity.text in entry.get("objects", ()):
+    for key, record in ownership.state.records.items():
+        if identity.text in record.objects:
             return tuple(key.split(".", 1))
     return ("charts",) if identity.kind == RELEASE else ("manifests",)

@@ -1,80 +1,77 @@
-"""What the state says of each source: its objects and its version.
+"""The inventory that this run saves: which source has which objects, and at which version.
 
 There are two records. `inventory-attempt` is saved before any object changes, and `inventory` after all have. While
 they differ, a run is in progress, and the cluster may hold what either of them lists.
 """
 
-import json
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections import defaultdict
 
+from ..config.addons import Addon
+from ..config.problems import dotted
 from ..digest import digest
-from ..state import ClusterState, loose
-
-#: By the key of each source, and then by group, such as `objects` or `helmDeletes`.
-Entries = dict[str, dict[str, list[str]]]
-ATTEMPT = "inventory-attempt"
-#: The groups that list objects.
-OBJECT_GROUPS = ("objects", "handedOver", "helmDeletes", "helmKeeps")
+from ..state.objects import InventoryAttempt, SourceRecord, SourceRecords, inventory_text
+from . import releases, versions
+from .identity import deletes_its_claims
+from .ownership import Ownership, helm_keeps
 
 
-@dataclass(frozen=True)
-class Inventory:
-    state: ClusterState
+def wanted_records(ownership: Ownership) -> SourceRecords:
+    records: SourceRecords = defaultdict(SourceRecord)
+    for identity, claim in sorted(ownership.claims.items()):
+        records[dotted(claim.source.key)].objects.append(identity.text)
+    for identity, claim in sorted(ownership.in_releases.items()):
+        record = records[dotted(claim.source.key)]
+        if helm_keeps(claim.manifest):
+            record.helm_keeps.append(identity.text)
+        else:
+            record.helm_deletes.append(identity.text)
+        if deletes_its_claims(claim.manifest):
+            record.deletes_claims.append(identity.text)
+    for key, identities in ownership.unmanaged.items():
+        records[key] = SourceRecord(unmanaged=[identity.text for identity in identities])
+    for source in ownership.sources:
+        key = dotted(source.key)
+        # An addon with no objects was never Slipway's, so its version is not known.
+        if isinstance(source.settings, Addon) and key in records and records[key].all_objects:
+            records[key].version = source.settings.resolved_version
+            records[key].checksums = versions.checksums_of(source.settings)
+    return dict(records)
 
-    @cached_property
-    def entries(self) -> Entries:
-        """Of the last run that finished, with those of every run that has failed since."""
-        if self._attempt and self._attempt["target"] != digest([loose.saved(self.state, "inventory").stdin]):
-            return dict(self._attempt["entries"])
-        return self.finished
 
-    @cached_property
-    def finished(self) -> Entries:
-        """By the key of each source, its objects at the end of the last run that finished."""
-        return dict(json.loads(self.state.record_text("inventory") or "{}"))
+def attempt(ownership: Ownership, reconcile: int) -> InventoryAttempt:
+    state = ownership.state
+    wanted = wanted_records(ownership)
+    target = digest([inventory_text(wanted)])
+    if state.inventory_attempt and state.inventory_attempt.target == target:
+        # The record stays as it is, so that a run with no edit changes nothing.
+        records = state.inventory_attempt.records
+    else:
+        records = _joined(state.records, wanted)
+    first_seen_reconcile = reconcile if state.is_first_seen_reconcile(reconcile) else None
+    return InventoryAttempt(target, records, first_seen_reconcile, releases.first_seen_charts(ownership))
 
-    @property
-    def first_seen_charts(self) -> dict[str, str]:
-        """By release: the checksum of its chart's files, if it was installed without one."""
-        return dict(self._attempt.get("firstSeenCharts", {}))
 
-    def first_seen_reconcile(self, reconcile: int) -> int | None:
-        """The value of `reconcile` that asks for nothing. None once it has been changed."""
-        first_seen = self._attempt.get("firstSeenReconcile", self._members_reconcile(reconcile))
-        return reconcile if str(first_seen) == str(reconcile) else None
-
-    def _members_reconcile(self, default: int) -> int:
-        saved = self.state.notes("members").reconcile
-        return default if saved is None else saved
-
-    def attempt(self, record: str, reconcile: int, first_seen_charts: dict[str, str]) -> str:
-        """`record` is what `inventory` will hold if this run finishes."""
-        target = digest([record])
-        entries = (
-            self._attempt["entries"] if self._attempt.get("target") == target else self._joined(json.loads(record))
+def _joined(saved: SourceRecords, wanted: SourceRecords) -> SourceRecords:
+    managed = {text for record in wanted.values() for text in record.objects}
+    joined = {}
+    for key in saved.keys() | wanted.keys():
+        old = saved.get(key, SourceRecord())
+        new = wanted.get(key, SourceRecord())
+        unmanaged = new.unmanaged
+        if old.unmanaged is not None:
+            unmanaged = sorted({*old.unmanaged, *(new.unmanaged or ())} - managed)
+        versioned = new if new.version else old
+        joined[key] = SourceRecord(
+            objects=_union(old.objects, new.objects),
+            helm_deletes=_union(old.helm_deletes, new.helm_deletes),
+            helm_keeps=_union(old.helm_keeps, new.helm_keeps),
+            deletes_claims=_union(old.deletes_claims, new.deletes_claims),
+            unmanaged=unmanaged,
+            version=versioned.version,
+            checksums=versioned.checksums,
         )
-        attempt = {
-            "target": target,
-            "entries": entries,
-            "firstSeenReconcile": self.first_seen_reconcile(reconcile),
-            "firstSeenCharts": first_seen_charts,
-        }
-        return json.dumps(attempt, indent=0, sort_keys=True)
+    return joined
 
-    def _joined(self, wanted: Entries) -> Entries:
-        managed = {text for entry in wanted.values() for text in entry.get("objects", ())}
-        joined: Entries = {}
-        for key in {*self.entries, *wanted}:
-            old, new = self.entries.get(key, {}), wanted.get(key, {})
-            joined[key] = old | new
-            for group in old.keys() - {"version", "sha256"}:
-                joined[key][group] = sorted({*old[group], *new.get(group, ())})
-            if "handedOver" in old:
-                joined[key]["handedOver"] = sorted(set(joined[key]["handedOver"]) - managed)
-        return joined
 
-    @cached_property
-    def _attempt(self) -> dict[str, Any]:
-        return dict(json.loads(loose.saved(self.state, ATTEMPT).stdin or "{}"))
+def _union(old: list[str], new: list[str]) -> list[str]:
+    return sorted({*old, *new}) if old else new

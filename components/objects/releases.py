@@ -20,7 +20,7 @@ def first_seen_charts(ownership: Ownership) -> dict[str, str]:
 
     Giving a description to such a release would upgrade it, so that waits until its chart is edited.
     """
-    known = ownership.inventory.first_seen_charts
+    known = ownership.state.first_seen_charts
     checksums = {}
     for release in wanted(ownership):
         saved = ownership.saved.get(release)

@@ -1,27 +1,27 @@
 """Reads every addon, manifest and chart that the stack names. All that cannot be read is refused at once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
-from itertools import chain
+from typing import Any
 
 from ..config import ClusterConfig, ConfigError, Problem
-from ..config.addons import CNI_KEYS, Addon, Cilium
+from ..config.addons import CNI_KEYS, Addon
 from ..config.applied import Applied
 from ..config.own_sources import Chart, Manifests
 from ..config.problems import KeyPath, dotted
 from ..state import ClusterState
+from ..state.objects import ObjectState
 from . import Manifest, built_in, charts, control_planes, secrecy, versions
 from .edits import drop_descriptions
 from .identity import CRD, Identity
 from .images import use_registry
-from .inventory import Inventory
 from .patches import apply_patches
 from .reading import ReadError
 from .reading.fetch import fetch, fetched_objects
 from .reading.manifests import existing, read_path
 
-CONTROL_PLANES, GATEWAY_API = ("apiEndpoint",), ("addons", "gatewayApi")
+CONTROL_PLANES = ("apiEndpoint",)
+GATEWAY_API = ("addons", "gatewayApi")
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Source:
     key: KeyPath
     settings: Applied
     objects: list[Manifest] = field(default_factory=list)
-    #: For objects that name none.
+    #: The namespace of objects that name none.
     namespace: str | None = None
     #: The inputs of a Helm release. Its objects are then Helm's to apply, and are only here to be checked.
     release: Manifest | None = None
@@ -42,7 +42,7 @@ class Source:
 
     @property
     def is_needed_first(self) -> bool:
-        """Before the nodes are Ready."""
+        """Whether the objects are applied before the nodes are Ready."""
         is_asked = isinstance(self.settings, Manifests | Chart) and self.settings.early
         return is_asked or self.is_network or self.key in (CONTROL_PLANES, GATEWAY_API)
 
@@ -52,17 +52,18 @@ class Source:
 
 
 def read_sources(config: ClusterConfig, state: ClusterState) -> list[Source]:
-    """One that is not managed is listed and not read, so its files may be gone. `nodePath` is not read here."""
+    """A source that is not managed is listed but not read, so its files may be gone. `nodePath` is not read here."""
     config = versions.as_installed(config, state)
-    sources, problems = [Source(CONTROL_PLANES, Applied(), control_planes.objects(config))], []
-    for blank, read in _wanted(config, state, sources):
-        if not blank.settings.managed:
-            sources.append(blank)
-        elif blank.settings.enabled:
+    sources = [Source(CONTROL_PLANES, Applied(), control_planes.objects(config))]
+    problems = []
+    for source in _listed(config):
+        if not source.settings.managed:
+            sources.append(source)
+        elif source.settings.enabled:
             try:
-                sources.append(_edited(read(blank), config))
+                sources.append(_edited(_read(source, config, state, earlier=sources), config))
             except ReadError as error:
-                problems.append(Problem(blank.key, str(error)))
+                problems.append(Problem(source.key, str(error)))
             except ConfigError as error:
                 problems += error.problems
     if problems:
@@ -70,54 +71,60 @@ def read_sources(config: ClusterConfig, state: ClusterState) -> list[Source]:
     return sources
 
 
-def _wanted(
-    config: ClusterConfig, state: ClusterState, so_far: list[Source]
-) -> Iterator[tuple[Source, Callable[[Source], Source]]]:
+def _listed(config: ClusterConfig) -> Iterator[Source]:
+    """Yields the sources in order, with no objects yet."""
     unused_networks = set(CNI_KEYS.values()) - {CNI_KEYS.get(config.network.cni)}
     for key, addon in config.addons.by_key().items():
         if key not in unused_networks:
-            yield Source(("addons", key), addon, [], addon.default_namespace), partial(_addon, config, addon)
+            yield Source(("addons", key), addon, namespace=addon.default_namespace)
     for name, entry in sorted(config.manifests.items()):
         if not entry.node_path:
-            yield Source(("manifests", name), entry, [], entry.namespace), partial(_manifests, config, entry)
-    # Not those of other charts, or a chart's name could change what another renders.
-    api_versions = _api_versions(so_far, state)
+            yield Source(("manifests", name), entry, namespace=entry.namespace)
     for name, chart in sorted(config.charts.items()):
-        yield (
-            Source(("charts", name), chart, [], chart.namespace),
-            partial(_chart, config, chart, [*api_versions, *chart.api_versions]),
-        )
+        yield Source(("charts", name), chart, namespace=chart.namespace)
 
 
-def _addon(config: ClusterConfig, addon: Addon, blank: Source) -> Source:
-    objects = built_in.objects_of(str(blank.key[1]), config, addon)
-    for job in (each for each in objects if each["kind"] == "Job"):
-        # A Job that deletes itself could not be updated, and would run again after each refresh.
-        job["spec"].pop("ttlSecondsAfterFinished", None)
-    values = addon.values if isinstance(addon, Cilium) else {}
-    return replace(blank, objects=objects, secret_strings=secrecy.strings_of(values))
+def _read(source: Source, config: ClusterConfig, state: ClusterState, earlier: list[Source]) -> Source:
+    settings = source.settings
+    if isinstance(settings, Addon):
+        return _addon(config, settings, source)
+    if isinstance(settings, Manifests):
+        return _manifests(config, settings, source)
+    assert isinstance(settings, Chart)
+    # The APIs of other charts are left out, or a chart's name could change what another renders.
+    api_versions = _api_versions([each for each in earlier if not isinstance(each.settings, Chart)], state)
+    return _chart(config, settings, [*api_versions, *settings.api_versions], source)
 
 
-def _manifests(config: ClusterConfig, entry: Manifests, blank: Source) -> Source:
+def _addon(config: ClusterConfig, addon: Addon, source: Source) -> Source:
+    objects = built_in.objects_of(str(source.key[1]), config, addon)
+    for manifest in objects:
+        if manifest["kind"] == "Job":
+            # A Job that deletes itself could not be updated, and would run again after each refresh.
+            manifest["spec"].pop("ttlSecondsAfterFinished", None)
+    return replace(source, objects=objects, secret_strings=secrecy.strings_of(addon.secret_values))
+
+
+def _manifests(config: ClusterConfig, entry: Manifests, source: Source) -> Source:
     if entry.url and entry.sha256:
         objects = fetched_objects(fetch(entry.url, entry.sha256, config.mirror), entry.url)
     else:
         path = entry.path or ""
         existing(path, f"For a file on {config.first}, use nodePath.")
         objects = read_path(path)
-    return replace(blank, objects=objects)
+    return replace(source, objects=objects)
 
 
-def _chart(config: ClusterConfig, entry: Chart, api_versions: list[str], blank: Source) -> Source:
+def _chart(config: ClusterConfig, entry: Chart, api_versions: list[str], source: Source) -> Source:
     template = charts.template_of(config, entry, api_versions)
-    blank = replace(blank, secret_strings=secrecy.strings_of(charts.values_of(entry)))
+    source = replace(source, secret_strings=secrecy.strings_of(charts.values_of(entry)))
     if not entry.release:
         remedy = "Give values that avoid that, or set `release: true` to install the chart with Helm."
-        return replace(blank, objects=charts.as_objects(template, remedy))
+        return replace(source, objects=charts.as_objects(template, remedy))
     release = {
         "name": template.release,
         "namespace": entry.namespace,
-        # With ./ it cannot be taken for the name of a repository.
+        # With ./ the path cannot be taken for the name of a repository.
         "chart": str(template.chart) if template.chart.is_absolute() else f"./{template.chart.as_posix()}",
         "values": charts.values_of(entry),
         "allowNullValues": True,
@@ -127,7 +134,7 @@ def _chart(config: ClusterConfig, entry: Chart, api_versions: list[str], blank: 
     if entry.path:
         # The provider looks only at a chart's path and version, and would miss an edit to its files.
         release["description"] = f"Chart {charts.checksum_of(template.chart)}"
-    return replace(blank, objects=charts.without_hooks(template.render()), release=release)
+    return replace(source, objects=charts.without_hooks(template.render()), release=release)
 
 
 def _edited(source: Source, config: ClusterConfig) -> Source:
@@ -141,17 +148,18 @@ def _edited(source: Source, config: ClusterConfig) -> Source:
 
 
 def _api_versions(sources: list[Source], state: ClusterState) -> list[str]:
-    """With those of sources that are handed over, or charts would drop the objects that need them."""
-    entries = Inventory(state).entries
-    records = (entries.get(dotted(source.key), {}) for source in sources if not source.settings.managed)
-    handed_over = {text for record in records for texts in record.values() for text in texts}
-    saved = [each.live for each in state.objects if Identity.of(each.live).text in handed_over]
-    specs = [each["spec"] for each in chain(saved, *(source.objects for source in sources)) if each["kind"] == CRD]
-    return sorted(
-        {
-            f"{spec.get('group')}/{version['name']}{kind}"
-            for spec in specs
-            for version in spec.get("versions", [])
-            for kind in ("", f"/{spec.get('names', {}).get('kind')}")
-        }
-    )
+    """Sources that are not managed count too, or charts would drop the objects that need their APIs."""
+    records = ObjectState(state).records
+    manifests: list[Mapping[str, Any]] = []
+    for source in sources:
+        manifests += source.objects
+        record = records.get(dotted(source.key))
+        if record and not source.settings.managed:
+            listed = record.all_objects
+            manifests += [each.live for each in state.objects if Identity.of(each.live).text in listed]
+    api_versions = set()
+    for spec in (each["spec"] for each in manifests if each["kind"] == CRD):
+        for version in spec.get("versions", []):
+            group_version = f"{spec.get('group')}/{version['name']}"
+            api_versions |= {group_version, f"{group_version}/{spec.get('names', {}).get('kind')}"}
+    return sorted(api_versions)

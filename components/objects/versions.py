@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
+from pydantic.alias_generators import to_snake
+
 from .. import catalog
 from ..config import ClusterConfig
-from ..config.addons import Addon, CsiSnapshots
+from ..config.addons import Addon
 from ..state import ClusterState
-from .inventory import Inventory
+from ..state.objects import ObjectState, SourceRecord
 
-#: The defaults of the release whose inventory had no versions. These never change.
+#: The defaults of release 0.1.0, whose inventory had no versions. A new addon needs no entry here.
 _UNRECORDED = {
     "argoCd": "3.5.1",
     "calico": "3.32.1",
@@ -28,45 +30,45 @@ _UNRECORDED = {
 
 
 def as_installed(config: ClusterConfig, state: ClusterState) -> ClusterConfig:
-    """The config in which each installed addon has a version."""
-    inventory, pinned = Inventory(state), {}
-    for field, description in type(config.addons).model_fields.items():
-        addon, key = getattr(config.addons, field), description.alias or field
-        if addon and not addon.version and (entry := _installed(key, inventory)):
-            pinned[field] = _pinned(addon, entry)
+    """Returns the config with the installed version written in, for each addon that names none."""
+    saved = ObjectState(state)
+    pinned = {}
+    for key, addon in config.addons.by_key().items():
+        record = _installed(key, saved)
+        if record and not addon.version:
+            pinned[to_snake(key)] = _pinned(addon, record)
     return config.model_copy(update={"addons": config.addons.model_copy(update=pinned)})
 
 
-def entry_of(addon: Addon) -> dict[str, list[str]]:
-    """For the inventory. With its checksums, since a later catalog may not have this version."""
-    checksums = [f"{sha256} {url.rsplit('/', 1)[1]}" for url, sha256 in addon.files().items() if sha256]
-    return {"version": [addon.resolved_version], "sha256": checksums}
+def checksums_of(addon: Addon) -> dict[str, str]:
+    """The inventory saves these by file name, because a later catalog may not have this version."""
+    return {url.rsplit("/", 1)[1]: sha256 for url, sha256 in addon.files().items() if sha256}
 
 
 def newer_versions(config: ClusterConfig, state: ClusterState) -> Iterator[str]:
-    """For the operator."""
-    inventory = Inventory(state)
+    """Yields a notice for each addon that stays behind the catalog's default."""
+    saved = ObjectState(state)
     for key, addon in config.addons.by_key().items():
-        if addon.enabled and addon.managed and not addon.version and (entry := _installed(key, inventory)):
-            [installed], default = entry["version"], addon.resolved_version
-            if catalog.numbers(installed) < catalog.numbers(default):
-                yield f"addons.{key} stays at {installed}. To update it, set addons.{key}.version to {default}."
+        record = _installed(key, saved)
+        if record and record.version and addon.enabled and addon.managed and not addon.version:
+            default = addon.resolved_version
+            if catalog.numbers(record.version) < catalog.numbers(default):
+                yield f"addons.{key} stays at {record.version}. To update it, set addons.{key}.version to {default}."
 
 
-def _installed(key: str, inventory: Inventory) -> dict[str, list[str]] | None:
-    # A finished run comes first, so that undoing a failed update goes back.
-    entry = inventory.finished.get(f"addons.{key}") or inventory.entries.get(f"addons.{key}")
-    if not entry or not any(entry.values()):
-        return None
-    if "version" in entry:
-        return entry
-    return {"version": [_UNRECORDED[key]], "sha256": []} if key in _UNRECORDED else None
+def _installed(key: str, state: ObjectState) -> SourceRecord | None:
+    """Returns a record that has a version, or None if the addon is not installed."""
+    # A finished run comes first, so that reverting a failed update goes back.
+    record = state.inventory.get(f"addons.{key}") or state.records.get(f"addons.{key}")
+    if record and record.version:
+        return record
+    if record and record.all_objects and key in _UNRECORDED:
+        return SourceRecord(version=_UNRECORDED[key])
+    return None
 
 
-def _pinned(addon: Addon, entry: dict[str, list[str]]) -> Addon:
-    pinned = addon.model_copy(update={"version": entry["version"][0]})
-    checksums = {file: sha256 for sha256, file in (line.split(" ", 1) for line in entry["sha256"])}
-    if all(pinned.files().values()) or not checksums:
+def _pinned(addon: Addon, record: SourceRecord) -> Addon:
+    pinned = addon.model_copy(update={"version": record.version})
+    if all(pinned.files().values()) or not record.checksums:
         return pinned
-    sha256 = checksums if isinstance(addon, CsiSnapshots) else next(iter(checksums.values()))
-    return pinned.model_copy(update={"sha256": sha256})
+    return pinned.with_checksums(record.checksums)

@@ -79,7 +79,7 @@ def _plan_for(stack: StackFile, state: ClusterState) -> Plan:
 
 def _validated_objects(plan: Plan) -> Ownership:
     objects = Ownership(read_sources(plan.config, plan.state), plan.state)
-    problems = object_guards.refusals(objects)
+    problems = object_guards.errors(objects)
     if problems:
         raise ConfigError(problems)
     return objects

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import pulumi
 
-from .addons import Addons, apply_edits_first
-from .phases import api, hosts, join, key_rotation, maintenance, protection, readiness, removal, rolling_update
+from .phases import api, hosts, join, key_rotation, maintenance, objects, protection, readiness, removal, rolling_update
 from .run import Run
 
 
@@ -30,7 +29,7 @@ def lifecycle(run: Run) -> Outcome:
 
     # Update the control planes.
     begun = rolling_update.begin(run, after=repaired)
-    edited = apply_edits_first(run.plan, run.objects, run.first, run.commands, after=begun)
+    edited = objects.apply_edits_first(run, after=begun)
     has_keys = key_rotation.begin(run, after=edited)
     control_planes = rolling_update.update_control_planes(run, after=has_keys)
     configured = key_rotation.finish(run, after=control_planes)
@@ -39,17 +38,17 @@ def lifecycle(run: Run) -> Outcome:
     # Add nodes, and then update the workers.
     joined = join.join_nodes(run, after=configured)
     labelled = api.apply_labels_and_taints(run, after=configured + joined)
-    objects = Addons(run.plan, run.objects, run.first, access, run.identity, run.cluster)
-    network = objects.apply_early(control_planes=join.control_plane_joins(run))
+    resources = objects.check_objects(run, access)
+    network = resources.apply_early(control_planes=join.control_plane_joins(run))
     # Evicted pods must find the wanted labels and taints. With no worker to update, nothing waits for those.
     schedulable = labelled if run.plan.update.batches else configured + joined
     updated = rolling_update.update_workers(run, after=schedulable + network)
     signed = api.sign_kubelet_certificates(run, after=updated)
-    ready = readiness.wait_until_ready(run, objects.network_generations(), after=updated)
+    ready = readiness.wait_until_ready(run, resources.network_generations(), after=updated)
 
     # Leaving nodes are drained once those that replace them are Ready.
     removed = removal.remove_leaving_nodes(run, after=labelled + ready + signed)
-    applied = objects.apply_the_rest(after=removed)
+    applied = objects.apply_the_rest(run, resources, after=removed)
     readiness.wait_for_restored_workloads(run, after=[applied])
     protection.protect(run, after=applied)
     return Outcome(access.kubeconfig, applied)

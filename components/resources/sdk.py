@@ -23,6 +23,17 @@ def wait_for(pending: Awaitable[_Result]) -> _Result:
     return _sync_await(pending)
 
 
+def wait_for_output(output: pulumi.Output[_Result]) -> _Result | None:
+    """Returns None if the value is unknown."""
+    return wait_for(output.future())
+
+
+def output_of(resource: pulumi.Resource, name: str) -> pulumi.Output[Any]:
+    """Returns an output of a resource that has no class of its own."""
+    output: pulumi.Output[Any] = vars(resource)[name]
+    return output
+
+
 def saved_resources() -> Any:
     """Returns the type and the outputs of each resource in the stack's state, by URN, as a protobuf Struct.
 

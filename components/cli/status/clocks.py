@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-#: Between nodes.
+#: How far the nodes' clocks may be apart.
 _TOLERATED_SECONDS = 10
-#: Between all nodes and the machine where Pulumi runs, which decides when certificates are renewed.
+#: How far they may be from the clock where Pulumi runs, which decides when certificates are renewed.
 _TOLERATED_HERE = 300
 
 
@@ -21,7 +21,7 @@ class Offset(NamedTuple):
         return cls(host_at_end - answered, host_at_start + 1 - asked)
 
     def gap_to(self, other: "Offset") -> float:
-        """The least by which this clock is ahead of the other; negative if it is behind."""
+        """Returns the least by which this clock is ahead of the other. It is negative if this clock is behind."""
         return max(self.at_least - other.at_most, 0) + min(self.at_most - other.at_least, 0)
 
 
@@ -29,7 +29,7 @@ _HERE = Offset(0, 0)
 
 
 def clock_problems(offsets: Mapping[str, Offset]) -> dict[str, str]:
-    """By node. The right time is taken to be that which most clocks agree with, this machine's among them."""
+    """Returns a problem by node. The right time is the one that most clocks agree with, this machine's included."""
 
     def support(offset: Offset) -> tuple[int, float]:
         agreeing = sum(abs(offset.gap_to(other)) <= _TOLERATED_SECONDS for other in (*offsets.values(), _HERE))

@@ -8,17 +8,16 @@ import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
+from pydantic import ValidationError
 from pydantic.alias_generators import to_camel
 
-from ...state import Settings as Report
-from ...state.loose import parse_report
-from ...steps.files.copy_command import copy_programs
-from ...steps.files.hosts import forwarding
-from ...transport.shell import Value
+from ...state.status import NodeFacts, ObjectFacts
+from ...steps.command_line import Status
 from ..stack import CommandError, Stack, open_stack
 from ..table import print_table
 from . import objects
-from .health import ANSWERED, ASKED, ERROR, NodeStatus, judge, token_review
+from .clocks import Offset
+from .health import Answer, NodeStatus, status_of_nodes
 from .pending import pending_work
 
 #: How long a workload may take to become ready, so that a pod which is only starting is no problem.
@@ -30,9 +29,16 @@ def run(arguments: argparse.Namespace) -> int:
     names = stack.plan.membership.reachable
     with ThreadPoolExecutor(32) as pool:
         pending = pool.submit(lambda: list(pending_work(arguments.stack)))
-        facts = dict(zip(names, pool.map(lambda name: _look(stack, name), names), strict=True))
-        nodes = judge(stack.plan, facts, datetime.datetime.now(datetime.UTC))
-        problems = [*_look_at_objects(stack, facts), *pending.result()]
+        asked = {name: pool.submit(_ask, stack, name) for name in names}
+        answers: dict[str, Answer] = {}
+        errors: dict[str, str] = {}
+        for name, answer in asked.items():
+            try:
+                answers[name] = answer.result()
+            except CommandError as error:
+                errors[name] = str(error)
+        nodes = status_of_nodes(stack.plan, answers, errors, datetime.datetime.now(datetime.UTC))
+        problems = [*_object_problems(stack, answers), *pending.result()]
     is_ok = not problems and not any(node.problems for node in nodes.values())
     if arguments.json:
         listed = {name: {to_camel(k): v for k, v in dataclasses.asdict(node).items()} for name, node in nodes.items()}
@@ -54,41 +60,32 @@ def _print(nodes: Mapping[str, NodeStatus], problems: list[str]) -> None:
         print("", *lines, sep="\n")
 
 
-def _look(stack: Stack, name: str) -> Report:
-    config = stack.plan.config
-    services = ["containerd", "kubelet"]
-    if config.api_endpoint.mode == "local":
-        services += ["slipway-balancer", "slipway-balancer-sync.timer"]
-    variables: dict[str, Value] = {
-        "subject": "node",
-        "role": config.nodes[name].role,
-        "backup_folder": config.backup.folder,
-        "copy_programs": copy_programs(config),
-        "token_review": token_review(config),
-        "services": services,
-        "forwarding": forwarding(config),
-    }
+def _ask(stack: Stack, name: str) -> Answer:
+    step = Status.of_node(stack.plan, name)
     asked = time.time()
+    stdout = stack.run_step(step, seconds=90)
+    answered = time.time()
     try:
-        found = parse_report(stack.run_step(name, "status", None, 90, **variables))
-    except CommandError as error:
-        return {ERROR: str(error)}
-    return found | {ASKED: str(asked), ANSWERED: str(time.time())}
+        facts = NodeFacts.parse(stdout)
+    except ValidationError as error:
+        raise CommandError(f"its report has no valid {error.errors()[0]['loc'][0]}. Run this again.") from None
+    return Answer(facts, Offset.between(asked, facts.clock_at_start, facts.clock_at_end, answered))
 
 
-def _look_at_objects(stack: Stack, facts: Mapping[str, Report]) -> list[str]:
-    """Through a control plane, since this machine may have no route to the API."""
-    name = next((name for name, found in facts.items() if any(key.startswith("node.") for key in found)), None)
-    if name is None:
+def _object_problems(stack: Stack, answers: Mapping[str, Answer]) -> list[str]:
+    """Asks through a control plane, because this machine may have no route to the API."""
+    with_api = [name for name, answer in answers.items() if answer.facts.node_objects]
+    if not with_api:
         return ["its objects were not checked, as no API server answers."]
-    groups, deadline = objects.managed_objects(stack.plan, stack.resources), time.monotonic() + _GRACE_SECONDS
+    groups = objects.managed_objects(stack.plan, stack.resources)
+    step = objects.step_for(stack.plan, with_api[0], groups)
+    deadline = time.monotonic() + _GRACE_SECONDS
     while True:
         try:
-            report = stack.run_step(name, "status", None, 300, subject="objects", groups=objects.as_sent(groups))
+            facts = ObjectFacts.parse(stack.run_step(step, seconds=300))
         except CommandError as error:
-            return [f"its objects could not be checked from {name}: {error}"]
-        found = parse_report(report)
-        unready = list(objects.unready_workloads(groups, found))
+            return [f"its objects could not be checked from {with_api[0]}: {error}"]
+        unready = list(objects.unready_workloads(groups, facts))
         if not unready or time.monotonic() > deadline:
-            return [*objects.missing_objects(groups, found), *unready]
+            return [*objects.missing_objects(groups, facts), *unready]
         time.sleep(3)

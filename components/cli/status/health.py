@@ -1,32 +1,28 @@
-"""Judges the facts that components/host/command_line/status.sh reports, against the stack file."""
+"""Compares the facts that the hosts report with the stack file, and with one another."""
 
-import base64
-import collections
 import datetime
-import json
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ...config import ClusterConfig
-from ...config.taints import Taint
 from ...plan import Plan, settings
 from ...plan.expiry import RENEWAL_DAYS
-from ...plan.rolling_update import RollingUpdate
-from ...state import Settings as Report
-from ...state import loose
-from ...steps.files import api_server
+from ...state.status import NodeFacts, NodeObject
 from .clocks import Offset, clock_problems
 
-#: The one fact about a host that gave none.
-ERROR = "error"
-#: Facts of this machine: its time before it asked the host, and after the answer.
-ASKED, ANSWERED = "asked", "answered"
 _DAY = 86400
 _BACKUP_SECONDS = {"hourly": 3600, "daily": _DAY, "weekly": 7 * _DAY}
 _REPAIR = "Increment reconcile, and run `pulumi up`."
 _MORE_QUOTA = "Set a higher etcd.extraArgs.quota-backend-bytes, and run `pulumi up`."
 #: What an API server says of a token when it lacks the issuer's discovery document or keys, or still waits for them.
 _NO_ISSUER = ("authenticator not initialized", "fetching keys", "deadline exceeded", "Timeout")
+
+
+@dataclass(frozen=True)
+class Answer:
+    facts: NodeFacts
+    clock: Offset
 
 
 @dataclass
@@ -40,160 +36,172 @@ class NodeStatus:
     problems: list[str] = field(default_factory=list)
 
 
-def judge(plan: Plan, facts: Mapping[str, Report], now: datetime.datetime) -> dict[str, NodeStatus]:
+def status_of_nodes(
+    plan: Plan, answers: Mapping[str, Answer], errors: Mapping[str, str], now: datetime.datetime
+) -> dict[str, NodeStatus]:
+    """`errors` says, for each host that was asked and gave no answer, why."""
     config = plan.config
-    in_api = {key[5:]: line for found in facts.values() for key, line in found.items() if key.startswith("node.")}
-    clusters = collections.Counter(filter(None, (found.get("etcd_cluster") for found in facts.values())))
-    keys = [found["keys"] for found in facts.values() if found.get("keys")]
-    most_have_keys, nodes = max(keys, key=keys.count, default=""), {}
-    clocks = clock_problems({name: _offset(found) for name, found in facts.items() if ERROR not in found})
-    roll = plan.update
+    node_objects: dict[str, NodeObject] = {}
+    for answer in answers.values():
+        node_objects |= answer.facts.node_objects
+    clocks = clock_problems({name: answer.clock for name, answer in answers.items()})
+    control_planes = [answer.facts for name, answer in answers.items() if config.nodes[name].runs_api_server]
+    etcd_members = [answer.facts for name, answer in answers.items() if config.nodes[name].runs_etcd]
+    nodes = {}
     for name, node in sorted(config.nodes.items()):
-        if name not in facts or ERROR in facts[name]:
-            nodes[name] = _unseen(plan, name, facts.get(name))
+        if name not in answers:
+            nodes[name] = _without_an_answer(plan, name, errors.get(name))
             continue
-        found, line = facts[name], in_api.get(name)
-        problems = [*_host(plan, roll, name, found), *_in_the_api(config, name, line, api_answers=bool(in_api))]
+        facts = answers[name].facts
+        problems = [*_pending_changes(plan, name, facts), *_host(facts), *_node_object(config, name, node_objects)]
         if name in clocks:
             problems.append(clocks[name])
         if node.runs_api_server:
-            problems += _control_plane(config, found, now.timestamp())
-            if config.encrypts and (found["keys"] != most_have_keys or not found["keys"]):
-                problems.append("lacks the others' encryption keys. Finish the rotation, or copy their file here.")
-            if len(clusters) > 1 and clusters[found["etcd_cluster"]] * 2 <= clusters.total():
-                problems.append("its etcd is of another cluster than the others'. Stop it, and mark it lost.")
-        health = "unknown" if line is None else "Ready" if line.startswith("True|") else "NotReady"
-        dates = (_date(found.get(key)) for key in ("expires", "last_backup"))
-        nodes[name] = NodeStatus(node.role, health, found["kubelet"] or None, next(dates), next(dates), problems)
-    for name in sorted({*in_api, *plan.membership.leaving} - config.nodes.keys()):
+            problems += _control_plane(config, facts, now.timestamp())
+            problems += _encryption_keys(config, facts, control_planes)
+        if node.runs_etcd:
+            problems += _etcd(facts, etcd_members)
+            problems += _backups(config, facts, now.timestamp())
+        nodes[name] = NodeStatus(
+            role=node.role,
+            health=_health(node_objects.get(name)),
+            version=facts.kubelet_version or None,
+            certificates_expire=_date(facts.certificates_expire),
+            last_backup=_date(facts.last_backup),
+            problems=problems,
+        )
+    for name in sorted({*node_objects, *plan.membership.leaving} - config.nodes.keys()):
         remedy = "`pulumi up` removes it." if name in plan.membership.leaving else "Add it there, or delete the Node."
         nodes[name] = NodeStatus(None, "unknown", problems=[f"is not in the stack file. {remedy}"])
     return nodes
 
 
-def _unseen(plan: Plan, name: str, found: Report | None) -> NodeStatus:
+def _health(node_object: NodeObject | None) -> str:
+    if node_object is None:
+        return "unknown"
+    return "Ready" if node_object.is_ready else "NotReady"
+
+
+def _without_an_answer(plan: Plan, name: str, error: str | None) -> NodeStatus:
     node = plan.config.nodes[name]
-    if found:
-        return NodeStatus(node.role, "unreachable", problems=[found[ERROR]])
+    if error is not None:
+        return NodeStatus(node.role, "unreachable", problems=[error])
     if node.offline:
         return NodeStatus(node.role, "offline", problems=["is marked offline, and was not looked at."])
+    if node.lost and name in plan.membership.to_force_remove:
+        return NodeStatus(node.role, "lost", problems=["has not been removed from the cluster. Run `pulumi up`."])
     if node.lost:
-        is_pending = name in plan.membership.to_force_remove
-        return NodeStatus(node.role, "lost", problems=["has not been evicted. Run `pulumi up`."] * is_pending)
+        return NodeStatus(node.role, "lost")
     return NodeStatus(node.role, "not joined", problems=["has not joined. Run `pulumi up`."])
 
 
-def token_review(config: ClusterConfig) -> str:
-    """For a token of the OIDC issuer that nobody has signed. Empty if there is no issuer."""
-    flags = api_server.flags(config) | config.api_server.extra_args
-    if not flags.get("oidc-issuer-url") or not flags.get("oidc-client-id"):
-        return ""
-    header = {"alg": (flags.get("oidc-signing-algs") or ["RS256"])[0].partition(",")[0], "kid": "slipway-status"}
-    claims = {"iss": flags["oidc-issuer-url"][-1], "aud": flags["oidc-client-id"][-1], "exp": 2**32}
-    parts = (base64.urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=") for part in (header, claims, ""))
-    return json.dumps(
-        {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenReview", "spec": {"token": ".".join(parts)}}
-    )
-
-
-def _offset(found: Report) -> Offset:
-    start, end = int(found["clock_at_start"]), int(found["clock_at_end"])
-    return Offset.between(float(found[ASKED]), start, end, float(found[ANSWERED]))
-
-
-def _host(plan: Plan, roll: RollingUpdate, name: str, found: Report) -> Iterator[str]:
-    config, record = (
-        plan.config,
-        {key.removeprefix("member."): found[key] for key in found if key.startswith("member.")},
-    )
-    wanted = settings.of_node(config, name)
+def _pending_changes(plan: Plan, name: str, facts: NodeFacts) -> Iterator[str]:
+    config = plan.config
+    differing = settings.differences(facts.settings, settings.of_node(config, name))
     if name == config.first:
-        record, wanted = record | _configured(plan, record), wanted | settings.of_proxy(config)
-    if keys := settings.differences(record, wanted):
-        yield f"differs from the stack file in {', '.join(keys)}. Run `pulumi up`."
-    elif config.reboot > int(record.get("reboot", 0)):
+        # kube-proxy's settings are the cluster's, and the host that last changed them may be another.
+        differing += settings.differences(plan.update.configured, settings.of_proxy(config))
+    if differing:
+        yield f"differs from the stack file in {', '.join(dict.fromkeys(differing))}. Run `pulumi up`."
+    elif config.reboot > facts.reboot:
         yield "has not had the reboot that the stack file asks for. Run `pulumi up`."
-    elif name in roll.nodes:
+    elif name in plan.update.nodes:
         yield "has a rolling update pending. Run `pulumi up`."
-    if int(found["kubelet_expires"] or 0) < int(found["clock_at_end"]):
+
+
+def _host(facts: NodeFacts) -> Iterator[str]:
+    if facts.kubelet_expires < facts.clock_at_end:
         remedy = "Run `pulumi up`; if that has nothing to do, increment reconcile."
         yield f"its kubelet's certificate has expired, or is missing. {remedy}"
-    if found["kubelet"] != record[settings.VERSION]:
-        yield f"has kubelet {found['kubelet'] or 'missing'} in place of {record[settings.VERSION]}. {_REPAIR}"
-    for key, what in (("stopped", "stopped"), ("kernel", "switched off")):
-        if found[key]:
-            yield f"{what}: {', '.join(found[key].split())}. {_REPAIR}"
-    if found["edited"]:
+    if facts.recorded_version and facts.kubelet_version != facts.recorded_version:
+        yield f"has kubelet {facts.kubelet_version or 'missing'} in place of {facts.recorded_version}. {_REPAIR}"
+    if facts.stopped_services:
+        yield f"stopped: {', '.join(facts.stopped_services)}. {_REPAIR}"
+    if facts.kernel_settings_off:
+        yield f"switched off: {', '.join(facts.kernel_settings_off)}. {_REPAIR}"
+    if facts.edited_files:
         remedy = "Put what you want to keep in the stack file. Then increment reconcile, which writes over the edit."
-        yield f"edited or removed by hand: {', '.join(found['edited'].split())}. {remedy}"
+        yield f"edited or removed by hand: {', '.join(facts.edited_files)}. {remedy}"
 
 
-def _configured(plan: Plan, record: Report) -> Report:
-    """kube-proxy's settings are the cluster's, and the host that last changed them may be another."""
-    saved = loose.saved(plan.state, "configure").report or record
-    return {key: value for key, value in saved.items() if key.startswith("kubeProxy.")}
-
-
-def _in_the_api(config: ClusterConfig, name: str, line: str | None, api_answers: bool) -> Iterator[str]:
-    if line is None:
-        yield "has no Node. Restart its kubelet." if api_answers else "cannot be checked, as no API server answers."
+def _node_object(config: ClusterConfig, name: str, node_objects: Mapping[str, NodeObject]) -> Iterator[str]:
+    if not node_objects:
+        yield "cannot be checked, as no API server answers."
         return
-    ready, is_cordoned, labels, taints = line.split("|", 3)
-    if ready != "True":
+    if name not in node_objects:
+        yield "has no Node. Restart its kubelet."
+        return
+    live = node_objects[name]
+    if not live.is_ready:
         yield "is not Ready. `kubectl describe node` says why."
-    if is_cordoned:
-        yield "is cordoned by a roll that has not ended. Run `pulumi up`."
-    has = {Taint(each["key"], each.get("value", ""), each["effect"]) for each in json.loads(taints or "[]")}
-    lacking = [f"{key}={value}" for key, value in config.nodes[name].labels.items() - json.loads(labels).items()]
-    if lacking := sorted([*lacking, *map(str, set(config.taints_of(name)) - has)]):
-        yield f"lacks these labels or taints: {', '.join(lacking)}. Run `pulumi up`, or else raise reconcile."
+    if live.is_cordoned_by_slipway:
+        yield "is cordoned by a rolling update that has not ended. Run `pulumi up`."
+    lacking = [f"{key}={value}" for key, value in config.nodes[name].labels.items() - live.labels.items()]
+    lacking += [str(taint) for taint in config.taints_of(name) if taint not in live.taints]
+    if lacking:
+        remedy = "Run `pulumi up`; if that has nothing to do, increment reconcile."
+        yield f"lacks these labels or taints: {', '.join(sorted(lacking))}. {remedy}"
 
 
-def _control_plane(config: ClusterConfig, found: Report, now: float) -> Iterator[str]:
-    if found["unhealthy"]:
-        yield f"unhealthy: {', '.join(found['unhealthy'].split())}. Look at the logs with crictl."
-    yield from _etcd(found)
-    if any(words in found["oidc_error"] for words in _NO_ISSUER) and "kube-apiserver" not in found["unhealthy"]:
+def _control_plane(config: ClusterConfig, facts: NodeFacts, now: float) -> Iterator[str]:
+    if facts.unhealthy_components:
+        yield f"unhealthy: {', '.join(facts.unhealthy_components)}. Look at the logs with crictl."
+    lacks_issuer = any(words in facts.oidc_error for words in _NO_ISSUER)
+    if lacks_issuer and "kube-apiserver" not in facts.unhealthy_components:
         remedy = "Check the issuer's URL and CA, and this host's DNS and route to it."
         yield f"its API server cannot reach the OIDC issuer, so OIDC logins fail. {remedy}"
-    if int(found["expires"] or 0) < now + RENEWAL_DAYS * _DAY:
+    if facts.certificates_expire < now + RENEWAL_DAYS * _DAY:
         yield f"has certificates that expire within {RENEWAL_DAYS} days, or have expired. {_REPAIR}"
-    if found["ca_expires"] and int(found["ca_expires"]) < now + 365 * _DAY:
-        yield f"has a CA that expires on {_date(found['ca_expires'])}. Slipway does not renew CAs."
-    timers = {
+    if facts.ca_expires and facts.ca_expires < now + 365 * _DAY:
+        yield f"has a CA that expires on {_date(facts.ca_expires)}. Slipway does not renew CAs."
+    is_wanted = {
         "slipway-backup.timer": config.backup.enabled,
         "slipway-certificates.timer": config.certificates.auto_renew,
         "slipway-kubelets.timer": config.signs_kubelets,
     }
-    if stopped := [timer for timer in found["stopped_timers"].split() if timers[timer]]:
+    stopped = [timer for timer in facts.stopped_timers if is_wanted[timer]]
+    if stopped:
         yield f"stopped: {', '.join(stopped)}. {_REPAIR}"
-    if config.backup.enabled:
-        yield from _backups(config, found, now)
 
 
-def _etcd(found: Report) -> Iterator[str]:
-    alarms = found["etcd_alarms"].split()
-    if "CORRUPT" in alarms:
+def _encryption_keys(config: ClusterConfig, facts: NodeFacts, control_planes: list[NodeFacts]) -> Iterator[str]:
+    if not config.encrypts:
+        return
+    counts = Counter(each.encryption_keys for each in control_planes if each.encryption_keys)
+    if not facts.encryption_keys or facts.encryption_keys != counts.most_common(1)[0][0]:
+        yield "lacks the others' encryption keys. Finish the rotation, or copy their file here."
+
+
+def _etcd(facts: NodeFacts, members: list[NodeFacts]) -> Iterator[str]:
+    if "CORRUPT" in facts.etcd_alarms:
         remedy = "Replace the control plane that `etcdctl alarm list` names, or restore a backup."
         yield f"etcd refuses writes, as a member's data is damaged (alarm CORRUPT). {remedy}"
-    if "NOSPACE" in alarms:
+    if "NOSPACE" in facts.etcd_alarms:
         yield f"etcd refuses writes, as it has reached its quota (alarm NOSPACE). {_MORE_QUOTA}"
-    elif len(found["etcd_space"].split()) == 2:
-        size, quota = map(float, found["etcd_space"].split())
+    elif len(facts.etcd_space) == 2:
+        size, quota = facts.etcd_space
         if 0 < 0.9 * quota <= size:
             yield f"etcd uses {size / quota:.0%} of its quota of {quota / 2**20:.0f} MiB. {_MORE_QUOTA}"
+    clusters = Counter(each.etcd_cluster for each in members if each.etcd_cluster)
+    is_in_majority = clusters[facts.etcd_cluster] * 2 > clusters.total()
+    if facts.etcd_cluster and not is_in_majority:
+        yield "its etcd is of another cluster than the others'. Stop it, and mark it lost."
 
 
-def _backups(config: ClusterConfig, found: Report, now: float) -> Iterator[str]:
+def _backups(config: ClusterConfig, facts: NodeFacts, now: float) -> Iterator[str]:
+    if not config.backup.enabled:
+        return
     see_log = "See /var/log/slipway/backup.log."
-    if found["missing_programs"]:
-        yield f"lacks {found['missing_programs']}, which backup.copyCommand runs. Install it."
-    newest = max(int(found["last_scheduled_backup"] or 0), int(found["backups_since"] or now))
-    if found["backup_result"] not in ("", "success"):
-        yield f"its last scheduled backup, or the copy of it, failed: {found['backup_failure'] or see_log}"
+    if facts.missing_programs:
+        yield f"lacks {facts.missing_programs}, which backup.copyCommand runs. Install it."
+    newest = max(facts.last_scheduled_backup, facts.backups_since or now)
+    if facts.backup_result not in ("", "success"):
+        yield f"its last scheduled backup, or the copy of it, failed: {facts.backup_failure or see_log}"
     elif newest < now - 2 * _BACKUP_SECONDS[config.backup.schedule]:
         yield f"has missed its scheduled backups. {see_log}"
 
 
-def _date(seconds: str | None) -> str | None:
-    return f"{datetime.datetime.fromtimestamp(int(seconds), datetime.UTC):%FT%TZ}" if seconds else None
+def _date(seconds: int) -> str | None:
+    if not seconds:
+        return None
+    return f"{datetime.datetime.fromtimestamp(seconds, datetime.UTC):%FT%TZ}"

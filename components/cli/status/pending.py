@@ -16,10 +16,10 @@ def pending_work(stack: str | None) -> Iterator[str]:
     last: dict[str, Any] = next((update for update in updates if update.get("kind") == "update"), {})
     if last.get("result") == "failed":
         yield "the last `pulumi up` failed. Fix its cause, and run it again."
-    yield from judge_preview(_pulumi(stack, "preview"))
+    yield from problems_in_preview(_pulumi(stack, "preview"))
 
 
-def judge_preview(preview: Any) -> Iterator[str]:
+def problems_in_preview(preview: Any) -> Iterator[str]:
     if not preview:
         yield "`pulumi preview` gave no answer, so edits of the stack file were not checked. Run it to see why."
         return
@@ -36,7 +36,7 @@ def judge_preview(preview: Any) -> Iterator[str]:
 
 
 def _pulumi(stack: str | None, *arguments: str) -> Any:
-    """None if it printed no JSON. A preview that fails still prints some."""
+    """Returns None if Pulumi printed no JSON. A preview that fails still prints some."""
     command = ["pulumi", *arguments, "--json", "--non-interactive", *(["--stack", stack] if stack else [])]
     # A self-managed backend would otherwise serialise the whole state at each step, even of a preview.
     environment = os.environ | {"PULUMI_SKIP_CHECKPOINTS": "true"}
