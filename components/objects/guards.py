@@ -12,7 +12,7 @@ from .ownership import Ownership
 from .releases import comparable
 
 _START_AGAIN = "Put it back. To do it anyway: back the objects up, disable it, run `up`, and delete its CRDs."
-_TWO_STEPS = "Hand the old source over with `managed: false`, run `up`, and remove it; then add the new one."
+_TWO_STEPS = "Set `managed: false` on the old source, run `up`, and remove it; then add the new one."
 #: The parts of a volume's spec that can change in place.
 _MUTABLE = {
     "PersistentVolumeClaim": {"resources", "volumeAttributesClassName"},
