@@ -13,6 +13,7 @@ from ..objects.guards import bundle_of, versions_of
 from ..objects.identity import BUILT_IN, KEPT_KINDS, RELEASE, Identity
 from ..objects.node_manifests import NodeManifests
 from ..plan import Plan
+from ..state import Notes
 from ..state.objects import CheckObjectsReport, NodeManifestsReport, RestoreReleasesReport
 from .base import Host, HostStep
 
@@ -26,7 +27,6 @@ class EditObjects(HostStep):
     # The objects may be Secrets.
     is_secret = True
 
-    nonce: str
     #: By object, its YAML and its field manager.
     manifests: dict[str, str]
     managers: dict[str, str]
@@ -42,12 +42,12 @@ class EditObjects(HostStep):
     def planned(cls, plan: Plan, edits: EditsFirst) -> Self:
         return cls(
             host=Host.first(plan),
-            nonce=plan.run_id,
             manifests={each.text: to_yaml(edits.manifest_of(each)) for each in edits.to_apply},
             managers={each.text: edits.manager_of(each) for each in edits.to_apply},
             lifted=_texts(edits.to_lift),
             reverted=_texts(edits.reverted),
             files=edits.edited_files,
+            notes=Notes(run_id=plan.run_id),
         )
 
 
@@ -160,7 +160,6 @@ class RemoveObjects(HostStep):
     name = "remove-objects"
     script = "objects/remove-objects.sh"
 
-    nonce: str
     deleted: list[str]
     kept_kinds: tuple[str, ...] = KEPT_KINDS
     ready_seconds: int
@@ -173,9 +172,9 @@ class RemoveObjects(HostStep):
         plan = changes.plan
         return cls(
             host=Host.first(plan),
-            nonce=plan.run_id,
             deleted=_texts(changes.removed_by_step),
             ready_seconds=plan.config.timeouts.ready,
+            notes=Notes(run_id=plan.run_id),
         )
 
 

@@ -25,6 +25,8 @@ FROM_ELSEWHERE = {
     "update/roll-check.sh": {"backup_folder", "backup_keep"},
     # It evaluates a session, which sets them.
     "local/renew-kubelets.sh": {"command", "input", "step_input"},
+    # `begin` sets it with the log, and this script keeps no log.
+    "command_line/status.sh": {"unsaved_output"},
     # ScanHostKey.code() sets it.
     "local/host-key.sh": {"on_login"},
 }

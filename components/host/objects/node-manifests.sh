@@ -8,7 +8,7 @@ source "$scripts/lib/api.sh"
 source "$scripts/lib/takeover.sh"
 source "$scripts/lib/garbage.sh"
 
-declare -A file_of
+declare -A file_of=()
 awaited=()
 
 read_file() {
