@@ -43,7 +43,9 @@ class EditsFirst:
 
     def attempt(self) -> EditsAttempt | None:
         """Returns what to save before the step runs, or None if the saved attempt can stay."""
-        if not self._waits and not self.has_work:
+        # An object that leaves must leave `sent` too, or the next run would take it for a reverted one.
+        sent_object_leaves = any(each.text in self._last.sent for each in self._ownership.leaving)
+        if not self._waits and not self.has_work and not sent_object_leaves:
             return None
         sent = [each.text for each in self.to_apply]
         return EditsAttempt(self._waits, self._checksums, sent, self.marks, self._files)
