@@ -108,7 +108,6 @@ def test_no_flag_resets_a_host(cluster, command, says):
     ("command", "says"),
     [
         ("up --skip-preview --continue-on-error", "w1 has the local volumes"),
-        ("up --skip-preview --exclude **::cluster/evict", ""),
         ("up --skip-preview --target @w1/teardown --target-dependents", IN_THE_CLUSTER),
     ],
 )
@@ -118,6 +117,21 @@ def test_no_flag_resets_a_node_whose_removal_is_refused(cluster, command, says):
     try:
         assert says in run(cluster, command, ok=False).output
         assert_the_data_is_there(cluster)
+        assert "w1 has the local volumes" in cluster.up(ok=False).output
+    finally:
+        cluster.write(good)
+    cluster.up()
+    assert_the_data_is_there(cluster)
+
+
+def test_a_node_whose_removal_is_excluded_is_not_reset(cluster):
+    good = cluster.values
+    cluster.remove("w1")
+    try:
+        cluster.up("--exclude", "**::cluster/evict", ok=False)
+        assert_the_data_is_there(cluster)
+        # Pulumi 3.277 saves a dependency on the step that it did not create, and names this remedy.
+        cluster.command("state", "repair", "--yes")
         assert "w1 has the local volumes" in cluster.up(ok=False).output
     finally:
         cluster.write(good)
