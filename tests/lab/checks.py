@@ -28,6 +28,7 @@ def check(quick: bool, slow: bool, pytest_arguments: list[str]) -> None:
     _run("ruff", "check")
     _run("ruff", "format", "--check", "--quiet")
     _run("mypy")
+    _run("lint-imports", "--no-cache", "--no-logo")
     _run("shellcheck", *scripts)
 
     _fetch_all_that_tests_need(quick, slow)
