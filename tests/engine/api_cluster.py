@@ -12,6 +12,8 @@ from unittest import mock
 
 from tests.bench import answering_hosts
 from tests.bench.api_server import api_server
+from tests.files import write
+from tests.lab.folders import CHECKOUT
 from tests.lab.process import run
 from tests.lab.stack_file import lab_settings
 from tests.lab.tools import recipes
@@ -27,6 +29,7 @@ NODES = {
 }
 _REAL_STEPS = ("check-objects", "edit-objects", "remove-objects", "restore-releases", "node-manifests")
 _HOST_DIRECTORIES = re.compile(r"(/opt/slipway|/var/lib/slipway|/var/log/slipway|/etc/kubernetes|/run/slipway)")
+_MARKS = re.compile(r"\n?</?slipway-report.*\n")
 _CONTROLLERS = "garbagecollector,statefulset,namespace,pvc-protection,serviceaccount"
 
 
@@ -44,8 +47,13 @@ class ApiStack(Stack):
         super().__init__(folder, settings)
         self.save_state_only_at_the_end()
         self._server = server
-        #: By step: a function that answers in place of the host.
-        self.answers = {}
+        #: By step: a function that is called before the host answers. If it raises, the step fails.
+        self.before_step = {}
+
+    @property
+    def runs_the_release(self):
+        """Its scripts put no marks around their reports."""
+        return (self.folder / "components").readlink() != CHECKOUT / "components"
 
     def kubectl(self, *arguments, stdin=""):
         command = [_binaries() / "kubectl", "--kubeconfig", self._server / "super-admin.conf", *arguments]
@@ -61,21 +69,14 @@ class ApiStack(Stack):
     def uid(self, name, namespace="default"):
         return self.get(name, namespace)["metadata"]["uid"]
 
-    def run_step(self, step, stdin):
+    def run_step(self, stdin):
         root = self.folder / "host"
-        for directory in (
-            "opt/slipway/bin",
-            "var/lib/slipway",
-            "etc/kubernetes",
-            "run",
-            "scripts/lib",
-            "scripts/objects",
-        ):
+        for directory in ("opt/slipway/bin", "var/lib/slipway", "etc/kubernetes", "run"):
             (root / directory).mkdir(parents=True, exist_ok=True)
         scripts = self.folder / "components/host"
-        for script in (*scripts.glob("lib/*.sh"), scripts / f"objects/{step}.sh"):
+        for script in scripts.rglob("*.sh"):
             moved = _HOST_DIRECTORIES.sub(rf"{root}\1", script.read_text())
-            (root / "scripts" / script.relative_to(scripts)).write_text(moved)
+            write(root / "scripts" / script.relative_to(scripts), moved)
         (root / "etc/kubernetes/admin.conf").write_text((self._server / "super-admin.conf").read_text())
         (root / "var/lib/slipway/owner").write_text(shlex.split(re.search(r"(?m)^owner=(.*)", stdin)[1])[0] + "\n")
         with contextlib.suppress(FileExistsError):
@@ -103,11 +104,13 @@ def api_stacks(folder):
         return stacks[-1]
 
     def report(step, stdin, *rest):
-        if step in stacks[-1].answers:
-            return stacks[-1].answers[step]()
+        stack = stacks[-1]
+        if step in stack.before_step:
+            stack.before_step[step]()
         if step in _REAL_STEPS:
-            return stacks[-1].run_step(step, stdin)
-        return usual(step, stdin, *rest)
+            return stack.run_step(stdin)
+        stdout = usual(step, stdin, *rest)
+        return _MARKS.sub("", stdout) if stack.runs_the_release else stdout
 
     controllers = [
         _binaries() / "kube-controller-manager",

@@ -232,7 +232,7 @@ def test_edits_reach_the_cluster_before_a_drain_is_tried_again_and_can_be_revert
     stack.edit(nodes={name: NODES[name] for name in ("cp1", "w1")})
     with_objects(stack, step, budget(0), app(1))
     stack.up()
-    values, stack.answers = stack.values, {step: drain}
+    values, stack.before_step = stack.values, {step: drain}
     stack.edit(**edit)
     for objects in ([budget(1), app(1)], [app(2), config_map("new")]):
         write(stack.folder / "objects.yaml", as_yaml(*objects))
@@ -240,7 +240,7 @@ def test_edits_reach_the_cluster_before_a_drain_is_tried_again_and_can_be_revert
     assert seen == [(1, 1), (None, 2)]
 
     stack.write(values)
-    stack.answers = {}
+    stack.before_step = {}
     with_objects(stack, step, budget(0), app(1))
     stack.up()
     assert stack.get("pdb/budget", step)["spec"] == budget(0)["spec"]
@@ -252,7 +252,7 @@ def test_edits_reach_the_cluster_before_a_drain_is_tried_again_and_can_be_revert
 def test_a_fixed_corefile_is_there_when_a_new_worker_is_waited_for(new_stack):
     stack, seen = new_stack(), []
     stack.kubectl("create", "-f-", stdin=as_yaml(config_map("coredns", "kube-system", Corefile="good")))
-    stack.answers = {"ready": lambda: seen.append(stack.get("configmap/coredns", "kube-system")["data"]) or ""}
+    stack.before_step = {"ready": lambda: seen.append(stack.get("configmap/coredns", "kube-system")["data"])}
     stack.edit(addons={})
     with_objects(stack, "kube-system", config_map("coredns", Corefile="bad"))
     stack.up()
