@@ -34,7 +34,8 @@ def test_an_upgrade_that_fails_in_staging_can_be_reverted(cluster):
     cluster.edit(kubernetesVersion=NEW, artifacts=good["artifacts"] | {"kubernetes": {NEW: wrong}})
     assert "prepare failed: wrong checksum" in cluster.up(ok=False).output
     cluster.write(good)
-    assert cluster.up().changes == {}
+    # The steps that failed run again, since their hosts may have changed.
+    assert cluster.up().changes == dict.fromkeys(("attempts", *(f"{name}/prepare" for name in NODES)), "update")
     assert cluster.restarted_since(before) == {}
 
 
