@@ -1,13 +1,37 @@
 """Stack values for tests that reach no host."""
 
-from components.plan.history import History
-from components.plan.security import as_founded
-from components.plan.steps import Plan
+import datetime
 
 from components.config.stack_file import read_values
+from components.plan import Plan
+from components.state import ClusterState
+from components.state.reports import HostFacts
+from components.steps.prepare import Found
 
-#: What `prepare` reads of preflight's report.
-FACTS = {"owner": "", "architecture": "amd64", "services": "firewalld"}
+NOW = datetime.datetime(2027, 1, 1, tzinfo=datetime.UTC)
+#: What preflight reports of a host that may join.
+BLANK_HOST = {
+    **dict.fromkeys(("target", "nonce", "machine", "product_uuid", "hostname", "own_addresses", "owner", "ca"), ""),
+    **dict.fromkeys(("missing_commands", "missing_features", "traces_of_a_cluster", "services", "unreachable"), ""),
+    "architecture": "amd64",
+    "system": "rocky rhel",
+    "kernel": "5.14.0-el9",
+    "cpus": "2",
+    "memory_kb": "4000000",
+    "free_mb": "9000 9000",
+    "cgroup": "2",
+    "listening_ports": "22",
+    "nameservers": "203.0.113.53",
+}
+
+
+def facts(**changes):
+    return HostFacts.from_text("\n".join(f"{key}={value}" for key, value in (BLANK_HOST | changes).items()))
+
+
+def found(has_scripts=False, **changes):
+    """Returns what the steps before `prepare` have found on such a host."""
+    return Found("t", facts(**changes), has_scripts)
 
 
 def node(role, last_octet, **more):
@@ -43,7 +67,8 @@ def values(**changes):
     return {key: value for key, value in (usual | changes).items() if value is not None}
 
 
-def plan(history=None, **changes):
-    stack, history = read_values(values(**changes)), history or History()
-    config = as_founded(stack.config, history)
-    return Plan(config, history, "slipway", "test", "cluster", "0123456789abcdef", secrets=stack.secrets)
+def plan(state=None, **changes):
+    stack = read_values(values(**changes))
+    return Plan(
+        stack.config, state or ClusterState(), "slipway", "test", "0123456789abcdef", NOW, secrets=stack.secrets
+    )

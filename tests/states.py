@@ -1,13 +1,19 @@
-"""States as runs leave them, for tests that reach no host."""
-
-from components.plan.history import History, SavedStep
+"""Small states for tests of one decision. tests/registrations has whole runs, from real states."""
 
 from components.plan import settings
-from tests.samples import FACTS, five_nodes, plan, values
+from components.state import ClusterState, Notes, SavedCommand
+from components.state.report import as_lines
+from tests.samples import BLANK_HOST, five_nodes, plan, values
 
 
-def saved(report):
-    return SavedStep(stdout=settings.as_lines(report))
+def saved(report, **notes):
+    """Returns a command that has reported this."""
+    return SavedCommand(Notes(**notes).line(), as_lines(report))
+
+
+def sent(step, report=None):
+    """Returns the command of a step that has succeeded."""
+    return SavedCommand(step.stdin(ClusterState()), as_lines(report or {}))
 
 
 def without(name):
@@ -17,33 +23,38 @@ def without(name):
 def record_of(name, **changes):
     config = plan(**changes).config
     record = settings.identity(config, name) | settings.of_node(config, name)
-    if config.nodes[name].is_control_plane:
-        record |= settings.fixed(config) | settings.of_cluster(config) | {"names": config.nodes[name].address}
-        record |= {"defaults": "secure", "encryptionKey": settings.encryption_generation(config)}
+    if config.nodes[name].runs_api_server:
+        record |= settings.immutable(config) | settings.of_cluster(config) | {"names": config.nodes[name].address}
+        record["encryptionKey"] = settings.encryption_generation(config)
     return record | {"teardown": "t", "instanceId": "", "nonce": "n", "ca": "ours"}
+
+
+def prepared(name, **changes):
+    return {"machine": name, "instanceId": "", "teardown": "t", "nonce": "n", "ip": "203.0.113.1"} | changes
 
 
 def after_a_run(joined=None, version="1.36.4", nodes=None, **reports):
     """A report named `w1_prepare` is that of the step w1/prepare."""
-    steps, nodes = {}, nodes or values()["nodes"]
+    commands, nodes = {}, nodes or values()["nodes"]
     for name in nodes:
-        steps[f"{name}/preflight"] = saved(FACTS)
-        steps[f"{name}/teardown"] = SavedStep()
-        steps[f"{name}/prepare"] = saved({"machine": name, "instanceId": "", "teardown": "t"})
+        commands[f"{name}/preflight"] = saved(BLANK_HOST)
+        commands[f"{name}/teardown"] = saved({})
+        commands[f"{name}/prepare"] = saved(prepared(name))
     for name in nodes if joined is None else joined:
-        steps[f"{name}/kubeadm"] = saved(record_of(name, kubernetesVersion=version, nodes=nodes))
-    return History(steps | {name.replace("_", "/"): saved(report) for name, report in reports.items()})
+        commands[f"{name}/kubeadm"] = saved(record_of(name, kubernetesVersion=version, nodes=nodes))
+    return ClusterState(commands | {name.replace("_", "/"): saved(report) for name, report in reports.items()})
 
 
-def with_steps(history, steps):
-    return History({**history.steps, **steps})
+def with_steps(state, commands):
+    return ClusterState({**state.commands, **commands})
 
 
-def reported(history, name, step, **report):
-    """The history after that step of a roll."""
-    return with_steps(history, {f"{name}/{step}": saved({"member": history.incarnation(name), "nonce": "r"} | report)})
+def reported(state, name, step, **report):
+    """Returns the state after that step of the rolling update with the id `r`."""
+    usual = {"member": state.node(name).generation, "nonce": "r"}
+    return with_steps(state, {f"{name}/{step}": saved(usual | report, operation="r")})
 
 
-def half_way(name, **purpose):
+def in_progress(name, **purpose):
     usual = {"kubernetesVersion": "1.36.4", "programs": "true", "reboot": ""}
     return reported(after_a_run(), name, "drain", **usual | purpose)

@@ -7,10 +7,10 @@ import subprocess
 import tarfile
 
 import pytest
-from components.plan.copy_command import programs_in
 
 from components.config.backup_file import read_backup
-from components.plan import kubeadm
+from components.steps.files import kubeadm
+from components.steps.files.copy_command import programs_in
 from tests.lab.tools import recipes
 from tests.samples import plan
 from tests.sandbox import Sandbox

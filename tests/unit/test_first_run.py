@@ -5,8 +5,8 @@ import io
 import tarfile
 
 import pytest
-from components.plan.history import parse_report
 
+from components.state.report import pairs_in, text_of
 from tests.sandbox import Sandbox
 
 KEYS, ETCD = "/etc/kubernetes/slipway/encryption.yaml", "/var/lib/etcd/member/data"
@@ -111,7 +111,7 @@ def join(host, restored_files="", encryption_file="", **more):
 
 def succeeds(result):
     assert result.returncode == 0, result.stderr
-    return parse_report(result.stdout)
+    return pairs_in(text_of(result.stdout))
 
 
 CHANGES_OF_MIND = [("empty", "monday"), ("monday", "tuesday"), ("monday", "empty")]

@@ -7,7 +7,8 @@ import pytest
 import yaml
 
 from components.config import ConfigError, parse
-from components.plan import kubeadm, security, settings
+from components.plan import settings
+from components.steps.files import api_server, kubeadm
 from tests.lab.tools import recipes
 from tests.samples import control_plane, plan, values
 
@@ -151,6 +152,6 @@ def test_the_same_flags_are_accepted_where_they_work():
 def test_oidc_users_keep_their_names_when_anonymous_requests_are_restricted(keys, username):
     oidc = {"issuerUrl": "https://example.org", "clientId": "a", **keys}
     config = plan(security={"restrictAnonymous": True, "oidc": oidc}).config
-    [text] = (text for name, text in security.api_files(config).items() if name.startswith("authentication"))
+    [text] = (text for name, text in api_server.files(config).items() if name.startswith("authentication"))
     assert yaml.safe_load(text)["jwt"][0]["claimMappings"] == {"username": username}
-    assert not [flag for flag in security.api_flags(config) if flag.startswith("oidc")]
+    assert not [flag for flag in api_server.flags(config) if flag.startswith("oidc")]

@@ -1,16 +1,16 @@
 import pytest
 import yaml
-from components.plan.roll import Roll
 
-from components.plan import guards, kubeconfig
+from components.plan import guards
+from components.steps.files import kubeconfig
 from tests.samples import control_plane, five_nodes, plan, worker
-from tests.states import after_a_run, half_way, without
+from tests.states import after_a_run, in_progress, prepared, without
 
 LOST = {"cp2": control_plane(12, lost=True), "cp3": control_plane(13, lost=True)}
 
 
-def refusals(history, **changes):
-    return [str(problem) for problem in guards.refusals(Roll(plan(history, **changes).membership))]
+def refusals(state, **changes):
+    return [str(problem) for problem in guards.refusals(plan(state, **changes))]
 
 
 @pytest.mark.parametrize(
@@ -61,15 +61,15 @@ def test_a_skipped_minor_gets_the_path():
 
 
 def test_once_a_node_has_been_drained_for_an_upgrade_no_other_version_will_do():
-    begun = half_way("cp1", kubernetesVersion="1.36.5")
+    begun = in_progress("cp1", kubernetesVersion="1.36.5")
     assert refusals(begun, kubernetesVersion="1.36.5") == []
     for version in ("1.36.4", "1.37.0"):
         assert "the upgrade from 1.36.4 to 1.36.5 has begun" in refusals(begun, kubernetesVersion=version)[0]
 
 
-def test_a_member_that_was_reset_rejoins_and_never_founds_a_second_cluster():
-    reset = {"machine": "m", "instanceId": "", "teardown": "new"}
-    assert plan(after_a_run(cp2_prepare=reset)).joiners == ["cp2"]
+def test_a_node_that_was_reset_rejoins_and_never_bootstraps_a_second_cluster():
+    reset = prepared("m", teardown="new")
+    assert plan(after_a_run(cp2_prepare=reset)).membership.joining == ["cp2"]
     assert refusals(after_a_run(cp2_prepare=reset)) == []
     assert "cp1 was rebuilt or reset" in refusals(after_a_run(cp1_prepare=reset))[0]
 

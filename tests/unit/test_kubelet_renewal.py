@@ -4,53 +4,56 @@ import base64
 import datetime
 
 import pytest
-from components.plan.history import SavedStep
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from components.plan.kubelet_renewal import STEP, KubeletRenewal
-from tests.samples import control_plane, five_nodes, plan, worker
+from components.plan.kubelet_renewal import KubeletRenewal
+from components.state import SavedCommand
+from tests.samples import NOW, control_plane, five_nodes, plan, worker
 from tests.sandbox import Sandbox
-from tests.states import after_a_run, saved, with_steps
+from tests.states import after_a_run, record_of, saved, with_steps
 
-NOW = datetime.datetime(2027, 1, 1, tzinfo=datetime.UTC)
 PAST, FUTURE = int(NOW.timestamp()) - 1, int(NOW.timestamp()) + 1
 CONTROL_PLANES = "203.0.113.11 203.0.113.12 203.0.113.13"
 
 
 def joined(**own):
     """By node, what its join reported besides the usual."""
-    history, usual = after_a_run(), {"kubeletExpires": FUTURE, "balancesTo": CONTROL_PLANES}
-    reports = {f"{name}/kubeadm": saved(record | usual | own.get(name, {})) for name, record in history.members.items()}
-    return with_steps(history, reports)
+    state, usual = after_a_run(), {"kubeletExpires": FUTURE, "balancesTo": CONTROL_PLANES}
+    reports = {f"{name}/kubeadm": saved(record_of(name) | usual | own.get(name, {})) for name in state.joined}
+    return with_steps(state, reports)
 
 
-def due(history, **changes):
-    return KubeletRenewal(plan(history, **changes), NOW).due
+def visited(state, **changes):
+    return plan(state, **changes).kubelet_renewal.nodes
 
 
 def test_only_a_node_whose_date_has_passed_is_visited_and_not_while_it_is_offline():
-    assert due(joined()) == due(joined(), nodes=five_nodes(w3=worker(103))) == []
-    history = joined(w1={"kubeletExpires": PAST})
-    assert due(history) == ["w1"]
-    assert due(history, nodes=five_nodes(w1=worker(101, offline=True))) == []
+    assert visited(joined()) == visited(joined(), nodes=five_nodes(w3=worker(103))) == []
+    state = joined(w1={"kubeletExpires": PAST})
+    assert visited(state) == ["w1"]
+    assert visited(state, nodes=five_nodes(w1=worker(101, offline=True))) == []
 
 
 def test_a_visit_gives_a_new_date_to_that_generation_of_the_node_only():
-    history = joined(w1={"kubeletExpires": PAST}, w2={"kubeletExpires": PAST})
-    lines = f"expires.w1={history.incarnation('w1')} {FUTURE} {CONTROL_PLANES}\nexpires.w2=older {FUTURE}"
-    assert due(with_steps(history, {STEP: SavedStep(stdout=lines)})) == ["w2"]
+    state = joined(w1={"kubeletExpires": PAST}, w2={"kubeletExpires": PAST})
+    lines = f"expires.w1={state.node('w1').generation} {FUTURE} {CONTROL_PLANES}\nexpires.w2=older {FUTURE}"
+    assert visited(with_steps(state, {"kubelet-renewal": SavedCommand(stdout=lines)})) == ["w2"]
 
 
 def test_nodes_with_no_date_are_visited_and_reconcile_visits_all():
-    assert due(after_a_run()) == KubeletRenewal(plan(joined()), NOW, reconciles=True).due == list(five_nodes())
+    assert (
+        visited(after_a_run())
+        == KubeletRenewal(plan(joined()).membership, NOW, reconciles=True).nodes
+        == list(five_nodes())
+    )
 
 
 def test_a_worker_is_visited_once_all_control_planes_that_it_knew_are_gone():
-    history, nodes = joined(w1={"balancesTo": "203.0.113.13"}), five_nodes(cp3=control_plane(13, lost=True))
-    assert due(history) == []
-    assert due(history, nodes=nodes) == ["w1"]
+    state, nodes = joined(w1={"balancesTo": "203.0.113.13"}), five_nodes(cp3=control_plane(13, lost=True))
+    assert visited(state) == []
+    assert visited(state, nodes=nodes) == ["w1"]
 
 
 def pem(until):

@@ -6,6 +6,7 @@ from tests.lab.folders import CHECKOUT
 PROGRAM = """
 import pulumi
 from components.resources.commands import Commands
+from components.state import ClusterState
 
 class Mocks(pulumi.runtime.Mocks):
     def new_resource(self, args): return args.name, {}
@@ -15,7 +16,7 @@ pulumi.runtime.set_mocks(Mocks())
 
 @pulumi.runtime.test
 def chain():
-    commands, last = Commands(pulumi.ComponentResource("test:index:Roll", "roll"), "roll"), []
+    commands, last = Commands(pulumi.ComponentResource("test:index:Roll", "roll"), ClusterState(name="roll")), []
     for number in range(1500):
         last = [commands.record(str(number), "", last)]
     return last[0].id.apply(print)

@@ -5,9 +5,10 @@ import json
 import subprocess
 
 import pytest
-from components.plan.history import SavedStep, parse_report
 
 from components.plan import restore
+from components.state import SavedCommand
+from components.state.reports import RestoredWorkloadsReport
 from tests.bench.api_server import api_server
 from tests.files import deployment, thing
 from tests.lab.process import run
@@ -70,7 +71,7 @@ def running_since(time):
 def warnings(host):
     result = host.run_step("restored-workloads", ready_seconds=0)
     assert result.returncode == 0, result.stderr
-    return " ".join(restore.warnings(parse_report(result.stdout)))
+    return " ".join(restore.warnings(RestoredWorkloadsReport.parse(result.stdout)))
 
 
 def test_a_restore_removes_the_pods_of_nodes_that_are_gone_and_trusts_no_status_of_the_snapshot(host):
@@ -95,7 +96,7 @@ def test_a_restore_removes_the_pods_of_nodes_that_are_gone_and_trusts_no_status_
 def test_the_workloads_are_awaited_until_one_run_has_got_that_far():
     restored = with_steps(after_a_run(), {"cp1/kubeadm": saved(record_of("cp1") | {"restored": "true"})})
     assert restore.awaits_workloads(plan(restored))
-    assert not restore.awaits_workloads(plan(with_steps(restored, {restore.WORKLOADS_STEP: SavedStep()})))
+    assert not restore.awaits_workloads(plan(with_steps(restored, {RestoredWorkloadsReport.key(): SavedCommand()})))
     assert not restore.awaits_workloads(plan(after_a_run()))
 
 

@@ -7,15 +7,24 @@ import tarfile
 import tomllib
 
 import pytest
-from components.plan.history import History, SavedStep
-from components.plan.shell import RUN_STDIN, assignments, compressed
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components.steps.files import containerd, joining, kubeadm, members, reset, ssh
-from components.transport.scripts import bundle
+from components.state import ClusterState, SavedCommand
+from components.state.reports import HostKeyReport, NodeRecord
+from components.steps.base import InstalledOn, host_steps, installed_bundle
+from components.steps.cluster import ApplyNodeObjects, AwaitReady
+from components.steps.files import containerd, kubeadm
+from components.steps.join import CreateCredentials, Init
+from components.steps.preflight import Preflight, ScanHostKey
+from components.steps.prepare import DeliverScripts, Prepare, StoreSecrets
+from components.steps.reset import Teardown
+from components.transport.scripts import pack
+from components.transport.shell import assignments, compressed
+from components.transport.sudo import RUN_STDIN, with_password
 from tests.lab.tools import recipes
-from tests.samples import FACTS, control_plane, five_nodes, plan, worker
+from tests.samples import control_plane, five_nodes, found, plan, worker
+from tests.states import record_of, sent
 
 TRICKY = st.sampled_from(["$(id)", "`id`", "a'b\"c", "a\nb\n", "\\", "]=x", "@", "*", "y", "1e3", "é☃𝄞", "---", ""])
 TEXT = TRICKY | st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=20)
@@ -85,30 +94,40 @@ def test_kubeadm_accepts_every_configuration(version, network, tmp_path):
 
 
 def test_the_order_of_keys_and_nodes_means_nothing():
-    def sent(order):
+    def inputs(order):
         nodes = five_nodes(w1=worker(101, labels=dict(order([("a", "1"), ("b", "2")]))))
         nodes["w1"]["taints"] = order(["a:NoSchedule", "b:NoSchedule"])
         raw = {"config": dict(order([("maxPods", 1), ("tracing", {"endpoint": "c"})]))}
         made = plan(nodes=dict(order(list(nodes.items()))), kubelet=raw, containerd=raw)
-        return (
-            joining.init(made, "t"),
-            made.prepare("w1", "t", FACTS),
-            members.stdin(made, "ca"),
-            made.ready(["a/b/c"], []),
-            # Its first line is a random pad.
-            joining.credentials(made, "ca", {}).partition("\n")[2],
-        )
+        credentials = CreateCredentials.planned(made, NodeRecord.model_validate(record_of("cp1")))
+        steps = (Init.planned(made, "t"), prepare(made), ApplyNodeObjects.planned(made, "ca"))
+        return [
+            *map(stdin, steps),
+            stdin(AwaitReady.planned(made, ["a/b/c"], [])),
+            credentials.variables() | {"pad": ""},
+        ]
 
-    assert sent(list) == sent(lambda items: items[::-1])
+    assert inputs(list) == inputs(lambda items: items[::-1])
 
 
-def test_no_step_of_a_worker_but_its_preflight_and_join_knows_of_other_nodes():
-    def sent(made):
-        delivery = ssh.deliver_scripts(made, "w1", {"w1": "k"}, "t", "")
-        return ssh.first_contact(made, "w1", {}), reset.teardown(made, "w1"), made.prepare("w1", "t", FACTS), delivery
+def prepare(made, **changes):
+    return Prepare.planned(made, "w1", found(**changes), None)
 
+
+def stdin(step, state=None):
+    return step.stdin(state or ClusterState())
+
+
+def test_no_step_of_a_worker_but_its_preflight_and_join_knows_of_other_nodes(tmp_path, monkeypatch):
+    def stdins(made):
+        delivery = DeliverScripts.planned(made, "w1", {"w1": "k"}, found())
+        return [
+            *map(stdin, (ScanHostKey.planned(made, "w1", ""), Teardown.planned(made, "w1"), prepare(made), delivery))
+        ]
+
+    monkeypatch.setenv("PULUMI_HOME", str(tmp_path))
     proxy = {"proxy": {"http": "http://proxy.example.org"}}
-    assert sent(plan(**proxy)) == sent(plan(**proxy, nodes=five_nodes(cp4=control_plane(14), w3=worker(103))))
+    assert stdins(plan(**proxy)) == stdins(plan(**proxy, nodes=five_nodes(cp4=control_plane(14), w3=worker(103))))
 
 
 def files_of(packed):
@@ -116,44 +135,62 @@ def files_of(packed):
         return {member.name: tar.extractfile(member).read().decode() for member in tar}
 
 
-@pytest.mark.parametrize("kind", ["preflight", "teardown", "secrets", "worker", "control-plane", "command-line"])
+WORKER = installed_bundle(InstalledOn.WORKERS)
+BUNDLES = {
+    "worker": WORKER,
+    "control plane": installed_bundle(InstalledOn.CONTROL_PLANES),
+    "teardown": pack(Teardown.script, "lib/reset-backup.sh"),
+    "secrets": StoreSecrets.own_bundle(),
+    **{
+        kind.__name__: kind.own_bundle()
+        for kind in host_steps()
+        if kind.installed_on is InstalledOn.NONE and kind.name != "removal-check"
+    },
+}
+
+
+@pytest.mark.parametrize("kind", BUNDLES)
 def test_a_bundle_holds_what_its_scripts_use_and_they_still_parse(kind):
-    files = files_of(bundle(kind).packed)
+    files = files_of(BUNDLES[kind].packed)
     used = {name for text in files.values() for name in re.findall(r'"\$scripts/([\w/.-]+\.\w+)"', text)}
     libraries = ("control-plane", "etcd", "etcd-image", "kube-vip", "reset-backup")
     of_control_planes = {f"lib/{name}.sh" for name in libraries}
     assert used and used - (of_control_planes if kind == "worker" else set()) <= set(files)
-    assert ("lib/control-plane.sh" in files) == (kind == "control-plane")
+    assert ("lib/control-plane.sh" in files) == (kind == "control plane")
     for name in (name for name in files if name.endswith(".sh")):
         subprocess.run(["bash", "-n"], input=files[name], text=True, check=True)
 
 
-def test_another_build_of_zlib_shows_no_change():
-    ours = bundle("worker").packed
-    theirs = base64.b64encode(gzip.compress(gzip.decompress(base64.b64decode(ours)), 1, mtime=0)).decode()
-    saved = plan().prepare("w1", "t", FACTS).replace(ours, theirs)
-    assert saved != plan().prepare("w1", "t", FACTS)
-    assert plan(History({"w1/prepare": SavedStep(saved)})).prepare("w1", "t", FACTS) == saved
-    older = saved.replace(bundle("worker").id, "0" * 16)
-    assert plan(History({"w1/prepare": SavedStep(older)})).prepare("w1", "t", FACTS) == plan().prepare("w1", "t", FACTS)
+@pytest.mark.parametrize("sudo_password", ["", "hunter2"])
+def test_another_build_of_zlib_shows_no_change(sudo_password):
+    repacked = base64.b64encode(gzip.compress(gzip.decompress(base64.b64decode(WORKER.packed)), 1, mtime=0)).decode()
+    ours = stdin(prepare(plan()))
+    length = SavedCommand(ours).notes().length
+    theirs = ours.replace(WORKER.packed, repacked)
+    theirs = theirs.replace(f'"length":{length}', f'"length":{length + len(theirs) - len(ours)}')
+    state = ClusterState({"w1/prepare": SavedCommand(with_password(sudo_password, theirs))})
+    assert theirs != ours and stdin(prepare(plan()), state) == theirs
+    assert stdin(prepare(plan(reconcile=1)), state) == stdin(prepare(plan(reconcile=1)))
 
 
 def test_a_worker_gets_its_scripts_with_a_step_only_if_they_were_not_delivered():
-    for step in (plan().prepare, plan().store_secrets):
-        assert bundle("worker").packed in step("w1", "t", FACTS, "")
-        assert "\nbundle=" not in step("w1", "t", FACTS, f"installed={bundle('worker').id}\n")
+    for has_scripts in (False, True):
+        for step in (prepare(plan(), has_scripts=has_scripts), StoreSecrets.planned(plan(), "w1", found(has_scripts))):
+            assert (WORKER.packed in stdin(step)) != has_scripts
 
 
 def test_preflight_brings_its_script_unless_this_runs_first_login_has_left_it_on_a_new_worker():
-    made, packed = plan(), bundle("preflight").packed
-    assert packed not in made.preflight("w1", {"logged_in": made.nonce})
-    for name, contact in (("w1", {}), ("w1", {"logged_in": "earlier"}), ("cp1", {"logged_in": made.nonce})):
-        assert packed in made.preflight(name, contact)
+    def brings_it(name, logged_in):
+        scan = HostKeyReport(target="", public_key="", logged_in=logged_in)
+        return Preflight.own_bundle().packed in stdin(Preflight.planned(plan(), name, scan))
+
+    assert not brings_it("w1", plan().run_id)
+    assert brings_it("w1", "") and brings_it("w1", "earlier") and brings_it("cp1", plan().run_id)
 
 
 def test_a_host_is_sent_only_the_downloads_and_firewall_files_that_it_can_use():
-    plain = plan().prepare("w1", "t", FACTS | {"architecture": "arm64", "services": ""})
+    plain = assignments(prepare(plan(), architecture="arm64").variables())
     assert plain.count("arm64") == 7 and "linux/amd64" not in plain and "slipway.xml" not in plain
-    guarded = plan().prepare("w1", "t", FACTS)
-    assert "slipway.xml" in guarded
-    assert plan(History({"w1/prepare": SavedStep(guarded)})).prepare("w1", "t", FACTS | {"services": ""}) == guarded
+    guarded = prepare(plan(), services="firewalld")
+    assert "slipway.xml" in stdin(guarded)
+    assert prepare(plan(ClusterState({"w1/prepare": sent(guarded)}))) == guarded

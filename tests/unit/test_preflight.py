@@ -1,32 +1,20 @@
 import pytest
 
-from components.plan.preflight import judge
-from tests.samples import five_nodes, plan, worker
+from components.plan import preflight
+from tests.samples import facts, five_nodes, plan, worker
 from tests.states import after_a_run, record_of
 
 
-def verdict(made, **changed):
-    def blank(name, node):
-        lists = (
-            "missing_commands",
-            "missing_features",
-            "traces_of_a_cluster",
-            "services",
-            "unreachable",
-            "owner",
-            "ca",
-        )
-        numbers = {"cpus": "2", "memory_kb": "4000000", "cgroup": "2", "listening_ports": "22"}
-        own = {"architecture": "amd64", "machine": name, "own_addresses": f"127.0.0.1 {node.cluster_ip}"}
-        system = {"system": "rocky rhel", "kernel": "5.14.0-el9", "nameservers": "203.0.113.53", "free_mb": "9000 9000"}
-        return dict.fromkeys(lists, "") | numbers | own | system
-
-    facts = {name: blank(name, node) | changed.get(name, {}) for name, node in made.config.nodes.items()}
-    return [str(problem) for problem in judge(made, facts)]
+def errors(made, **changed):
+    reported = {}
+    for name, node in made.config.nodes.items():
+        own = {"machine": name, "own_addresses": f"127.0.0.1 {node.cluster_ip}"}
+        reported[name] = facts(**own | changed.get(name, {}))
+    return [str(problem) for problem in preflight.errors(made, reported)]
 
 
 @pytest.mark.parametrize(
-    ("facts", "says", "skip"),
+    ("reported", "says", "skip"),
     [
         ({"cpus": "1"}, "has 1 CPU", "NumCPU"),
         ({"memory_kb": "1024000"}, "has 1000 MB", "Mem"),
@@ -50,67 +38,65 @@ def verdict(made, **changed):
         ({"owner": plan().owner("cp2"), "ca": "left over"}, "in a cluster that cp1 is not in", None),
     ],
 )
-def test_preflight_names_the_node_and_the_cause(facts, says, skip):
-    [line] = verdict(plan(), cp2=facts)
+def test_preflight_names_the_node_and_the_cause(reported, says, skip):
+    [line] = errors(plan(), cp2=reported)
     assert line.startswith("slipway:nodes.cp2: ")
     assert says in line
     if skip:
         assert skip in line
-        assert verdict(plan(preflight={"skip": [skip]}), cp2=facts) == []
+        assert errors(plan(preflight={"skip": [skip]}), cp2=reported) == []
 
 
 def test_clones_are_named():
     clones = {name: {"product_uuid": "same"} for name in ("w1", "w2")}
-    [line] = verdict(plan(), **clones)
+    [line] = errors(plan(), **clones)
     assert "nodes.w2: has the product_uuid of w1" in line
-    assert verdict(plan(preflight={"skip": ["ProductUUID"]}), **clones) == []
+    assert errors(plan(preflight={"skip": ["ProductUUID"]}), **clones) == []
 
 
 def test_a_peer_may_be_closed_if_slipway_opens_it_or_a_worker_can_do_without_it():
     closed = {"w1": {"unreachable": "203.0.113.12/6443"}, "cp2": {"services": "firewalld"}}
-    assert verdict(plan(), **closed) == []
-    assert len(verdict(plan(hosts={"firewalld": False}), **closed)) == 1
-    assert verdict(plan(after_a_run(joined=("cp1", "cp2", "cp3"))), w1=closed["w1"]) == []
+    assert errors(plan(), **closed) == []
+    assert len(errors(plan(hosts={"firewalld": False}), **closed)) == 1
+    assert errors(plan(after_a_run(joined=("cp1", "cp2", "cp3"))), w1=closed["w1"]) == []
 
 
 def test_nftables_needs_its_kernel():
-    assert verdict(plan(), w1={"kernel": "4.18.0-el8"}) == []
-    assert "nftables needs 5.13" in verdict(plan(kubeProxy={"mode": "nftables"}), w1={"kernel": "4.18.0-el8"})[0]
+    assert errors(plan(), w1={"kernel": "4.18.0-el8"}) == []
+    assert "nftables needs 5.13" in errors(plan(kubeProxy={"mode": "nftables"}), w1={"kernel": "4.18.0-el8"})[0]
 
 
 def test_preflight_needs_checksums_for_the_hosts_architecture():
     made = plan(artifacts={"runc": {"version": "9.9.9", "sha256": {"amd64": "a" * 64}}})
-    assert verdict(made) == []
-    assert "artifacts.runc.sha256" in verdict(made, w1={"architecture": "arm64"})[0]
+    assert errors(made) == []
+    assert "artifacts.runc.sha256" in errors(made, w1={"architecture": "arm64"})[0]
 
 
 def test_cgroup_v1_is_allowed_before_1_35_or_when_asked_for():
     asked = {"kubelet": {"config": {"failCgroupV1": False}}, "preflight": {"skip": ["SystemVerification"]}}
     assert (
-        verdict(plan(**asked), w1={"cgroup": "1"})
-        == verdict(plan(kubernetesVersion="1.34.3"), w1={"cgroup": "1"})
-        == []
+        errors(plan(**asked), w1={"cgroup": "1"}) == errors(plan(kubernetesVersion="1.34.3"), w1={"cgroup": "1"}) == []
     )
 
 
 def test_an_address_that_leads_to_another_machine_is_refused():
-    history = after_a_run(joined=("cp1",))
-    assert "is not the machine that it was" in verdict(plan(history), w1={"machine": "other"})[0]
-    assert verdict(plan(history, nodes=five_nodes(w1=worker(101, instanceId="2"))), w1={"machine": "other"}) == []
+    state = after_a_run(joined=("cp1",))
+    assert "is not the machine that it was" in errors(plan(state), w1={"machine": "other"})[0]
+    assert errors(plan(state, nodes=five_nodes(w1=worker(101, instanceId="2"))), w1={"machine": "other"}) == []
 
 
 def test_a_new_instance_id_needs_a_wiped_host():
     made = plan(after_a_run(), nodes=five_nodes(w1=worker(101, instanceId="2")))
-    assert verdict(made) == []
-    [line] = verdict(made, w1=of_a_member("w1") | {"owner": made.owner("w1")})
+    assert errors(made) == []
+    [line] = errors(made, w1=of_a_joined_node("w1") | {"owner": made.owner("w1")})
     assert "nodes.w1: has a new instanceId, and has not been wiped" in line
     # Its new join had ended when Pulumi was killed.
-    assert verdict(made, w1=of_a_member("w1") | {"owner": made.owner("w1"), "member.instanceId": "2"}) == []
+    assert errors(made, w1=of_a_joined_node("w1") | {"owner": made.owner("w1"), "member.instanceId": "2"}) == []
 
 
-def of_a_member(name):
-    marker = plan().owner(name).replace(plan().state_id, "lost")
-    return {"owner": marker, "ca": "ours"} | {f"member.{key}": value for key, value in record_of(name).items()}
+def of_a_joined_node(name):
+    owner = plan().owner(name).replace(plan().state_id, "lost")
+    return {"owner": owner, "ca": "ours"} | {f"member.{key}": value for key, value in record_of(name).items()}
 
 
 @pytest.mark.parametrize(
@@ -127,25 +113,25 @@ def of_a_member(name):
     ],
 )
 def test_a_new_state_adopts_a_cluster_as_it_is(changes, says):
-    lines = verdict(plan(adopt=True, **changes), **{name: of_a_member(name) for name in five_nodes()})
+    lines = errors(plan(adopt=True, **changes), **{name: of_a_joined_node(name) for name in five_nodes()})
     assert [says in line for line in lines] == ([True] if says else [])
 
 
-def test_a_new_state_founds_no_second_cluster_on_a_first_control_plane_that_is_blank():
-    [line] = verdict(plan(adopt=True), cp2=of_a_member("cp2"))
+def test_a_new_state_bootstraps_no_second_cluster_on_a_first_control_plane_that_is_blank():
+    [line] = errors(plan(adopt=True), cp2=of_a_joined_node("cp2"))
     assert "is in a cluster that cp1 is not in. Name one of its nodes as firstControlPlane" in line
 
 
 def test_without_adopt_a_cluster_of_another_state_is_refused_with_its_owner_and_the_remedy():
-    lines = verdict(plan(), **{name: of_a_member(name) for name in five_nodes()})
+    lines = errors(plan(), **{name: of_a_joined_node(name) for name in five_nodes()})
     assert len(lines) == 5
     assert all("of slipway/test, in a state with the id lost" in line and "set adopt: true" in line for line in lines)
 
 
 def test_adopt_takes_no_host_that_is_another_node():
-    [line] = verdict(plan(adopt=True), w1=of_a_member("w2") | {"ca": ""})
+    [line] = errors(plan(adopt=True), w1=of_a_joined_node("w2") | {"ca": ""})
     assert "nodes.w1: belongs to node w2" in line
 
 
-def test_an_adopted_node_is_not_judged_again_by_the_owner_that_it_had():
-    assert verdict(plan(after_a_run()), w1=of_a_member("w1")) == []
+def test_an_adopted_node_is_not_validated_again_by_the_owner_that_it_had():
+    assert errors(plan(after_a_run()), w1=of_a_joined_node("w1")) == []

@@ -4,11 +4,11 @@ import random
 import tarfile
 
 import pytest
-from components.plan.history import History
 
 from components.config import ConfigError
-from components.plan import settings
 from components.plan.restore import backup_to_restore
+from components.state import ClusterState
+from components.state.report import as_lines
 from tests.samples import plan
 from tests.states import after_a_run, record_of
 
@@ -20,7 +20,7 @@ KEYS = {
 
 
 def archive(info=None, **replaced):
-    lines = settings.as_lines(record_of("cp1") | {"format": "1"} | (info or {}))
+    lines = as_lines(record_of("cp1") | {"format": "1"} | (info or {}))
     files = {"info": lines.encode(), "etcd.db": DATA + hashlib.sha256(DATA).digest()}
     files |= {f"pki/{name}.key": b"key" for name in ("sa", "ca", "front-proxy-ca", "etcd/ca")}
     packed = io.BytesIO()
@@ -33,10 +33,10 @@ def archive(info=None, **replaced):
     return packed.getvalue()
 
 
-def restore(folder, content, history=None, **changes):
+def restore(folder, content, state=None, **changes):
     if content is not None:
         (folder / "backup").write_bytes(content)
-    return backup_to_restore(plan(restoreFrom=str(folder / "backup"), **changes).config, history or History())
+    return backup_to_restore(plan(restoreFrom=str(folder / "backup"), **changes).config, state or ClusterState())
 
 
 @pytest.mark.parametrize(

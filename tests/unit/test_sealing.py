@@ -1,17 +1,21 @@
 """What a step prints reaches Pulumi's error if SSH drops, so it must hold no secret."""
 
 import base64
-import re
+from dataclasses import replace
 
 import pytest
-from components.plan.history import SavedStep, parse_report
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from components.plan import joining, kubeconfig, sealing
-from tests.samples import plan
-from tests.sandbox import Sandbox, script_of
-from tests.states import after_a_run, with_steps
+from components.state import Notes, SavedCommand
+from components.state.reports import CredentialsReport, KubeconfigReport, NodeRecord
+from components.state.sealing import unseal
+from components.steps.cluster import FetchKubeconfig
+from components.steps.join import CreateCredentials
+from components.steps.sealing import pad
+from tests.samples import NOW, plan
+from tests.sandbox import Sandbox
+from tests.states import after_a_run, record_of, sent, with_steps
 
 KEY = base64.b64encode(bytes(range(256)) * 13).decode()
 ADMIN_CONF = f"users:\n- name: admin\n  user:\n    client-certificate-data: cHVibGlj\n    client-key-data: {KEY}\n"
@@ -39,74 +43,74 @@ def host(tmp_path):
     return host
 
 
-def run(host, stdin, step, **variables):
-    return host.run(f"{stdin}source {script_of(step)}", step=step, ca=CA, kubeadm_seconds=1, **variables)
+def run(host, step, seal, **variables):
+    return host.run_step(step, ca=CA, kubeadm_seconds=1, pad=pad(seal), **variables)
+
+
+def read(kind, seal, result):
+    return SavedCommand(Notes(seal=seal).line(), result.stdout).report(kind)
 
 
 def test_the_kubeconfigs_key_is_not_printed_and_comes_out_whole(host):
-    stdin = sealing.with_a_new_pad("")
-    result = run(host, stdin, "kubeconfig")
+    result = run(host, "kubeconfig", "seal")
     assert result.returncode == 0, result.stderr
     assert KEY[:16] not in result.stdout + result.stderr and KEY[:8].encode().hex() not in result.stdout
-    assert sealing.unsealed(stdin, result.stdout) == f"#expires=1893456000\n{ADMIN_CONF}"
+    report = read(KubeconfigReport, "seal", result)
+    assert (report.expires, report.admin_conf) == (1893456000, f"#expires=1893456000\n{ADMIN_CONF}")
 
 
 def test_join_credentials_and_restored_files_are_not_printed_and_come_out_whole(host):
     host.write("/etc/slipway/restored-files", "- /etc/webhook.conf\n")
     host.write("/etc/webhook.conf", "a password")
-    stdin = sealing.with_a_new_pad("")
     given = {"nonce": "n", "token_seconds": 1, "control_planes": "cp2", "kubeadm_config": "", "newcomers": []}
-    result = run(host, stdin, "credentials", **given)
+    result = run(host, "credentials", "seal", **given)
     assert result.returncode == 0, result.stderr
-    report = parse_report(sealing.unsealed(stdin, result.stdout))
-    assert (report["token"], report["certificate_key"]) == (TOKEN, CERTIFICATE_KEY)
-    assert base64.b64decode(report["encryption_keys"]) == b"the keys"
-    for key in ("token", "certificate_key", "encryption_keys", "restored_files"):
-        assert report[key] not in result.stdout + result.stderr
-    # The state is read without the pad.
-    assert parse_report(result.stdout)["nonce"] == "n"
+    report = read(CredentialsReport, "seal", result)
+    assert (report.token, report.certificate_key, report.run_id) == (TOKEN, CERTIFICATE_KEY, "n")
+    assert base64.b64decode(report.encryption_keys) == b"the keys"
+    for secret in (report.token, report.certificate_key, report.encryption_keys, report.restored_files):
+        assert secret not in result.stdout + result.stderr
 
 
 def test_a_pad_never_serves_two_texts(host):
-    stdin = sealing.with_a_new_pad("")
-    assert run(host, stdin, "kubeconfig").stdout == run(host, stdin, "kubeconfig").stdout != ""
+    assert run(host, "kubeconfig", "seal").stdout == run(host, "kubeconfig", "seal").stdout != ""
     host.write("/etc/kubernetes/admin.conf", ADMIN_CONF.replace(KEY, KEY[::-1]))
-    refused = run(host, stdin, "kubeconfig")
+    refused = run(host, "kubeconfig", "seal")
     assert (refused.returncode, refused.stdout) == (1, "") and "cannot be replaced" in refused.stderr
-    assert run(host, sealing.with_a_new_pad(""), "kubeconfig").returncode == 0
+    assert run(host, "kubeconfig", "another").returncode == 0
 
 
 def test_a_text_longer_than_the_pad_is_not_printed(host):
-    host.write("/etc/kubernetes/admin.conf", ADMIN_CONF + "#" * sealing.PAD_BYTES)
-    refused = run(host, sealing.with_a_new_pad(""), "kubeconfig")
+    host.write("/etc/kubernetes/admin.conf", ADMIN_CONF + "#" * (len(pad("seal")) // 2))
+    refused = run(host, "kubeconfig", "seal")
     assert (refused.returncode, refused.stdout) == (1, "") and "can be sent safely" in refused.stderr
 
 
 @settings(max_examples=15)
 @given(st.text(st.characters(min_codepoint=1, codec="utf-8"), max_size=40))
 def test_any_text_survives(tmp_path_factory, text):
-    stdin = sealing.with_a_new_pad("")
-    code = f'{stdin}source "$scripts/lib/base.sh"; source "$scripts/lib/sealing.sh"; seal "$text"'
-    assert sealing.unsealed(stdin, Sandbox(tmp_path_factory.mktemp("host")).run(code, text=text).stdout) == text
-
-
-def test_a_plain_report_of_an_earlier_release_is_read_as_it_is():
-    assert sealing.unsealed("node=cp1\n", ADMIN_CONF) == ADMIN_CONF
+    code = 'source "$scripts/lib/base.sh"; source "$scripts/lib/sealing.sh"; seal "$text"'
+    stdout = Sandbox(tmp_path_factory.mktemp("host")).run(code, text=text, pad=pad("seal")).stdout
+    assert unseal(stdout, "seal") == text
 
 
 def test_the_kubeconfig_is_fetched_again_only_when_its_inputs_change():
-    sent = sealing.with_a_new_pad(kubeconfig.stdin(plan(after_a_run()), "ours", renews=False))
-    history = with_steps(after_a_run(), {"kubeconfig": SavedStep(stdin=sent)})
-    assert kubeconfig.is_current(plan(history), renews=False)
-    assert not kubeconfig.is_current(plan(history), renews=True)
-    assert not kubeconfig.is_current(plan(history, reconcile=1), renews=False)
-    assert not kubeconfig.is_current(plan(history, firstControlPlane="cp2"), renews=False)
-    assert not kubeconfig.is_current(plan(), renews=False)
+    def after_a_fetch(days_left):
+        step = FetchKubeconfig.planned(plan(after_a_run()), "ours", "seal")
+        report = {"#expires": int(NOW.timestamp()) + days_left * 86400}
+        return with_steps(after_a_run(), {"kubeconfig": sent(step, report), "identity": SavedCommand(plan().run_id)})
+
+    state = after_a_fetch(365)
+    assert FetchKubeconfig.is_done(replace(plan(state), run_id="later"))
+    assert not FetchKubeconfig.is_done(plan(after_a_fetch(10)))
+    assert not FetchKubeconfig.is_done(plan(state, reconcile=1))
+    assert not FetchKubeconfig.is_done(plan(state, firstControlPlane="cp2"))
+    assert not FetchKubeconfig.is_done(plan())
 
 
 def test_each_run_has_another_pad_with_room_for_the_restored_files():
-    def pad(report):
-        return re.match(r"pad=(\w+)", joining.credentials(plan(), "ca", report))[1]
+    def pad_after(report):
+        return CreateCredentials.planned(plan(), NodeRecord.model_validate(record_of("cp1") | report)).pad
 
-    assert pad({}) != pad({})
-    assert len(pad({"restoredBytes": "9000"})) // 2 > sealing.PAD_BYTES + 9000
+    assert pad_after({}) != pad_after({})
+    assert len(pad_after({"restoredBytes": "9000"})) > len(pad_after({})) + 2 * 9000

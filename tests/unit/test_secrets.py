@@ -5,8 +5,11 @@ import pytest
 from components.config import ConfigError
 from components.config.secrets import Credentials
 from components.config.stack_file import read_values
-from components.plan import ssh
-from tests.samples import five_nodes, plan, values, worker
+from components.steps.preflight import ScanHostKey
+from components.steps.prepare import DeliverScripts
+from components.steps.session import route_to
+from components.transport import ssh
+from tests.samples import five_nodes, found, plan, values, worker
 
 REGISTRY = {"mirror": {"registries": {"docker.io": {"url": "https://mirror.example.org", "username": "a"}}}}
 
@@ -64,6 +67,7 @@ def test_a_local_script_is_known_to_hold_a_secret_whenever_it_does(tmp_path, mon
     value = key(tmp_path / "other", "-t", "ed25519", "-N", "") if secret == "bastionPrivateKey" else "hunter2"
     login = {"user": "ops", "privateKeyFile": file, "bastion": {"address": "203.0.113.1"}}
     made, keys = plan(ssh=login, **({secret: value} if secret else {})), {"w1": "k", ssh.BASTION: "k"}
-    for script in (ssh.first_contact(made, "w1", keys), ssh.deliver_scripts(made, "w1", keys, "t", "")):
-        shows = "hunter2" in script.variables or "PRIVATE KEY" in script.variables
-        assert shows == ssh.holds_a_secret(made, "w1") == bool(secret or file == "key")
+    for step in (ScanHostKey.planned(made, "w1", "k"), DeliverScripts.planned(made, "w1", keys, found())):
+        variables = str(step.variables())
+        shows = "hunter2" in variables or "PRIVATE KEY" in variables
+        assert shows == route_to(made, "w1").holds_a_secret == bool(secret or file == "key")

@@ -1,7 +1,6 @@
 """Any text, in any value of the stack file, reaches the host as that text or is refused by its key."""
 
 import base64
-import datetime
 import json
 import subprocess
 import tomllib
@@ -10,10 +9,6 @@ from urllib.parse import unquote
 
 import pytest
 import yaml
-from components.plan.roll import Roll
-from components.plan.roll_steps import RollSteps
-from components.plan.shell import RUN_STDIN, launcher, with_sudo_password
-from components.plan.upkeep import Upkeep
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -21,8 +16,18 @@ from components.config import ClusterConfig, ConfigError
 from components.config.problems import dotted
 from components.config.schema import bare, fields
 from components.documents import merged
-from components.plan import hosts, joining, members, reset, ssh
-from tests.samples import FACTS, plan, values
+from components.state.reports import CredentialsReport, HostKeyReport
+from components.steps.cluster import ApplyNodeObjects
+from components.steps.files import hosts
+from components.steps.join import Init, Join
+from components.steps.maintenance import Maintain
+from components.steps.preflight import Preflight, ScanHostKey
+from components.steps.prepare import Prepare
+from components.steps.reset import Teardown
+from components.steps.update_node import UpdateNode
+from components.transport.shell import assignments
+from components.transport.sudo import RUN_STDIN, command_line, with_password
+from tests.samples import found, plan, values
 from tests.states import after_a_run
 
 PIECES = ["'", '"', "\n", "$(exit 7)", "`exit 7`", "\\", "é☃", " ", "%n", ";", "#", "&", "<"]
@@ -35,7 +40,7 @@ BASE = values(
     mirror={"registries": {"a": {"url": "https://example.org"}}},
     **{key: {"extraVolumes": {"a": {"hostPath": "/a"}}} for key in ("apiServer", "controllerManager", "scheduler")},
 )
-CREDENTIALS = dict.fromkeys(("token", "certificate_key", "ca", "ca_certificate", "encryption_keys"), "YQ==")
+CREDENTIALS = CredentialsReport.model_validate(dict.fromkeys(CredentialsReport.model_fields, "YQ=="))
 
 
 def places(annotation, path=()):
@@ -62,12 +67,19 @@ def with_value(path, value):
 
 def as_bash_reads(made):
     """Every value of every step, once bash has read the assignments."""
-    rolls, upkeep = RollSteps(made, Roll(made.membership), True), Upkeep(made, datetime.datetime.now(datetime.UTC))
-    steps = [made.preflight("cp1", {}), reset.teardown(made, "cp1"), made.prepare("cp1", "t", FACTS)]
-    steps += [joining.init(made, "t"), joining.join(made, "cp1", "t", CREDENTIALS), members.stdin(made, "ca")]
-    steps += [rolls.change("cp1"), upkeep.stdin("cp1")]
-    script = "".join(step.rpartition(': "${node:?}"')[0] + "dump\n" for step in steps)
-    script += ssh.first_contact(made, "cp1", {ssh.BASTION: "k"}).variables + "dump\n"
+    steps = [
+        ScanHostKey.planned(made, "cp1", "k"),
+        Preflight.planned(made, "cp1", HostKeyReport(target="", public_key="")),
+        Teardown.planned(made, "cp1"),
+        Prepare.planned(made, "cp1", found(services="firewalld"), None),
+        Init.planned(made, "t"),
+        Join.planned(made, "cp1", "t", CREDENTIALS, []),
+        ApplyNodeObjects.planned(made, "ca"),
+        UpdateNode.planned(made, "cp1", awaits_network=True),
+        Maintain.planned(made, "cp1"),
+    ]
+    # Steps use one name for a string and for an array, so each has a subshell.
+    script = "".join(f"(\n{assignments(step.variables())}{step.notes.line()}dump\n)\n" for step in steps)
     dump = """dump() { for n in $(compgen -v | grep '^[a-z]'); do eval 'printf "%s\\0" "${'$n'[@]}"'; done; }\n"""
     result = subprocess.run(["bash", "-ec", RUN_STDIN], input=(dump + script).encode(), capture_output=True)
     assert (result.returncode, result.stderr) == (0, b"")
@@ -128,5 +140,8 @@ def test_a_sudo_password_goes_to_sudo_and_never_to_the_script(asks, text):
     check = 'IFS= read -r given; [ "$given" = "$WANTED" ] || exit 9;' * asks
     sudo = f'() {{ {check} shift 2; "$@"; }}'
     environment = {"PATH": "/usr/bin:/bin", "BASH_FUNC_sudo%%": sudo, "WANTED": text}
-    stdin = with_sudo_password(text, "echo ran").encode()
-    assert subprocess.check_output(["bash", "-c", launcher("ops", "a", True)], input=stdin, env=environment) == b"ran\n"
+    stdin = with_password(text, "echo ran").encode()
+    assert (
+        subprocess.check_output(["bash", "-c", command_line("ops", "a", True)], input=stdin, env=environment)
+        == b"ran\n"
+    )

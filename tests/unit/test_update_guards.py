@@ -4,7 +4,9 @@ import hashlib
 
 import pytest
 
-from components.steps.files import containerd, needed_files
+from components.state.report import pairs_in, text_of
+from components.steps.files import containerd
+from components.steps.files.needed_files import NeededFiles
 from tests.lab.tools import recipes
 from tests.samples import plan
 from tests.sandbox import Sandbox
@@ -33,7 +35,7 @@ def test_an_edit_is_refused_until_reconcile_permits_it_and_is_then_kept(host):
     for refused in (host.run_step("check-files", overwrites=False), host.run(UPDATE, overwrites=False)):
         assert refused.returncode == 1 and f"by hand in {TOML}" in refused.stderr and "conf.d" in refused.stderr
     done = host.run(f"{UPDATE}put {TOML} <<<new; report_kept_edits", overwrites=True)
-    assert host.path(done.stdout.strip().removeprefix("keptEdits=")).read_text() == "mine"
+    assert host.path(pairs_in(text_of(done.stdout))["keptEdits"]).read_text() == "mine"
     assert edited(host) == []
 
 
@@ -76,9 +78,9 @@ AUTH = {"auth": {"hostPath": "/etc/auth", "mountPath": "/auth"}}
 def test_a_file_that_a_setting_names_must_be_on_each_control_plane(host, settings, says):
     host.write("/etc/auth/cert", "")
     config = plan(**settings).config
-    result = host.run_step("check-files", overwrites=False, **needed_files.variables(config, "cp1"))
+    result = host.run_step("check-files", overwrites=False, **NeededFiles.of(config, "cp1").variables())
     assert result.returncode == bool(says) and says in result.stderr
-    assert needed_files.variables(config, "w1") == {}
+    assert not NeededFiles.of(config, "w1")
 
 
 def with_containerd(host, code, settings):
