@@ -1,24 +1,26 @@
 """The addons of a stack, planned without Pulumi."""
 
 import pytest
-from components.plan.history import History, SavedObject, SavedStep
 
 from components.config import ConfigError, parse
-from components.objects import guards
+from components.objects import guards, inventory
 from components.objects.layout import lay_out
 from components.objects.ownership import Ownership
 from components.objects.sources import read_sources
+from components.state import ClusterState, SavedCommand, SavedObject
+from components.state.objects import INVENTORY, INVENTORY_ATTEMPT, inventory_text
 from tests.samples import values
 
 
 class Placed:
     def __init__(self, before=None, **changes):
-        """`before` is an earlier Placed, or a History."""
-        history = before.history() if isinstance(before, Placed) else before or History()
-        self.ownership = Ownership(read_sources(parse(values(**changes)), history), history)
+        """`before` is an earlier Placed, or a ClusterState."""
+        state = before.state() if isinstance(before, Placed) else before or ClusterState()
+        self.ownership = Ownership(read_sources(parse(values(**changes)), state), state)
         self.warnings = list(guards.warnings(self.ownership))
-        if refusals := guards.refusals(self.ownership):
-            raise ConfigError(refusals)
+        errors = guards.errors(self.ownership)
+        if errors:
+            raise ConfigError(errors)
         self.all = {str(each.identity): each for each in lay_out(self.ownership, "cluster")}
 
         assert all(
@@ -42,7 +44,7 @@ class Placed:
     def deleted(self):
         return {str(each) for each in self.ownership.leaving if not self.ownership.is_retained(each)}
 
-    def history(self, finished=True):
+    def state(self, finished=True):
         """The state after an `up` of this, which may have failed after its last object."""
 
         def live(each):
@@ -58,9 +60,11 @@ class Placed:
             return each.inputs | {"__inputs": each.inputs, "status": {"storedVersions": stored}}
 
         objects = [SavedObject(each.type, each.name, live(each)) for each in self.all.values()]
-        record, saved = self.ownership.record(), self.ownership.inventory.history.steps
-        steps = {**saved, "inventory-attempt": SavedStep(self.ownership.inventory.attempt(record, 0, {}))}
-        return History(steps | ({"inventory": SavedStep(record)} if finished else {}), objects)
+        commands = dict(self.ownership.state.cluster.commands)
+        commands[INVENTORY_ATTEMPT] = SavedCommand(inventory.attempt(self.ownership, reconcile=0).text())
+        if finished:
+            commands[INVENTORY] = SavedCommand(inventory_text(inventory.wanted_records(self.ownership)))
+        return ClusterState(commands, objects)
 
 
 def refusal(before=None, **changes):

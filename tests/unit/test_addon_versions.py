@@ -3,11 +3,12 @@
 import json
 
 import pytest
-from components.plan.history import History, SavedStep
 
 from components import catalog
 from components.config import parse
 from components.objects import versions
+from components.state import ClusterState, SavedCommand
+from components.state.objects import SourceRecord, inventory_text
 from tests.placing import Placed
 from tests.samples import values
 
@@ -36,29 +37,30 @@ def at(version):
 @pytest.mark.parametrize("finished", [True, False])
 def test_it_stays_until_it_is_asked_to_move_and_the_run_says_so(later_slipway, finished):
     first = Placed()
-    history = first.history(finished)
-    assert list(versions.newer_versions(parse(values()), history)) == []
+    state = first.state(finished)
+    assert list(versions.newer_versions(parse(values()), state)) == []
     later_slipway()
     assert version_in(Placed()) == "9.0.0"
-    assert version_in(Placed(Placed(history))) == version_in(first)
-    [line] = versions.newer_versions(parse(values()), history)
+    assert version_in(Placed(Placed(state))) == version_in(first)
+    [line] = versions.newer_versions(parse(values()), state)
     assert f"stays at {version_in(first)}" in line and "set addons.kubeRouter.version to 9.0.0" in line
-    assert version_in(Placed(Placed(history, **at("9.0.0")))) == "9.0.0"
+    assert version_in(Placed(Placed(state, **at("9.0.0")))) == "9.0.0"
 
 
 def test_removing_the_version_keeps_it_unless_its_update_failed():
     installed = Placed(**at("2.1.0"))
     assert version_in(Placed(installed)) == "2.1.0"
-    assert version_in(Placed(Placed(installed, **at("2.2.0")).history(finished=False))) == "2.1.0"
+    assert version_in(Placed(Placed(installed, **at("2.2.0")).state(finished=False))) == "2.1.0"
 
 
 def test_a_state_of_the_release_that_saved_no_versions_has_its_defaults(later_slipway):
     later_slipway()
     inventory = {"addons.kubeRouter": {"objects": ["DaemonSet.apps/kube-system/kube-router"]}}
-    assert version_in(Placed(History({"inventory": SavedStep(json.dumps(inventory))}))) == "2.11.1"
+    assert version_in(Placed(ClusterState({"inventory": SavedCommand(json.dumps(inventory))}))) == "2.11.1"
 
 
 def test_a_version_that_the_catalog_lacks_keeps_its_checksum():
     addon = parse(values(addons={"metallb": {"version": "0.1.0", "sha256": "a" * 64}})).addons.metallb
-    history = History({"inventory": SavedStep(json.dumps({"addons.metallb": versions.entry_of(addon)}))})
-    assert versions.as_installed(parse(values(addons={"metallb": {}})), history).addons.metallb.files() == addon.files()
+    record = SourceRecord(version="0.1.0", checksums=versions.checksums_of(addon))
+    state = ClusterState({"inventory": SavedCommand(inventory_text({"addons.metallb": record}))})
+    assert versions.as_installed(parse(values(addons={"metallb": {}})), state).addons.metallb.files() == addon.files()

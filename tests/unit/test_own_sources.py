@@ -4,8 +4,8 @@ import socket
 import subprocess
 
 import pytest
-from components.plan.history import History
 
+from components.state import ClusterState
 from tests.files import as_yaml, claim, config_map, crd, deployment, hook, serving, thing, write, write_chart
 from tests.placing import Placed, refusal
 
@@ -201,27 +201,27 @@ def test_what_a_failed_run_has_applied_is_guarded(project):
     kept = claim("data", annotations={"helm.sh/resource-policy": "keep"})
     for held, says in ((claim("data"), "PersistentVolumeClaim data"), (DATABASE, "StatefulSet db with its claims")):
         write_chart(project / "app", held)
-        failed = Placed(Placed(), **release).history(finished=False)
+        failed = Placed(Placed(), **release).state(finished=False)
         assert refusal(failed).startswith(f"slipway:charts.a: would have Helm delete {says}")
     write_chart(project / "app", claim("data"))
     unsafe = Placed(**release)
     assert unsafe.all["Release app"].retain
-    assert "would have Helm delete" in refusal(History({}, unsafe.history().objects))
+    assert "would have Helm delete" in refusal(ClusterState({}, unsafe.state().objects))
 
     # The run that adds or removes the annotation may have failed before Helm did it.
     write_chart(project / "app", kept)
     safe = Placed(unsafe, **release)
     assert not safe.all["Release app"].retain
-    assert "would have Helm delete" in refusal(safe.history(finished=False))
+    assert "would have Helm delete" in refusal(safe.state(finished=False))
     write_chart(project / "app", claim("data"))
-    assert "would have Helm delete" in refusal(Placed(safe, **release).history(finished=False))
+    assert "would have Helm delete" in refusal(Placed(safe, **release).state(finished=False))
 
 
 def test_what_a_failed_run_has_handed_over_is_not_deleted(files):
     old = Placed(**files(a=[WIDGET]))
     assert Placed(old).deleted() == {"Widget w"}
     handed_over = Placed(old, manifests={"a": {"path": "a.yaml", "managed": False}})
-    assert Placed(handed_over.history(finished=False)).deleted() == set()
+    assert Placed(handed_over.state(finished=False)).deleted() == set()
 
 
 def test_scaling_down_says_when_claims_go_and_writing_out_a_default_is_no_change(files):

@@ -1,17 +1,19 @@
-"""How `slipway status` judges facts, and how it asks a real API server for them."""
+"""How `slipway status` finds problems in facts, and how it asks a real API server for them."""
 
 import datetime
 import json
 import subprocess
 
 import pytest
-from components.plan.history import SavedStep, parse_report
 
 from components.cli.status import objects
 from components.cli.status.clocks import Offset, clock_problems
-from components.cli.status.health import judge
-from components.cli.status.pending import judge_preview
-from components.plan import settings
+from components.cli.status.health import Answer, status_of_nodes
+from components.cli.status.pending import problems_in_preview
+from components.state import Operation, SavedCommand, records
+from components.state.report import as_lines
+from components.state.status import NodeFacts, ObjectFacts
+from components.steps.command_line import Status
 from tests.bench.api_server import api_server
 from tests.lab.tools import recipes
 from tests.samples import control_plane, plan, worker
@@ -25,7 +27,7 @@ TAINT = '[{"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule
 
 def healthy(name):
     found = {f"member.{key}": value for key, value in record_of(name, nodes=NODES).items()}
-    found |= dict.fromkeys(("asked", "answered", "clock_at_start", "clock_at_end", "backups_since"), str(NOW))
+    found |= dict.fromkeys(("clock_at_start", "clock_at_end", "backups_since"), str(NOW))
     found |= dict.fromkeys(("kubelet_expires", "expires", "ca_expires"), str(NOW + YEAR))
     nothing = "stopped kernel edited unhealthy etcd_alarms oidc_error stopped_timers last_backup last_scheduled_backup"
     found |= dict.fromkeys([*nothing.split(), "backup_result", "backup_failure", "missing_programs"], "")
@@ -33,11 +35,19 @@ def healthy(name):
     return found | {"node.cp1": f"True||{{}}|{TAINT}", "node.w1": "True||{}|"}
 
 
-def problems(history=None, **changes):
-    facts = {name: healthy(name) | changes.get(name, {}) for name in NODES}
-    made = plan(history or after_a_run(nodes=NODES), nodes=NODES)
-    judged = judge(made, facts, datetime.datetime.fromtimestamp(NOW, datetime.UTC))
-    return [f"{name}: {text}" for name, node in judged.items() for text in node.problems]
+def problems_of(facts, state=None, nodes=NODES):
+    answers = {
+        name: Answer(each, Offset.between(NOW, each.clock_at_start, each.clock_at_end, NOW))
+        for name, each in facts.items()
+    }
+    made = plan(state or after_a_run(nodes=nodes), nodes=nodes)
+    statuses = status_of_nodes(made, answers, {}, datetime.datetime.fromtimestamp(NOW, datetime.UTC))
+    return [f"{name}: {text}" for name, node in statuses.items() for text in node.problems]
+
+
+def problems(state=None, **changes):
+    facts = {name: NodeFacts.parse(as_lines(healthy(name) | changes.get(name, {}))) for name in NODES}
+    return problems_of(facts, state)
 
 
 def test_a_healthy_cluster_has_no_problem():
@@ -64,10 +74,32 @@ def test_each_fault_is_one_problem_of_its_node(name, facts, says):
 
 
 def test_a_rolling_update_that_failed_and_was_reverted_is_pending():
-    history = after_a_run(nodes=NODES)
-    attempt = {"nonce": "n2", "nodes": {"w1": history.incarnation("w1")}, "configure": False, "reconcile": 0}
-    history = with_steps(history, {"roll-attempt": SavedStep(stdin=json.dumps(attempt))})
-    assert problems(history) == ["w1: has a rolling update pending. Run `pulumi up`."]
+    state = after_a_run(nodes=NODES)
+    update = Operation(id="n2", steps={"w1/roll": state.node("w1").generation}, reconcile=0)
+    state = with_steps(state, {records.ROLLING_UPDATE: SavedCommand(update.text())})
+    assert problems(state) == ["w1: has a rolling update pending. Run `pulumi up`."]
+
+
+def test_only_an_etcd_that_answers_is_said_to_be_of_another_cluster():
+    nodes = {f"cp{number}": control_plane(10 + number) for number in range(1, 5)}
+    clusters = {"cp1": "1", "cp2": "1", "cp3": "2", "cp4": ""}
+    facts = {name: NodeFacts.parse(as_lines(healthy("cp1") | {"etcd_cluster": clusters[name]})) for name in nodes}
+    blamed = [line[:3] for line in problems_of(facts, nodes=nodes) if "of another cluster" in line]
+    assert blamed == ["cp3"]
+
+
+@pytest.mark.parametrize("name", NODES)
+def test_the_script_reports_readable_facts_of_a_host_that_has_lost_everything(tmp_path, name):
+    step = Status.of_node(plan(after_a_run(nodes=NODES), nodes=NODES), name)
+    host = Sandbox(tmp_path)
+    host.write("/var/lib/slipway/owner", step.host.owner + "\n")
+    host.stub("systemctl", "exit 3")
+    result = host.run(step.body())
+    assert result.returncode == 0, result.stderr
+    said = "\n".join(problems_of({name: NodeFacts.parse(result.stdout)}))
+    assert f"{name}: differs from the stack file in" in said
+    assert f"{name}: stopped: containerd, kubelet, slipway-balancer" in said
+    assert (f"{name}: unhealthy: etcd, kube-apiserver" in said) == (name == "cp1")
 
 
 @pytest.mark.parametrize(
@@ -86,11 +118,13 @@ def test_the_clock_that_differs_from_most_is_blamed(offsets, blamed):
 
 def test_a_preview_that_fails_or_gives_no_answer_is_a_problem():
     refusal = {"severity": "error", "message": "error: the stack file needs changes.\nslipway:nodes: is wrong.\n"}
-    assert list(judge_preview({"diagnostics": [refusal]})) == [
+    assert list(problems_in_preview({"diagnostics": [refusal]})) == [
         "`pulumi preview` fails: the stack file needs changes. slipway:nodes: is wrong."
     ]
-    assert "were not checked" in next(judge_preview(None))
-    assert list(judge_preview({"steps": [{"op": "same", "urn": "urn:pulumi:a::b::pulumi:pulumi:Stack::b-a"}]})) == []
+    assert "were not checked" in next(problems_in_preview(None))
+    assert (
+        list(problems_in_preview({"steps": [{"op": "same", "urn": "urn:pulumi:a::b::pulumi:pulumi:Stack::b-a"}]})) == []
+    )
 
 
 def manifest(api, kind, name, namespace=None, **more):
@@ -125,14 +159,14 @@ def test_a_real_api_server_tells_what_is_missing_unready_or_refuses_writes(tmp_p
             "outputs": {"namespace": "shop", "resourceNames": {"Secret/v1": ["db"], "Namespace/v1": ["default"]}},
         },
     ]
-    on_node = SavedStep(stdout=settings.as_lines({"object:Service//on-node": "/a.yaml"}))
+    on_node = SavedCommand(stdout=as_lines({"object:Service//on-node": "/a.yaml"}))
     made = plan(with_steps(after_a_run(), {"node-manifests": on_node}), kubeProxy={"mode": "iptables"})
     groups = objects.managed_objects(made, resources)
 
     def said():
-        result = host.run_step("status", subject="objects", groups=objects.as_sent(groups))
+        result = host.run_step("status", subject="objects", groups=objects.step_for(made, "cp1", groups).groups)
         assert result.returncode == 0, result.stderr
-        facts = parse_report(result.stdout)
+        facts = ObjectFacts.parse(result.stdout)
         return [*objects.missing_objects(groups, facts), *objects.unready_workloads(groups, facts)]
 
     def kubectl(*arguments, stdin=""):
