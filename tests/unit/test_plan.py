@@ -24,7 +24,7 @@ from components.transport.shell import assignments, compressed
 from components.transport.sudo import RUN_STDIN, with_password
 from tests.lab.tools import recipes
 from tests.samples import control_plane, five_nodes, found, plan, worker
-from tests.states import record_of, sent
+from tests.states import prepared, record_of, sent
 
 TRICKY = st.sampled_from(["$(id)", "`id`", "a'b\"c", "a\nb\n", "\\", "]=x", "@", "*", "y", "1e3", "é☃𝄞", "---", ""])
 TEXT = TRICKY | st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=20)
@@ -193,4 +193,4 @@ def test_a_host_is_sent_only_the_downloads_and_firewall_files_that_it_can_use():
     assert plain.count("arm64") == 7 and "linux/amd64" not in plain and "slipway.xml" not in plain
     guarded = prepare(plan(), services="firewalld")
     assert "slipway.xml" in stdin(guarded)
-    assert prepare(plan(ClusterState({"w1/prepare": sent(guarded)}))) == guarded
+    assert prepare(plan(ClusterState({"w1/prepare": sent(guarded, prepared("w1"))}))) == guarded
