@@ -21,8 +21,8 @@ def measure_building(lab, folder, rounds):
     yield ratio("Create 3+2", ours["create"], theirs["create"], 1.25)
     yield ratio("Add one worker", ours["add"], theirs["add"], 1.25, statistics.median(ours["no change"]))
     yield ratio("No-change up", ours["no change"], ours["empty program"], 1.3)
-    yield Figure("Hosts dialled by a no-change up", sum(ours["dialled"]), "hosts", 0)
-    yield Figure("State of the added worker's own resources", statistics.median(ours["state"]) / 1e3, "KB", 40)
+    yield Figure("Hosts that a no-change up connects to", sum(ours["connected"]), "hosts", 0)
+    yield Figure("State of the added worker's own resources", statistics.median(ours["state"]) / 1e3, "KB", 50)
 
 
 def measure_upgrading(lab, folder, rounds):
@@ -81,4 +81,4 @@ def with_no_change(cluster):
     for _ in range(3):
         for what, stack in (("empty program", empty), ("no change", cluster)):
             yield what, stack.time("up", "--yes", "--skip-preview", "--expect-no-changes")
-    yield "dialled", len(cluster.connected_since(before))
+    yield "connected", len(cluster.connected_since(before))

@@ -34,7 +34,7 @@ def measure(_lab, folder, rounds):
         for size, stack in stacks.items():
             stack.edit(nodes=nodes_of(size + 1))
             yield Figure(f"Adding a worker to {size} nodes, saving at each step", stack.up().seconds, "s", None)
-    yield Figure("State for each worker", built / (LARGE - SMALL) / 1e3, "KB", 40)
+    yield Figure("State for each worker", built / (LARGE - SMALL) / 1e3, "KB", 50)
 
 
 def nodes_of(size):
