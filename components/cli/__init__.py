@@ -9,6 +9,7 @@ from pathlib import Path
 
 from .. import catalog
 from ..config import ConfigError
+from ..state import NewerFormatError
 from . import backup, schema, tunnel, versions
 from .importer import command as importer
 from .mirror import command as mirror
@@ -64,7 +65,7 @@ def main() -> int:
     arguments = _parser().parse_args()
     try:
         return int(arguments.run(arguments))
-    except (CommandError, ConfigError) as error:
+    except (CommandError, ConfigError, NewerFormatError) as error:
         print(error, file=sys.stderr)
         return 2
     except KeyboardInterrupt:

@@ -52,12 +52,14 @@ def stack_keys(name: str | None) -> tuple[dict[str, str], set[str]]:
 def open_stack(name: str | None) -> Stack:
     file = read_stack_file(*stack_keys(name))
     resources = _pulumi(name, "stack", "export")["deployment"].get("resources") or []
-    steps = {
-        step: SavedCommand(_revealed(each, "stdin"), _revealed(each, "stdout"), delete=_revealed(each, "delete"))
-        for each in resources
-        if each["type"].startswith("command:") and (step := name_in_cluster(each["urn"], _CLUSTER))
-    }
-    state = ClusterState(steps)
+    commands = {}
+    for resource in resources:
+        key = name_in_cluster(resource["urn"], _CLUSTER)
+        if key and resource["type"].startswith("command:"):
+            commands[key] = SavedCommand(
+                _revealed(resource, "stdin"), _revealed(resource, "stdout"), delete=_revealed(resource, "delete")
+            )
+    state = ClusterState(commands)
     if not state.has_cluster:
         raise CommandError("This stack has no cluster. Run `pulumi up`, or name another stack with --stack.")
     stack, project = resources[0]["urn"].removeprefix("urn:pulumi:").split("::")[:2]

@@ -10,7 +10,7 @@ from .problems import KeyPath, dotted, show
 
 #: The fields that say what a raw document is.
 KIND = (("apiVersion",), ("kind",))
-#: How Pulumi hands over a date that is not in quotes.
+#: Pulumi passes on a date that is not in quotes in this form.
 REWRITTEN_DATE = r"\d{4}-\d\d-\d\d [\d:.]+ [-+]\d{4} \S+"
 
 

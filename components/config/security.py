@@ -8,8 +8,6 @@ from . import values as v
 from .raw_settings import RawSettings
 from .section import Section
 
-#: On by default, but for a cluster that was founded before they were.
-SWITCHES = ("encrypt_secrets", "audit", "disable_profiling", "kubelet_certificates")
 #: The probes, the load balancers and `kubeadm join` request these paths with no credentials.
 ANONYMOUS_PATHS = ("/healthz", "/livez", "/readyz", "/api/v1/namespaces/kube-public/configmaps/cluster-info")
 _Level = Literal["privileged", "baseline", "restricted"]

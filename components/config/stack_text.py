@@ -140,7 +140,7 @@ class _Comparison:
                 remedy = "Put it in quotes; or, if a cluster already has it under the rewritten name, write that."
                 yield self._problem((*path, key.value), key, f"{text} {remedy}")
             elif item.value not in ("", "~", "null"):
-                # A null removes a key of an ESC environment, and is then not handed over itself.
+                # A null removes a key of an ESC environment, and Pulumi then does not pass it on.
                 raise _OtherFileError
 
     def _problem(self, path: KeyPath, node: Node, text: str) -> Problem:
