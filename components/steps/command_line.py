@@ -9,7 +9,7 @@ from ..config import ClusterConfig
 from ..plan import Plan
 from ..transport.scripts import Code
 from .base import Host, HostStep, InstalledOn
-from .files import api_server, copy_command, hosts
+from .files import copy_command, hosts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +75,12 @@ class Status(CommandLineStep):
 
 def _token_review(config: ClusterConfig) -> str:
     """Returns a TokenReview of an unsigned token of the OIDC issuer, or an empty string if there is no issuer."""
-    flags = api_server.flags(config) | config.api_server.extra_args
+    flags: dict[str, list[str]] = {}
+    oidc = config.security.oidc
+    if oidc:
+        # With restrictAnonymous these two stand in a file, and not among the API server's flags.
+        flags = {"oidc-issuer-url": [oidc.issuer_url], "oidc-client-id": [oidc.client_id]}
+    flags |= config.api_server.extra_args
     if not flags.get("oidc-issuer-url") or not flags.get("oidc-client-id"):
         return ""
     algorithm = (flags.get("oidc-signing-algs") or ["RS256"])[0].partition(",")[0]

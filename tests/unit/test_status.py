@@ -1,5 +1,6 @@
 """How `slipway status` finds problems in facts, and how it asks a real API server for them."""
 
+import base64
 import datetime
 import json
 import subprocess
@@ -71,6 +72,14 @@ def test_a_healthy_cluster_has_no_problem():
 def test_each_fault_is_one_problem_of_its_node(name, facts, says):
     [problem] = problems(**{name: facts})
     assert problem.startswith(f"{name}: ") and says in problem
+
+
+@pytest.mark.parametrize("restricted", [False, True])
+def test_the_issuer_is_checked_whether_flags_or_a_file_name_it(restricted):
+    security = {"oidc": {"issuerUrl": "https://id.example.org", "clientId": "k8s"}, "restrictAnonymous": restricted}
+    review = json.loads(Status.of_node(plan(security=security), "cp1").token_review)
+    claims = json.loads(base64.urlsafe_b64decode(review["spec"]["token"].split(".")[1] + "=="))
+    assert (claims["iss"], claims["aud"]) == ("https://id.example.org", "k8s")
 
 
 def test_a_rolling_update_that_failed_and_was_reverted_is_pending():
