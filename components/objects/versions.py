@@ -10,7 +10,8 @@ from ..config.addons import Addon
 from ..state import ClusterState
 from ..state.objects import ObjectState, SourceRecord
 
-#: The defaults of release 0.1.0, whose inventory had no versions. A new addon needs no entry here.
+#: An inventory of format 1 has no versions. These were the defaults when it was written.
+#: A new addon needs no entry here.
 _UNRECORDED = {
     "argoCd": "3.5.1",
     "calico": "3.32.1",

@@ -40,7 +40,7 @@ def object_inputs(placement: Placement, options: pulumi.ResourceOptions, check: 
         hidden = secrecy.hidden(inputs, placement.source.secret_strings, pulumi.Output.secret)
         fields = [key for key in inputs if hidden[key] != inputs[key]]
         if fields and placement.saved and not check.changes.ownership.state.inventory_attempt:
-            # Release 0.1.0 saved a chart's values in plain outputs, which only an update would rewrite.
+            # A state of format 1 has a chart's values in plain outputs, which only an update would rewrite.
             options.additional_secret_outputs = [*fields, "__inputs"]
         inputs = hidden
     return dict(merge(inputs, {"metadata": {"annotations": _annotations(placement, check)}}))

@@ -33,7 +33,7 @@ class CheckObjectsReport(Report):
 
 class NodeManifestsReport(Report):
     step = "node-manifests"
-    #: Release 0.1.0 did not report it.
+    #: A report of format 1 lacks it.
     attempt: str = ""
     files_by_object: dict[str, str] = Field(alias="object:")
 
@@ -56,7 +56,7 @@ class SourceRecord:
     deletes_claims: list[str] = field(default_factory=list)
     #: The objects that stay in the state with `managed: false`. It is None for a source that is managed.
     unmanaged: list[str] | None = None
-    #: An addon's version, and its checksums by file name. Release 0.1.0 saved neither.
+    #: An addon's version, and its checksums by file name. Format 1 has neither.
     version: str | None = None
     checksums: dict[str, str] = field(default_factory=dict)
 
@@ -159,7 +159,7 @@ class ObjectState:
 
     @cached_property
     def inventory_attempt(self) -> InventoryAttempt | None:
-        """There is none in a new stack, or in a state of release 0.1.0."""
+        """There is none in a new stack, or in a state of format 1."""
         if not self.cluster.record_text(INVENTORY_ATTEMPT):
             return None
         saved = json.loads(self.cluster.record_text(INVENTORY_ATTEMPT))
