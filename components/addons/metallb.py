@@ -2,11 +2,16 @@
 
 from ..config import ClusterConfig
 from ..config.addons import Metallb
+from ..config.taints import CONTROL_PLANE_TAINT
 from ..objects import Manifest, upstream
+from ..objects.edits import find, pod_of
 
 
 def objects(config: ClusterConfig, addon: Metallb) -> list[Manifest]:
     found = upstream.objects(config, addon)
+    if any(CONTROL_PLANE_TAINT not in config.taints_of(name) for name in config.control_planes):
+        # kubeadm labels each control plane so that no speaker there would announce an address.
+        pod_of(find(found, "DaemonSet", "speaker"))["containers"][0]["args"].append("--ignore-exclude-lb")
     for name, pool in sorted(addon.pools.items()):
         found.append(_object("IPAddressPool", name, {"addresses": pool.addresses, "autoAssign": pool.auto_assign}))
         found.append(_object(f"{pool.protocol.upper()}Advertisement", name, {"ipAddressPools": [name]}))

@@ -71,6 +71,8 @@ def _metallb(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
                 remedy = "Use addresses that nothing else has."
                 yield Problem((*path, "addresses"), f"{text} overlaps {clashes[0]}. {remedy}")
             taken.append((f"the pool {name}", (first, last)))
+            if pool.protocol == "bgp" and ":" in text:
+                yield Problem((*path, "addresses"), f"{text} is IPv6, which MetalLB cannot announce by BGP. Use l2.")
         if pool.protocol == "bgp" and not metallb.peers and intact("addons", "metallb", "peers", whole=True):
             yield Problem((*path, "protocol"), "is bgp, and there is no router to tell. Add addons.metallb.peers.")
 

@@ -12,7 +12,7 @@ from tests.lab.machines.netns import listens
 from tests.lab.process import wait_for
 from tests.lab.tools import recipes
 from tests.placing import Placed, refusal
-from tests.samples import control_plane
+from tests.samples import control_plane, worker
 
 POOL = {"pools": {"a": {"addresses": ["203.0.113.240/28"]}}}
 
@@ -190,3 +190,22 @@ def test_coredns_runs_the_node_local_caches_corefile(placed, tmp_path):
             assert dns.poll() is None
         finally:
             dns.kill()
+
+
+@pytest.mark.parametrize(
+    ("nodes", "announces"),
+    [
+        ({"cp1": control_plane(11)}, True),
+        ({"cp1": control_plane(11, schedulable=True), "w1": worker(101)}, True),
+        ({"cp1": control_plane(11), "w1": worker(101)}, False),
+    ],
+)
+def test_metallb_announces_from_a_control_plane_that_runs_workloads(official, project, nodes, announces):
+    speaker = pod(Placed(mirror=official, nodes=nodes, addons={"metallb": POOL})["DaemonSet metallb-system/speaker"])
+    assert ("--ignore-exclude-lb" in speaker["containers"][0]["args"]) == announces
+
+
+def test_an_ipv6_pool_for_bgp_is_refused():
+    pools = {"a": {"addresses": ["2001:db8:1::/120"], "protocol": "bgp"}}
+    peers = {"router": {"address": "203.0.113.1", "asn": 1, "localAsn": 2}}
+    assert "is IPv6, which MetalLB cannot announce" in refusal(addons={"metallb": {"pools": pools, "peers": peers}})
