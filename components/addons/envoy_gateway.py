@@ -4,7 +4,7 @@ from .. import catalog
 from ..config import ClusterConfig
 from ..config.addons import EnvoyGateway
 from ..objects import Manifest, gateway_bundle, upstream
-from ..objects.edits import find
+from ..objects.edits import change, environment, find, pod_of
 from ..objects.identity import CRD, annotations_of
 from ..objects.reading import ReadError
 
@@ -17,5 +17,9 @@ def objects(config: ClusterConfig, addon: EnvoyGateway) -> list[Manifest]:
         cause = (
             f"{addon.resolved_version} is built for Gateway API {needed}, and the cluster gets {ours.resolved_version}"
         )
-        raise ReadError(f"{cause}. Raise addons.gatewayApi.version.")
+        raise ReadError(f"{cause}. Set a later addons.gatewayApi.version.")
+    domain = environment({"KUBERNETES_CLUSTER_DOMAIN": config.network.dns_domain})
+    for each in found:
+        if each["kind"] in ("Deployment", "Job"):
+            change(pod_of(each)["containers"][0], {"env": domain})
     return [each for each in found if not gateway_bundle.is_part(each)]

@@ -28,5 +28,8 @@ def objects(config: ClusterConfig, addon: Flannel) -> list[Manifest]:
     flanneld = pod["containers"][0]
     flanneld["env"].append({"name": "NODE_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.hostIP"}}})
     flanneld["args"].append("--iface=$(NODE_IP)")
+    if list(subnets) == [6, 4]:
+        # In a dual stack, Flannel finds no interface by an IPv6 address unless this flag names it too.
+        flanneld["args"].append("--public-ipv6=$(NODE_IP)")
     restart_on_change(daemon_set, settings)
     return found

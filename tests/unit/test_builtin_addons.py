@@ -209,3 +209,36 @@ def test_an_ipv6_pool_for_bgp_is_refused():
     pools = {"a": {"addresses": ["2001:db8:1::/120"], "protocol": "bgp"}}
     peers = {"router": {"address": "203.0.113.1", "asn": 1, "localAsn": 2}}
     assert "is IPv6, which MetalLB cannot announce" in refusal(addons={"metallb": {"pools": pools, "peers": peers}})
+
+
+@pytest.mark.parametrize(
+    ("cilium", "bundle", "says"),
+    [
+        ("1.20.0", gateway("1.4.1", "experimental"), "serves no Gateway with Gateway API 1.4.1"),
+        ("1.19.6", gateway("1.5.1", "standard"), "crashes with the standard channel"),
+    ],
+)
+def test_cilium_is_refused_beside_a_gateway_api_that_it_cannot_read(official, project, cilium, bundle, says):
+    addons = bundle | {"cilium": {"version": cilium, "kubeProxyReplacement": True, "gatewayApi": True}}
+    assert says in refusal(mirror=official, network={"cni": "cilium"}, addons=addons)
+
+
+def test_no_addon_keeps_the_default_dns_domain(official, project):
+    addons = {key: {} for key in set(map(to_camel, Addons.model_fields)) - set(CNI_KEYS.values())}
+    addons["cilium"] = {"values": {"hubble": {"relay": {"enabled": True}}}}
+    made = Placed(mirror=official, network={"cni": "cilium", "dnsDomain": "k8s.example.org"}, addons=addons)
+    objects = {name: json.dumps(made[name]) for name in made.all if not name.startswith("CustomResourceDefinition")}
+    assert [name for name, text in objects.items() if "cluster.local" in text] == []
+    assert "svc.k8s.example.org" in objects["ConfigMap kube-system/hubble-relay-config"]
+
+
+@pytest.mark.parametrize("is_ipv6_first", [True, False])
+def test_flannel_is_told_its_ipv6_address_when_that_comes_first(official, project, is_ipv6_first):
+    def ordered(*both):
+        return sorted(both, key=lambda text: (":" in text) != is_ipv6_first)
+
+    subnets = {"podSubnet": ordered("10.32.0.0/16", "fd00:1::/56"), "serviceSubnet": ordered("10.96.0.0/12", "fd00:2::/112")}
+    nodes = {"cp1": control_plane(11, ip=ordered("203.0.113.11", "2001:db8::1"))}
+    made = Placed(mirror=official, network=subnets | {"cni": "flannel"}, nodes=nodes)
+    arguments = pod(made["DaemonSet kube-flannel/kube-flannel-ds"])["containers"][0]["args"]
+    assert ("--public-ipv6=$(NODE_IP)" in arguments) == is_ipv6_first
