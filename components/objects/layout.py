@@ -160,7 +160,12 @@ class _Order:
         identity, source = placement.identity, self._source_of(placement.identity)
         if source.key not in (GATEWAY_API, CONTROL_PLANES) and self._is_first(placement):
             yield from self._last_before(Stage.SETTINGS, GATEWAY_API)
-        yield from self._last_before(placement.stage, source.key)
+        # A workload may need what another source makes of this object, as it needs the Secret of a Certificate.
+        own_stage = Stage.WORKLOADS if self._is_served_by_another_source(placement) else placement.stage
+        yield from self._last_before(own_stage, source.key)
+        account = self._account_of_token(placement)
+        if account and account in self._placements:
+            yield account
         namespace = Identity("Namespace", "", identity.namespace)
         if namespace in self._placements:
             yield namespace
@@ -176,6 +181,19 @@ class _Order:
 
     def _source_of(self, identity: Identity) -> Source:
         return self._ownership.claims[identity].source
+
+    def _is_served_by_another_source(self, placement: Placement) -> bool:
+        if placement.stage is not Stage.SERVED or placement.identity.kind == _API_SERVICE:
+            return False
+        source, webhooks = self._source_of(placement.identity), self._webhook_source(placement.identity.kind)
+        return webhooks is None or webhooks.key != source.key
+
+    def _account_of_token(self, placement: Placement) -> Identity | None:
+        """Kubernetes deletes a token's Secret at once if its ServiceAccount does not exist."""
+        if placement.identity.kind != "Secret":
+            return None
+        name = annotations_of(placement.inputs).get("kubernetes.io/service-account.name")
+        return Identity("ServiceAccount", placement.identity.namespace, name) if name else None
 
     def _is_before(self, one: Source, other: Source) -> bool:
         return self._position[one.key] < self._position[other.key]

@@ -29,6 +29,9 @@ def object_inputs(placement: Placement, options: pulumi.ResourceOptions, check: 
     if identity in check.changes.reconciled and not identity.is_built_in and check.found_missing(identity):
         # The provider cannot update an object that is gone.
         options.replace_on_changes = ["metadata"]
+    if placement.saved and "ttlSecondsAfterFinished" in placement.saved.live.get("spec", {}):
+        # This Job may have deleted itself.
+        options.replace_on_changes = ["metadata", "spec"]
     inputs = placement.inputs
     if identity.namespace == "kube-system":
         # Only Slipway's own objects can hold a node's address, which a library program may not know yet.

@@ -32,6 +32,8 @@ def _live(kind: str, outputs: Any) -> dict[str, Any]:
     if kind.endswith(":CustomResourceDefinition"):
         versions = [_pick(version, "name") for version in outputs["spec"]["versions"]]
         live |= _pick(outputs, "status") | {"spec": _pick(outputs["spec"], "group", "names") | {"versions": versions}}
+    elif kind.endswith(":Job"):
+        live["spec"] = _pick(_opened(outputs["spec"]), "ttlSecondsAfterFinished")
     elif kind.endswith(
         (":PersistentVolume", ":PersistentVolumeClaim", ":StatefulSet", ":PodDisruptionBudget", "Patch")
     ):

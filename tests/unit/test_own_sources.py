@@ -95,6 +95,22 @@ def test_objects_wait_for_what_they_need_in_any_source(files):
         assert {"Namespace n", "ConfigMap n/x"} <= made.before("Deployment app")
 
 
+@pytest.mark.parametrize("release", [True, False])
+def test_a_custom_resource_does_not_wait_for_a_workload_that_may_need_it(project, files, release):
+    write_chart(project / "operator", crd("Widget", "v1"), WEBHOOK, deployment("operator", "i"))
+    chart = {"path": "operator", "release": release}
+    made = Placed(**files(a=[WIDGET, deployment("app", "i")]), charts={"operator": chart})
+    assert ("Release operator" if release else "Deployment operator") in made.before("Widget w")
+    assert "Deployment app" not in made.before("Widget w")
+
+
+def test_a_token_waits_for_its_account_in_any_source(files):
+    token = thing("v1", "Secret", "token", "n", {"kubernetes.io/service-account.name": "robot"})
+    account = thing("v1", "ServiceAccount", "robot", "n")
+    for sources in ({"a": [token, account]}, {"a": [token], "b": [account]}):
+        assert "ServiceAccount n/robot" in Placed(**files(**sources)).before("Secret n/token")
+
+
 def test_descriptions_can_be_dropped_without_a_field_of_that_name(files):
     def schema(**text):
         field = {"type": "object", "default": {"description": "data"}, **text}

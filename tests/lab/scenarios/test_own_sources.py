@@ -5,6 +5,7 @@ import shlex
 import pytest
 
 from tests.files import as_yaml, claim, config_map, crd, deployment, hook, serving, sha256, thing, write, write_chart
+from tests.lab.process import wait_for
 from tests.lab.tools.images import BUSYBOX
 
 SOURCES = ("path", "url", "node", "chart")
@@ -170,6 +171,23 @@ def test_objects_applied_client_side_are_taken_over_and_kubeadms_only_patched(cl
     cluster.edit(manifests={})
     cluster.up()
     assert cluster.get("configmap/coredns", "-n", "kube-system")["data"].keys() == {"Corefile", "extra"}
+
+
+def test_tokens_follow_their_accounts_and_a_job_that_has_deleted_itself_can_be_edited(cluster):
+    names = [f"robot-{number}" for number in range(10)]
+    kind = {"type": "kubernetes.io/service-account-token"}
+    objects = [thing("v1", "Secret", each, None, {"kubernetes.io/service-account.name": each}, **kind) for each in names]
+    objects += [thing("v1", "ServiceAccount", each) for each in names]
+    pod = {"restartPolicy": "Never", "containers": [{"name": "work", "image": BUSYBOX, "command": ["true"]}]}
+    spec = {"ttlSecondsAfterFinished": 0, "template": {"spec": pod}}
+    cluster.edit(manifests={"mine": {"path": "mine.yaml"}})
+    for edition in ("first", "second"):
+        job = thing("batch/v1", "Job", "once", None, {"edition": edition}, spec=spec)
+        write(cluster.folder / "mine.yaml", as_yaml(*objects, job))
+        assert "once" in cluster.up().changes
+        wait_for("the Job to go", lambda: cluster.get("jobs") == [], 60, 1)
+    assert all(each["data"]["token"] for each in cluster.get("secrets", *names))
+    cluster.edit(manifests={})
 
 
 def test_a_chart_that_generates_a_password_keeps_it_as_a_release(cluster):
