@@ -63,9 +63,8 @@ def _manifests(config: ClusterConfig, key: Sequence[str | int]) -> Iterator[Need
 
 
 def _node_images(config: ClusterConfig) -> Iterator[str]:
-    for image in _kubeadm_images(config):
-        if config.runs_kube_proxy or "/kube-proxy:" not in image:
-            yield image
+    # Hosts pull kube-proxy's image even where it does not run. A reset uses its firewall tools.
+    yield from _kubeadm_images(config)
     minimum_etcd = catalog.etcd_floor(config.kubernetes_version)
     if minimum_etcd:
         yield f"registry.k8s.io/etcd:{minimum_etcd}"
