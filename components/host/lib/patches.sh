@@ -12,17 +12,23 @@ write_patch() {
 is_left_to_us() { [[ " $own_kubelet_keys " != *" $1 "* ]]; }
 
 patch_resolver() {
-  local servers patch=
+  local servers path=null
+  if ! is_left_to_us resolvConf; then
+    write_patch kubeletconfiguration-resolver+merge ''
+    return
+  fi
+  # kubeadm would give every node the file of the first control plane. null means the kubelet's default.
+  if [[ $(resolver_file) != /etc/resolv.conf ]]; then path="\"$(resolver_file)\""; fi
   servers=$(usable_nameservers "${cluster_dns[@]}")
   if ((${#upstream_dns[@]} > 0)); then servers=$(printf '%s\n' "${upstream_dns[@]}"); fi
-  if is_left_to_us resolvConf && [[ $servers ]] && [[ ${upstream_dns[*]} || $servers != "$(nameservers)" ]]; then
+  if [[ $servers ]] && [[ ${upstream_dns[*]} || $servers != "$(nameservers)" ]]; then
     {
       grep -E '^(search|domain|options)\s' "$(resolver_file)" || true
       echo "nameserver ${servers//$'\n'/$'\n'nameserver }"
     } | put "$config/resolv.conf"
-    patch="{\"resolvConf\":\"$config/resolv.conf\"}"
+    path="\"$config/resolv.conf\""
   fi
-  write_patch kubeletconfiguration-resolver+merge "$patch"
+  write_patch kubeletconfiguration-resolver+merge "{\"resolvConf\":$path}"
 }
 
 # The usual directory of volume plugins is under /usr, and the controller manager would wait for ever for it.

@@ -11,6 +11,10 @@ NODES = ("cp1", "w1", "w2")
 FLAGS = {"enable-admission-plugins": "LimitPodHardAntiAffinityTopology"}
 OIDC = {"issuerUrl": "https://127.0.0.1:1", "clientId": "kubernetes", "groupsClaim": "groups"}
 RUNTIME = '[plugins."io.containerd.cri.v1.runtime".containerd.runtimes.gpu]\nruntime_type = "io.containerd.runc.v2"'
+PRETEND_TO_RUN_RESOLVED = """
+    install -D /etc/resolv.conf /run/systemd/resolve/resolv.conf
+    systemd-run --quiet --unit systemd-resolved sleep infinity
+"""
 # A pod is Ready if /run/broken did not exist on its node when it started.
 APP = f"""
 apiVersion: apps/v1
@@ -39,6 +43,7 @@ def cluster(new_cluster):
     proxy = {"http": "http://10.213.0.1:9", "noProxy": ["10.213.0.1"], "username": "web"}
     cluster = new_cluster("cp1", "w1", apiServer={"extraArgs": FLAGS}, proxy=proxy, maxUnavailable=2)
     cluster.set_secret("proxyPassword", "first-s3same")
+    cluster.on("cp1", PRETEND_TO_RUN_RESOLVED)
     cluster.up()
     return cluster
 
@@ -49,6 +54,12 @@ def urn_of(step):
 
 def status_of(cluster, path):
     return cluster.on("cp1", f"curl -sk -o /dev/null -w '%{{http_code}}' https://127.0.0.1:7443{path}")
+
+
+def test_a_worker_without_systemd_resolved_does_not_get_the_first_control_planes_file(cluster):
+    setting = "grep resolvConf /var/lib/kubelet/config.yaml || true"
+    assert cluster.on("cp1", setting) == "resolvConf: /run/systemd/resolve/resolv.conf\n"
+    assert "resolve/" not in cluster.on("w1", setting)
 
 
 def test_anonymous_requests_are_restricted_and_a_worker_joins(cluster):
