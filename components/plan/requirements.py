@@ -57,6 +57,9 @@ class JoiningHost:
             yield "runs containers, and Slipway's containerd would take the place of theirs. Stop them."
         elif "docker" in found.services:
             yield from self._unless_skipped("Docker", "runs Docker, whose firewall rules can cut pods off. Disable it")
+        if found.cni_configs and self.config.network.cni != "none":
+            text = f"has {found.cni_configs[0]}, which would give pods addresses outside the cluster. Move it away"
+            yield from self._unless_skipped("CNI", text)
         yield from self._ports()
         for (directory, least), free in zip(_MIN_FREE_MB.items(), found.free_mb, strict=True):
             if int(free) < least:
@@ -104,6 +107,8 @@ class JoiningHost:
             yield f"lacks {', '.join(found.missing_commands)}. Install what is missing."
         if found.missing_features:
             remedy = "Use a system that runs systemd, and a kernel that has the rest."
+            if "rhel" in found.system and "br_netfilter" in found.missing_features:
+                remedy = f"Install kernel-modules-extra-{found.kernel}."
             yield f"lacks {', '.join(found.missing_features)}. {remedy}"
         kernel = tuple(map(int, re.findall(r"\d+", found.kernel)[:2]))
         if config.runs_kube_proxy and config.kube_proxy.mode == "nftables" and kernel < (5, 13):

@@ -82,6 +82,8 @@ class HostFacts(Report):
     listening_ports: Words
     traces_of_a_cluster: Words
     services: Words
+    #: A report of format 1 lacks it.
+    cni_configs: Words = []
 
 
 class ScriptsReport(Report):

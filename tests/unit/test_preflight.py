@@ -23,6 +23,8 @@ def errors(made, **changed):
         ({"cgroup": "1"}, "uses cgroup v1", None),
         ({"missing_commands": "curl flock"}, "lacks curl, flock", None),
         ({"missing_features": "overlay"}, "lacks overlay", None),
+        ({"missing_features": "br_netfilter"}, "Install kernel-modules-extra-5.14.0-el9.", None),
+        ({"cni_configs": "/etc/cni/net.d/87-podman.conflist"}, "has /etc/cni/net.d/87-podman.conflist", "CNI"),
         ({"own_addresses": "127.0.0.1 203.0.113.9"}, "one that it has: 203.0.113.9.", None),
         ({"machine": "cp1"}, "machine-id of cp1", None),
         ({"traces_of_a_cluster": "/etc/kubernetes/kubelet.conf"}, "that Slipway did not make", None),

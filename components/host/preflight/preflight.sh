@@ -61,6 +61,12 @@ traces_of_a_cluster() {
   done
 }
 
+# These are the files that containerd would read.
+cni_configs() {
+  local path
+  for path in /etc/cni/net.d/*.{conf,conflist,json}; do echo "$path"; done
+}
+
 services() {
   local name
   if systemctl cat kubelet.service &>/dev/null; then echo kubelet; fi
@@ -98,7 +104,8 @@ fact unreachable "$(unreachable "${peers[@]}" | tr '\n' ' ')"
 fact owner "$(owner_of_host)"
 fact ca "$(value_in "$state/member" ca)"
 node_record | sed 's/^/member./'
-for list in missing_commands missing_features own_addresses listening_ports traces_of_a_cluster services; do
+for list in missing_commands missing_features own_addresses listening_ports traces_of_a_cluster services \
+  cni_configs; do
   fact "$list" "$($list | tr '\n' ' ')"
 done
 end_report

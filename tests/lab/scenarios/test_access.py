@@ -57,11 +57,13 @@ def test_a_bastion_with_another_host_key(cluster):
     assert "bastion: host key mismatch" in output
 
 
-def test_peers_that_cannot_reach_each_other_and_a_resolver_that_would_loop(cluster):
+def test_peers_that_cannot_reach_each_other_a_resolver_that_would_loop_and_another_pod_network(cluster):
     """With a sudo password that sudo does not ask for."""
     cluster.add("cp2")
     cluster.on("cp1", "iptables -A INPUT -p tcp --dport 2380 -j DROP")
     cluster.on("cp2", "echo nameserver 127.0.0.53 >/etc/resolv.conf")
-    loop, peer = cluster.up(ok=False).problems
+    cluster.on("cp2", "install -D /dev/null /etc/cni/net.d/87-other.conflist")
+    loop, peer, network = cluster.up(ok=False).problems
+    assert "nodes.cp2: has /etc/cni/net.d/87-other.conflist" in network
     assert "nodes.cp2: has no DNS server that a pod can ask" in loop
     assert "nodes.cp2: cannot reach cp1 at 10.213.0.11, port 2380." in peer
