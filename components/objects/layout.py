@@ -8,7 +8,7 @@ from enum import IntEnum
 
 from ..digest import digest
 from ..state import SavedObject
-from . import Manifest, releases
+from . import Manifest, rbac, releases
 from .edits import merge
 from .identity import CRD, RELEASE, Identity, annotations_of, kind_defined_by
 from .ownership import Claim, Ownership, helm_keeps
@@ -186,7 +186,10 @@ class _Order:
         if placement.stage is not Stage.SERVED or placement.identity.kind == _API_SERVICE:
             return False
         source, webhooks = self._source_of(placement.identity), self._webhook_source(placement.identity.kind)
-        return webhooks is None or webhooks.key != source.key
+        if webhooks:
+            return webhooks.key != source.key
+        # No source has the CRD. A release brings it, or else this source's own operator does.
+        return not any(rbac.may_create_crds(each) for each in source.objects)
 
     def _account_of_token(self, placement: Placement) -> Identity | None:
         """Kubernetes deletes a token's Secret at once if its ServiceAccount does not exist."""

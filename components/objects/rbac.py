@@ -25,3 +25,13 @@ def grant(name: str, subject: Manifest, rules: list[Manifest], namespace: str | 
 
 def group(name: str) -> Manifest:
     return {"apiGroup": _GROUP, "kind": "Group", "name": name}
+
+
+def may_create_crds(manifest: Manifest) -> bool:
+    if manifest["kind"] != "ClusterRole":
+        return False
+    for each in manifest.get("rules") or []:
+        covers_crds = {"customresourcedefinitions", "*"}.intersection(each.get("resources") or [])
+        if covers_crds and {"create", "*"}.intersection(each.get("verbs") or []):
+            return True
+    return False

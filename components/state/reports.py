@@ -83,7 +83,7 @@ class HostFacts(Report):
     traces_of_a_cluster: Words
     services: Words
     #: A report of format 1 lacks it.
-    cni_configs: Words = []
+    cni_configs: Words = Field([])
 
 
 class ScriptsReport(Report):

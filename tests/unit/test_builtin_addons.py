@@ -237,7 +237,10 @@ def test_flannel_is_told_its_ipv6_address_when_that_comes_first(official, projec
     def ordered(*both):
         return sorted(both, key=lambda text: (":" in text) != is_ipv6_first)
 
-    subnets = {"podSubnet": ordered("10.32.0.0/16", "fd00:1::/56"), "serviceSubnet": ordered("10.96.0.0/12", "fd00:2::/112")}
+    subnets = {
+        "podSubnet": ordered("10.32.0.0/16", "fd00:1::/56"),
+        "serviceSubnet": ordered("10.96.0.0/12", "fd00:2::/112"),
+    }
     nodes = {"cp1": control_plane(11, ip=ordered("203.0.113.11", "2001:db8::1"))}
     made = Placed(mirror=official, network=subnets | {"cni": "flannel"}, nodes=nodes)
     arguments = pod(made["DaemonSet kube-flannel/kube-flannel-ds"])["containers"][0]["args"]

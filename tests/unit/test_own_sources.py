@@ -104,6 +104,16 @@ def test_a_custom_resource_does_not_wait_for_a_workload_that_may_need_it(project
     assert "Deployment app" not in made.before("Widget w")
 
 
+def test_a_custom_resource_waits_for_an_operator_that_may_make_its_crd(project, files):
+    write_chart(project / "other", config_map("x"))
+    rules = [{"apiGroups": ["*"], "resources": ["customresourcedefinitions"], "verbs": ["create"]}]
+    role = thing("rbac.authorization.k8s.io/v1", "ClusterRole", "operator", rules=rules)
+    made = Placed(
+        **files(a=[WIDGET, role, deployment("operator", "i")]), charts={"a": {"path": "other", "release": True}}
+    )
+    assert "Deployment operator" in made.before("Widget w")
+
+
 def test_a_token_waits_for_its_account_in_any_source(files):
     token = thing("v1", "Secret", "token", "n", {"kubernetes.io/service-account.name": "robot"})
     account = thing("v1", "ServiceAccount", "robot", "n")

@@ -176,7 +176,9 @@ def test_objects_applied_client_side_are_taken_over_and_kubeadms_only_patched(cl
 def test_tokens_follow_their_accounts_and_a_job_that_has_deleted_itself_can_be_edited(cluster):
     names = [f"robot-{number}" for number in range(10)]
     kind = {"type": "kubernetes.io/service-account-token"}
-    objects = [thing("v1", "Secret", each, None, {"kubernetes.io/service-account.name": each}, **kind) for each in names]
+    objects = [
+        thing("v1", "Secret", each, None, {"kubernetes.io/service-account.name": each}, **kind) for each in names
+    ]
     objects += [thing("v1", "ServiceAccount", each) for each in names]
     pod = {"restartPolicy": "Never", "containers": [{"name": "work", "image": BUSYBOX, "command": ["true"]}]}
     spec = {"ttlSecondsAfterFinished": 0, "template": {"spec": pod}}
