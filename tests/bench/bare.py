@@ -73,7 +73,7 @@ class BareCluster:
     def _install(self, name):
         mirrors = containerd.hosts_tomls(self._config)
         files = {
-            "/etc/kubeadm.yaml": self._founding() if name == _FIRST else self._joining(name),
+            "/etc/kubeadm.yaml": self._creating() if name == _FIRST else self._joining(name),
             "/etc/containerd/config.toml": containerd.config_toml(self._config),
             "/etc/crictl.yaml": "runtime-endpoint: unix:///run/containerd/containerd.sock",
             "/etc/slipway/units.env": "SWAP=keep",
@@ -82,7 +82,7 @@ class BareCluster:
         }
         self._run(name, "install", files=files, downloads=self._downloads(bool))
 
-    def _founding(self):
+    def _creating(self):
         config, network = self._config, self._config.network
         init = {"bootstrapTokens": [{"token": self._token}], "certificateKey": self._key}
         cluster = {

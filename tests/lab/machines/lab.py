@@ -24,8 +24,8 @@ def require_root_on_linux() -> None:
     if sys.platform != "linux" or os.geteuid() != 0:
         raise LabError(
             "The lab needs root on Linux: its hosts are namespaces of this machine.\n"
-            "Without that, `./dev test --quick` runs every test that needs no lab, and the README's "
-            '"Your own hosts" builds a cluster on real ones.'
+            "Without that, `./dev test --quick` runs every test that needs no lab, and docs/quick-start.md "
+            "builds a cluster on real hosts."
         )
 
 
