@@ -49,7 +49,7 @@ def test_every_version_reads_and_moves_all_its_images_to_a_registry(placed, key)
         assert made.all
         text = json.dumps([each.inputs for name, each in made.all.items() if not name.startswith("CustomResource")])
         images = re.findall(r'image(?:": "|=|: )([\w.-]+[/:][^\s"\\]+)', text)
-        assert images or all(name.startswith("CustomResourceDefinition") for name in made.all)
+        assert images or key == "prometheusCrds"
         assert [image for image in images if not image.startswith("mine.example.org/m/")] == []
         for name in made.of_kind("DaemonSet") if earlier else ():
             assert made[name]["spec"]["selector"] == earlier[name]["spec"]["selector"], "an upgrade would replace it"

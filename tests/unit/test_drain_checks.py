@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from components.state.report import text_of
 from tests.bench.api_server import api_server
 from tests.lab.process import run
 from tests.lab.tools import recipes
@@ -159,8 +160,8 @@ def test_a_batch_never_takes_every_ready_coredns_pod(api, host):
     api.workload("kube-system", "coredns", "Deployment")
     dns = api.workload("kube-system", "coredns", labels={"k8s-app": "kube-dns"})
     _, last = api.pod(dns, first), api.pod(dns, second)
-    assert host.run_step("dns-check", batch=f"{first} {second}").stdout == f"first={second}\n"
-    assert host.run_step("dns-check", batch=f"{second} other").stdout == "first=\n"
+    assert text_of(host.run_step("dns-check", batch=f"{first} {second}").stdout) == f"first={second}\n"
+    assert text_of(host.run_step("dns-check", batch=f"{second} other").stdout) == "first=\n"
 
     assert step(host, "drain", first)[0] == 0
     status, said = step(host, "drain", second)

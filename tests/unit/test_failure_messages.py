@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from components.state.report import text_of
 from tests.sandbox import OWNER, Sandbox
 
 STEP = 'source "$scripts/lib/step.sh"\n'
@@ -50,7 +51,7 @@ def test_a_full_log_disk_stops_no_step(host, has_run_before):
         host.write("/var/log/slipway/test.log", "x" * 4096)
     code = FILL.format("/var/log") + STEP + 'begin; say "working"; seq 100000; report a=1'
     result = host.run(code, disks={"/var/log": "64k,nr_inodes=" + ("9" if has_run_before else "2")})
-    assert (result.returncode, result.stdout) == (0, "a=1\n"), result.stderr
+    assert (result.returncode, text_of(result.stdout)) == (0, "a=1\n"), result.stderr
 
 
 def test_a_disk_that_fills_is_named_even_if_it_holds_the_log_and_the_script_blames_the_network(host):

@@ -104,8 +104,14 @@ def stack_after(block):
 
 
 def test_every_block_has_a_language_that_says_how_to_check_it():
-    assert {block.language for block in BLOCKS} <= {"yaml", "diff", "preview", "sh", "python", "text", "mermaid"}
+    known = {"yaml", "diff", "preview", "json", "sh", "python", "text", "mermaid"}
+    assert {block.language for block in BLOCKS} <= known
     assert 2 * len(BLOCKS) == sum(page.read_text().count("```") for page in PAGES)
+
+
+@each_block(lambda block: block.language == "json")
+def test_the_json_is_entries_of_an_object(block):
+    assert json.loads("{" + block.text.strip().removesuffix(",") + "}")
 
 
 @each_block(lambda block: block.language in ("yaml", "diff"))
@@ -213,7 +219,9 @@ def resolves(link, start):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_paths_resolve(page):
     assert [link for link in links_in(page) if not resolves(link, page)] == []
-    paths = re.findall(r"`((?:components|tests|docs)/[\w./-]+)`", prose_of(page))
+    # Of a file that the reader is told to write, only the directory exists.
+    named = re.findall(r"(Write )?`((?:components|tests|docs)/[\w./-]+)`", prose_of(page))
+    paths = [Path(path).parent if is_new else path for is_new, path in named]
     assert [path for path in paths if not (CHECKOUT / path).exists()] == []
 
 

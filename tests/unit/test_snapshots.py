@@ -56,6 +56,6 @@ def test_the_manual_says_how_to_add_a_key(etcdctl, tmp_path):
     etcdctl("put", "/registry/secrets/a", ENCRYPTED)
     (tmp_path / "backup.tar.gz").write_bytes(backup_of(etcdctl, tmp_path))
     (tmp_path / "encryption.yaml").write_text("keys")
-    section = (CHECKOUT / "docs" / "backup.md").read_text().partition("## A backup that lacks its key")[2]
+    section = (CHECKOUT / "docs" / "backup.md").read_text().partition("## Add a missing key to a backup")[2]
     subprocess.run(["bash", "-ec", section.split("```")[1].removeprefix("sh")], cwd=tmp_path, check=True)
     assert read_backup(tmp_path / "with-key.tar.gz").info["encryption"] == "/etc/kubernetes/slipway/encryption.yaml"
