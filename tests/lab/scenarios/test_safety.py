@@ -74,6 +74,14 @@ PROTECTED = "cannot be deleted"
 HOST_IS_PROTECTED = "it was not reset, as its cluster is protected"
 
 
+def test_no_key_is_dropped_when_the_rewrite_is_left_out(cluster):
+    cluster.edit(security={"encryptionKey": 2})
+    run(cluster, "up --skip-preview --exclude @cp1/encryption-rewrite", ok=False)
+    assert_the_data_is_there(cluster)
+    cluster.up()
+    assert_the_data_is_there(cluster)
+
+
 @pytest.mark.parametrize(
     ("command", "says"),
     [
@@ -108,14 +116,15 @@ def test_no_flag_resets_a_host(cluster, command, says):
     ("command", "says"),
     [
         ("up --skip-preview --continue-on-error", "w1 has the local volumes"),
-        ("up --skip-preview --target @w1/teardown --target-dependents", IN_THE_CLUSTER),
+        # The engine keeps what the steps that are not targeted depend on, so this deletes nothing.
+        ("up --skip-preview --target @w1/teardown --target-dependents", None),
     ],
 )
 def test_no_flag_resets_a_node_whose_removal_is_refused(cluster, command, says):
     good = cluster.values
     cluster.remove("w1")
     try:
-        assert says in run(cluster, command, ok=False).output
+        assert (says or "") in run(cluster, command, ok=says is None).output
         assert_the_data_is_there(cluster)
         assert "w1 has the local volumes" in cluster.up(ok=False).output
     finally:
@@ -150,14 +159,6 @@ def test_a_running_node_that_is_marked_lost_keeps_its_pods(cluster):
     assert "- kubernetesVersion" not in refused.output, "the stack's outputs are listed as deleted"
     cluster.up()
     assert [pod["metadata"]["uid"] for pod in cluster.get("pods", "-n", "shop")] == [pods[0]["metadata"]["uid"]]
-    assert_the_data_is_there(cluster)
-
-
-def test_no_key_is_dropped_when_the_rewrite_is_left_out(cluster):
-    cluster.edit(security={"encryptionKey": 2})
-    run(cluster, "up --skip-preview --exclude @cp1/encryption-rewrite", ok=False)
-    assert_the_data_is_there(cluster)
-    cluster.up()
     assert_the_data_is_there(cluster)
 
 
