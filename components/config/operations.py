@@ -43,7 +43,7 @@ class Certificates(Section):
 
 class Timeouts(Section):
     connect: v.Seconds = 30
-    """The wait for a host's SSH server during the host key scan."""
+    """The wait for a host's SSH server during the host key scan, and then for its first login."""
     download: v.Seconds = 900
     """The limit for each download of a file or an image."""
     kubeadm: v.Seconds = 240

@@ -8,9 +8,10 @@ fail() {
   exit 1
 }
 
+# pause_if_there_is_time SECONDS
 pause_if_there_is_time() {
   if ((SECONDS >= connect_seconds)); then return 1; fi
-  sleep 1
+  sleep "$1"
 }
 
 address=${login[0]} port=${login[1]} user=${login[2]} key=${login[3]} name=${login[0]}
@@ -55,14 +56,18 @@ choose_key() {
 log_in() { if [[ $command ]]; then printf %s "$input$on_login" | remote "$command"; else remote slipway -ns; fi; }
 
 # explain ERROR: succeeds if the login is worth another try. An error that is not named here is left to the provider.
+# From OpenSSH 9.8, sshd blocks an address whose logins fail more often than once in 5 s (PerSourcePenalties).
 explain() {
   case $1 in
     *"Load key"*) return 1 ;;
-    *"System is booting"* | *"banner exchange"*) pause_if_there_is_time ;;
+    *"System is booting"*) pause_if_there_is_time 5 || fail "it is still booting. Increase timeouts.connect." ;;
+    *"banner exchange"* | *kex_exchange_identification* | *"ssh: connect to host"* | "Connection "*" by "*)
+      pause_if_there_is_time 5 || fail "its SSH server turns connections away. It may be overloaded, or block" \
+        "this address after failed logins. Wait a minute, or increase timeouts.connect." ;;
     *"Permission denied ("* | *"Too many authentication"*)
       if [[ ${login[6]} ]]; then fail "the SSH password of $user is wrong, or the host takes none. Fix the secret."; fi
       # A new machine may get its keys some time after sshd starts.
-      pause_if_there_is_time || fail "no key lets $user log in. Check the user, and the key or the agent." ;;
+      pause_if_there_is_time 5 || fail "no key lets $user log in. Check the user, and the key or the agent." ;;
     *"must have a tty"*) fail "sudo wants a terminal (requiretty). Add to sudoers: Defaults:$user !requiretty" ;;
     *"password is required"* | *"authentication is required"*)
       fail "sudo wants a password of $user. Set it with: pulumi config set --secret sudoPassword" ;;
@@ -75,7 +80,7 @@ explain() {
 
 check_this_machine
 until offered=$(offered_keys); do
-  if pause_if_there_is_time; then continue; fi
+  if pause_if_there_is_time 1; then continue; fi
   scan_host_key ssh-ed25519 >/dev/null
   fail "cannot reach SSH at $address port $port ($(head -n 1 said))." \
     "Check the host and its address, or increase timeouts.connect."
@@ -88,6 +93,8 @@ if [[ -z $key ]]; then choose_key; fi
 grep -qxF "$key" <<<"$offered" ||
   fail "host key mismatch: $name does not have the key that is pinned or given as hostKey."
 echo "node $key" >node.known
+# The login gets its own time, so that a slow boot leaves some for a key that comes late.
+SECONDS=0
 until said=$(log_in 2>&1); do
   if ! explain "$said"; then
     nonce=

@@ -1,0 +1,50 @@
+"""The first login: it never fails so often that sshd blocks the operator, and never ends quietly without a login."""
+
+import os
+import subprocess
+
+import pytest
+
+from components.transport.scripts import Code
+from components.transport.shell import assignments
+
+KEY = "ssh-ed25519 AAAA"
+#: sshd's PerSourcePenalties counts this much for each failed login, and forgets one second each second.
+PENALTY_SECONDS = 5
+
+
+def first_login(folder, error, failures):
+    """Returns the result, and the pauses. The script's clock moves by each pause, which takes no time."""
+    stubs = f"""
+        ssh-keyscan() {{ printf 'host %s\\n' '{KEY}' 'ecdsa-sha2-nistp256 AAAA'; }}
+        sleep() {{ echo "$1" >>"$folder/pauses"; SECONDS=$((SECONDS + $1)); }}
+        ssh() {{ if (($(wc -l <"$folder/pauses") < {failures})); then echo "$error" >&2; return 255; fi; }}
+    """
+    (folder / "pauses").touch()
+    variables = dict.fromkeys(("node", "target", "checking", "known_hosts", "on_login", "nonce", "command"), "given")
+    variables |= {"input": "", "connect_seconds": 30, "folder": str(folder), "error": error}
+    variables |= {"login": ["host", "22", "ops", KEY, "", "", ""], "bastion": []}
+    code = Code.of("lib/report.sh", "local/ssh.sh", "local/scan.sh", "local/host-key.sh").text
+    script = f"{stubs}\n{assignments(variables)}\n{code}"
+    result = subprocess.run(["bash", "-c", script], env={"PATH": os.environ["PATH"]}, capture_output=True, text=True)
+    return result, [int(line) for line in (folder / "pauses").read_text().split()]
+
+
+@pytest.mark.parametrize(
+    ("error", "says"),
+    [
+        ("ops@host: Permission denied (publickey).", "no key lets ops log in"),
+        ("System is booting up. Unprivileged users are not permitted to log in yet.", "still booting"),
+        ("kex_exchange_identification: read: Connection reset by peer", "turns connections away"),
+        ("Connection closed by 192.0.2.1 port 22", "turns connections away"),
+        ("Connection timed out during banner exchange", "turns connections away"),
+        ("ssh: connect to host host port 22: Connection refused", "turns connections away"),
+    ],
+)
+def test_a_login_that_may_work_later_is_tried_slowly_and_then_fails_with_its_cause(tmp_path, error, says):
+    late, pauses = first_login(tmp_path, error, failures=3)
+    assert late.returncode == 0 and "logged_in=given" in late.stdout
+    assert len(pauses) == 3 and min(pauses) >= PENALTY_SECONDS
+
+    never, _ = first_login(tmp_path, error, failures=1000)
+    assert never.returncode == 1 and says in never.stderr
