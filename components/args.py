@@ -572,7 +572,8 @@ class ChartArgs(TypedDict, total=False):
     values: Mapping[str, Any]
     """Values, which win over the files. They are plain text in the stack file."""
     api_versions: Sequence[str]
-    """APIs that the chart may assume, as `group/version`, besides those of `addons` and `manifests`."""
+    """APIs that the chart may assume, as `group/version` or `group/version/Kind`. It already sees the CRDs of `addons`
+and `manifests`, and Kubernetes' own kinds, except those that are newer than 1.34."""
     early: bool
     """Apply the chart with the pod network, before the nodes are Ready. A cloud controller needs this."""
     release: bool
@@ -711,7 +712,7 @@ class CertificatesArgs(TypedDict, total=False):
 
 class TimeoutsArgs(TypedDict, total=False):
     connect: int
-    """The wait for a host's SSH server during the host key scan."""
+    """The wait for a host's SSH server during the host key scan, and then for its first login."""
     download: int
     """The limit for each download of a file or an image."""
     kubeadm: int

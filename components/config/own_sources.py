@@ -40,7 +40,8 @@ class Chart(Applied):
     values: RawSettings = {}
     """Values, which win over the files. They are plain text in the stack file."""
     api_versions: list[v.Line] = []
-    """APIs that the chart may assume, as `group/version`, besides those of `addons` and `manifests`."""
+    """APIs that the chart may assume, as `group/version` or `group/version/Kind`. It already sees the CRDs of `addons`
+    and `manifests`, and Kubernetes' own kinds, except those that are newer than 1.34."""
     early: bool = False
     """Apply the chart with the pod network, before the nodes are Ready. A cloud controller needs this."""
     release: bool = False

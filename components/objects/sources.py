@@ -19,6 +19,7 @@ from .patches import apply_patches
 from .reading import ReadError
 from .reading.fetch import fetch, fetched_objects
 from .reading.manifests import existing, read_path
+from .served_kinds import served_by
 
 CONTROL_PLANES = ("apiEndpoint",)
 GATEWAY_API = ("addons", "gatewayApi")
@@ -93,6 +94,7 @@ def _read(source: Source, config: ClusterConfig, state: ClusterState, earlier: l
     assert isinstance(settings, Chart)
     # The APIs of other charts are left out, or a chart's name could change what another renders.
     api_versions = _api_versions([each for each in earlier if not isinstance(each.settings, Chart)], state)
+    api_versions += sorted(served_by(config.kubernetes_version))
     return _chart(config, settings, [*api_versions, *settings.api_versions], source)
 
 

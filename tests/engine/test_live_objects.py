@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from components.objects.served_kinds import served_by
 from tests.engine.api_cluster import NODES, StepError, api_stacks
 from tests.files import as_yaml, claim, config_map, crd, deployment, hook, sha256, thing, write, write_chart
 from tests.lab.process import wait_for
@@ -293,3 +294,18 @@ def test_a_state_of_the_last_release_changes_no_object_and_hides_its_values(new_
     assert {step["op"] for step in steps if step["type"].startswith("kubernetes:")} == {"same"}
     assert_hidden(stack, PASSWORD)
     stack.up("--expect-no-changes")
+
+
+def test_charts_are_told_the_kinds_that_the_api_server_has(new_stack):
+    stack, served = new_stack(), set()
+    groups = json.loads(stack.kubectl("get", "--raw=/apis"))["groups"]
+    own = [
+        version["groupVersion"] for group in groups for version in group["versions"] if "example" not in group["name"]
+    ]
+    for group_version in ("v1", *own):
+        listed = json.loads(
+            stack.kubectl("get", f"--raw=/{'api' if group_version == 'v1' else 'apis'}/{group_version}")
+        )
+        kinds = [each["kind"] for each in listed["resources"] if "/" not in each["name"]]
+        served |= {group_version, *(f"{group_version}/{kind}" for kind in kinds)}
+    assert served_by(json.loads(stack.kubectl("get", "--raw=/version"))["gitVersion"].removeprefix("v")) == served

@@ -207,6 +207,20 @@ def test_a_chart_sees_the_apis_of_other_sources_even_once_they_are_handed_over(p
         assert made["ConfigMap x"]["data"] == {"has": "true"}
 
 
+@pytest.mark.parametrize(
+    ("kind", "version", "has"),
+    [
+        ("policy/v1/PodDisruptionBudget", "1.33.4", "true"),
+        ("policy/v1beta1/PodDisruptionBudget", "1.33.4", "false"),
+        ("resource.k8s.io/v1/DeviceClass", "1.33.4", "false"),
+        ("resource.k8s.io/v1/DeviceClass", "1.36.4", "true"),
+    ],
+)
+def test_a_chart_sees_the_kinds_of_its_kubernetes_version(project, kind, version, has):
+    write_chart(project / "app", config_map("x", has=f"{{{{ .Capabilities.APIVersions.Has `{kind}` }}}}"))
+    assert Placed(charts={"app": {"path": "app"}}, kubernetesVersion=version)["ConfigMap x"]["data"] == {"has": has}
+
+
 def test_helm_is_not_let_delete_a_volume_or_another_sources_object(project):
     release, plain = {"charts": {"a": {"path": "app", "release": True}}}, {"charts": {"a": {"path": "app"}}}
     write_chart(project / "app", config_map("x"), claim("data"))

@@ -78,7 +78,7 @@ class Template:
     #: The values, as YAML.
     values: str
     kubernetes_version: str
-    #: What the chart may assume beyond Kubernetes' own, as `group/version` and `group/version/Kind`.
+    #: What the chart may assume, as `group/version` and `group/version/Kind`.
     api_versions: Sequence[str]
 
     def render(self, *flags: str, timezone: str = "UTC") -> list[dict[str, Any]]:
