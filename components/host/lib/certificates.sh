@@ -36,6 +36,7 @@ renew_within() {
       if [[ $id ]]; then crictl stop --timeout 30 "$id"; fi
       await_static_pod "$name" "$id" || fail "$name did not come back with its new certificate."
     done
+    restart_kube_vip
   else
     # Nothing waits here, since the API may need the other control planes to be repaired first.
     kubeadm_certs renew all

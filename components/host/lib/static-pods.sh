@@ -104,6 +104,13 @@ replace_static_pod() {
   end_change "$name"
 }
 
+# kube-vip reads admin.conf only when it starts, so it would keep using a certificate that has been replaced.
+restart_kube_vip() {
+  local id
+  id=$(container_of kube-vip)
+  if [[ $id ]]; then crictl stop --timeout 5 "$id"; fi
+}
+
 # The kubelet is restarted too, so that it drops its back-off for pods that have been failing.
 restart_all_but_etcd() {
   local name id
@@ -112,4 +119,5 @@ restart_all_but_etcd() {
     id=$(container_of "$name")
     if [[ $id ]]; then crictl stop --timeout 5 "$id" || true; fi
   done
+  restart_kube_vip || true
 }

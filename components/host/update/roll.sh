@@ -44,6 +44,8 @@ upgrade() {
   else
     run_kubeadm upgrade node "${options[@]}"
   fi
+  # kubeadm has renewed the certificates.
+  if runs_api_server; then restart_kube_vip; fi
 }
 
 this_node_is_healthy() {

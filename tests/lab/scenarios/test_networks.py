@@ -88,5 +88,10 @@ def test_kube_vip_a_cloud_controller_and_upstream_dns(new_cluster):
         return {line for name in cluster.online for line in cluster.on(name, seen).splitlines()}
 
     wait_for("CoreDNS to have the new server", lambda: servers() == {"nameserver 10.213.0.2"}, 60, 2)
+
+    kube_vip = "PATH=$PATH:/opt/slipway/bin; crictl ps -q --name kube-vip"
+    before = cluster.on("cp2", kube_vip)
+    cluster.on("cp2", "echo renewal_days=400 >>/etc/slipway/upkeep.env; systemctl start slipway-certificates")
+    wait_for("kube-vip to read its new certificate", lambda: cluster.on("cp2", kube_vip) not in ("", before), 60, 1)
     cluster.destroy()
     assert "10.213.0.250" not in cluster.on("cp1", "ip address")
