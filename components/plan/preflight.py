@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from ..config import ClusterConfig, Problem
 from ..state import Owner
 from ..state.reports import HostFacts, NodeRecord
-from . import adoption, requirements
+from . import adoption
 from .plan import Plan
 from .requirements import JoiningHost, addresses_of
 
@@ -47,7 +47,7 @@ def errors(plan: Plan, facts: AllFacts) -> list[Problem]:
 
 def warnings(plan: Plan, facts: AllFacts) -> Iterator[Problem]:
     for name in sorted(plan.membership.unjoined):
-        for text in requirements.warnings(facts[name]):
+        for text in JoiningHost(plan.config, name, facts[name]).warnings():
             yield Problem(("nodes", name), text)
     for name, other in _duplicates_of_joining(plan, facts, lambda found: found.hostname).items():
         text = f"has the hostname of {other}. Kubernetes uses the node names, and logs may not."

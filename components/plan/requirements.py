@@ -8,7 +8,7 @@ from ipaddress import ip_address
 from .. import catalog
 from ..config import ClusterConfig
 from ..config.addresses import is_node_ip
-from ..config.downloads import downloads
+from ..config.downloads import Download, downloads
 from ..state.reports import HostFacts
 
 _KUBELET_PORTS = {10248: "the kubelet", 10250: "the kubelet", 10256: "kube-proxy"}
@@ -26,10 +26,8 @@ def addresses_of(found: HostFacts) -> list[str]:
     return [str(ip_address(text)) for text in found.own_addresses]
 
 
-def warnings(found: HostFacts) -> Iterator[str]:
-    if _KNOWN_SYSTEMS.isdisjoint(found.system):
-        system = found.system[0] if found.system else "a nameless system"
-        yield f"runs {system}, which Slipway does not know. It is used anyway."
+def _major_and_minor(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)[:2]))
 
 
 @dataclass(frozen=True)
@@ -41,8 +39,26 @@ class JoiningHost:
     def unmet(self) -> Iterator[str]:
         yield from self._architecture()
         yield from self._system()
+        yield from self._glibc()
         yield from self._size()
         yield from self._network()
+
+    def warnings(self) -> Iterator[str]:
+        config, found = self.config, self.found
+        if _KNOWN_SYSTEMS.isdisjoint(found.system):
+            system = found.system[0] if found.system else "a nameless system"
+            yield f"runs {system}, which Slipway does not know. It is used anyway."
+        # The other networks leave hostPort to the portmap plugin, which runs the host's own program.
+        if not found.has_packet_filter and config.network.cni not in ("cilium", "none"):
+            yield "has neither iptables nor nft, so no pod with a hostPort can start there. Install one of them."
+        # These kernels write past the end of a buffer that runc gives them: opencontainers/cgroups#69.
+        is_affected = found.cgroup_version == 2 and (6, 17) <= _major_and_minor(found.kernel) < (7, 2)
+        runc = self._download("runc").version
+        if is_affected and catalog.numbers(runc) < (1, 5, 2):
+            yield (
+                f"has Linux {found.kernel}, on which runc {runc} can crash when it starts a container. "
+                "Set artifacts.runc to 1.5.2 or later, with its published checksums."
+            )
 
     def leftovers(self) -> Iterator[str]:
         """These checks are only for a host that Slipway has not touched yet."""
@@ -70,6 +86,9 @@ class JoiningHost:
     def _unless_skipped(self, check: str, text: str) -> Iterator[str]:
         if not self.config.preflight.skips(check):
             yield f"{text}, or add {check} to preflight.skip."
+
+    def _download(self, program: str) -> Download:
+        return next(download for download in downloads(self.config) if download.program == program)
 
     def _ports(self) -> Iterator[str]:
         node, needed = self.config.nodes[self.name], dict(_KUBELET_PORTS)
@@ -110,7 +129,7 @@ class JoiningHost:
             if "rhel" in found.system and "br_netfilter" in found.missing_features:
                 remedy = f"Install kernel-modules-extra-{found.kernel}."
             yield f"lacks {', '.join(found.missing_features)}. {remedy}"
-        kernel = tuple(map(int, re.findall(r"\d+", found.kernel)[:2]))
+        kernel = _major_and_minor(found.kernel)
         if config.runs_kube_proxy and config.kube_proxy.mode == "nftables" and kernel < (5, 13):
             text = f"has Linux {found.kernel}, and nftables needs 5.13. Use iptables"
             yield from self._unless_skipped("Kernel", text)
@@ -119,6 +138,12 @@ class JoiningHost:
                 "uses cgroup v1, which Kubernetes refuses from 1.35. Boot it with cgroup v2, or set "
                 "kubelet.config.failCgroupV1 to false and add SystemVerification to preflight.skip."
             )
+
+    def _glibc(self) -> Iterator[str]:
+        containerd, glibc = self._download("containerd").version, self.found.glibc
+        if glibc and _major_and_minor(glibc) < (2, 34) and _major_and_minor(containerd) >= (2, 1):
+            text = f"has glibc {glibc}, and the official containerd {containerd} needs 2.34. Use a newer system"
+            yield from self._unless_skipped("Glibc", text)
 
     def _size(self) -> Iterator[str]:
         if not self.config.nodes[self.name].runs_api_server:

@@ -82,8 +82,12 @@ class HostFacts(Report):
     listening_ports: Words
     traces_of_a_cluster: Words
     services: Words
-    #: A report of format 1 lacks it.
+    # A report of format 1 lacks these.
     cni_configs: Words = Field([])
+    #: The version of glibc, or "" if the host does not say.
+    glibc: str = ""
+    #: Whether the host has iptables or nft.
+    has_packet_filter: bool = Field(True, alias="packet_filter")
 
 
 class ScriptsReport(Report):

@@ -19,6 +19,7 @@ def errors(made, **changed):
         ({"cpus": "1"}, "has 1 CPU", "NumCPU"),
         ({"memory_kb": "1024000"}, "has 1000 MB", "Mem"),
         ({"listening_ports": "22 6443"}, "port 6443, which the API server needs", "Port-6443"),
+        ({"glibc": "2.28"}, "has glibc 2.28, and the official containerd 2.3.6 needs 2.34", "Glibc"),
         ({"architecture": "riscv64"}, "riscv64", None),
         ({"cgroup": "1"}, "uses cgroup v1", None),
         ({"missing_commands": "curl flock"}, "lacks curl, flock", None),
@@ -47,6 +48,31 @@ def test_preflight_names_the_node_and_the_cause(reported, says, skip):
     if skip:
         assert skip in line
         assert errors(plan(preflight={"skip": [skip]}), cp2=reported) == []
+
+
+def test_glibc_fits_from_2_34_or_with_an_older_containerd():
+    assert errors(plan(), w1={"glibc": "2.34"}) == []
+    assert errors(plan(artifacts={"containerd": {"version": "2.0.11"}}), w1={"glibc": "2.28"}) == []
+
+
+@pytest.mark.parametrize(
+    ("reported", "changes", "says"),
+    [
+        ({"packet_filter": "false"}, {}, "no pod with a hostPort can start"),
+        ({"packet_filter": "false"}, {"network": {"cni": "cilium"}}, None),
+        ({"kernel": "6.17.0-5-generic"}, {}, "runc 1.4.3 can crash"),
+        ({"kernel": "7.1.9"}, {}, "runc 1.4.3 can crash"),
+        ({"kernel": "7.1.9"}, {"artifacts": {"runc": {"version": "1.5.2", "sha256": {"amd64": "a" * 64}}}}, None),
+        ({"kernel": "7.1.9", "cgroup": "1"}, {}, None),
+        ({"kernel": "6.16.12"}, {}, None),
+        ({"kernel": "7.2.0"}, {}, None),
+    ],
+)
+def test_preflight_warns_of_what_will_fail_later(reported, changes, says):
+    made = plan(**changes)
+    reports = {name: facts(**reported if name == "w1" else {}) for name in made.config.nodes}
+    lines = [str(problem) for problem in preflight.warnings(made, reports)]
+    assert [line.startswith("slipway:nodes.w1: ") and says in line for line in lines] == ([True] if says else [])
 
 
 def test_clones_are_named():

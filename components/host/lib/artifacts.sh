@@ -57,7 +57,7 @@ stage() (
     *) install -m 755 "$draft/download" "$draft/bin/$binary" ;;
   esac
   rm -f "$draft/download"
-  sync "$draft"/bin/*
+  sync --data "$draft"/bin/*
   mv "$draft" "$directory"
 )
 

@@ -92,7 +92,7 @@ write_backup() {
     set -e
     umask 077
     cat >"$partial"
-    sync "$partial"
+    sync --data "$partial"
   ) 2>"$work/write-error"
   statuses=("${PIPESTATUS[@]}")
   set -e

@@ -40,6 +40,6 @@ install_scripts() {
   mkdir -p "$home/scripts" "$home/bin"
   rm -rf "$directory.partial"
   cp -r "$scripts" "$directory.partial"
-  sync "$directory.partial"/*.sh "$directory.partial"/*/*
+  sync --data "$directory.partial"/*.sh "$directory.partial"/*/*
   mv "$directory.partial" "$directory"
 }

@@ -23,7 +23,8 @@ write_and_rename() (
   umask 077
   cat >"$1" || exit
   chmod "$3" "$1" || exit
-  sync "$1" || exit
+  # Without --data, the sync of Rust coreutils would wait for every file system.
+  sync --data "$1" || exit
   mv -fT "$1" "$2"
 )
 
@@ -46,7 +47,7 @@ copy_and_rename() {
   mkdir -p "${3%/*}" || return
   rm -f "$2" || return
   cp -a "$1" "$2" || return
-  if [[ ! -L $2 ]]; then sync "$2" || return; fi
+  if [[ ! -L $2 ]]; then sync --data "$2" || return; fi
   mv -fT "$2" "$3"
 }
 

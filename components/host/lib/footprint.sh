@@ -19,7 +19,7 @@ footprint() {
     /etc/systemd/system/slipway-balancer-sync.timer /etc/{sysctl.d/99-slipway,modules-load.d/slipway}.conf \
     /etc/systemd/system/{containerd.service.d/zz-slipway,kubelet.service.d/slipway}.conf /etc/kubernetes/slipway \
     /etc/firewalld/{zones/slipway,policies/slipway-{host,pods}}.xml /etc/NetworkManager/conf.d/slipway.conf \
-    /var/lib/etcd/slipway-restore /var/lib/containerd/slipway \
+    /etc/systemd/networkd.conf.d/slipway.conf /var/lib/etcd/slipway-restore /var/lib/containerd/slipway \
     /etc/containerd/config.toml /etc/crictl.yaml /usr/local/bin/{kubeadm,kubectl,crictl,ctr} \
     /etc/kubernetes/manifests/.kubelet-keep /etc/cni/net.d/* /opt/cni/bin/* /var/lib/cni/* /var/lib/kube-router \
     /var/lib/kubelet/{pods,plugins,plugins_registry,pod-resources,device-plugins,checkpoints,image_manager} \
@@ -32,7 +32,7 @@ footprint() {
 footprint_directories() {
   existing /etc/kubernetes/{pki/etcd,pki,manifests,.} /etc/containerd /etc/cni/{net.d,.} /opt/cni/{bin,.} \
     /opt/containerd/{bin,lib,.} /etc/ssl/{certs,.} /var/lib/{etcd,kubelet/volumeplugins,kubelet,containerd,cni} \
-    /etc/systemd/system/{containerd,kubelet}.service.d /var/log/kubernetes/{audit,.} \
+    /etc/systemd/system/{containerd,kubelet}.service.d /etc/systemd/networkd.conf.d /var/log/kubernetes/{audit,.} \
     /usr/libexec/kubernetes/{kubelet-plugins/volume/exec,kubelet-plugins/volume,kubelet-plugins,.} | sed 's|/\.$||'
 }
 

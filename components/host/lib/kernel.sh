@@ -22,6 +22,11 @@ keep_router_advertisements() {
   done </proc/net/ipv6_route
 }
 
+# On cgroup v2 each container takes an inotify instance, and Linux allows 128. A host's own higher limit stays.
+raise_inotify_limit() {
+  if (($(</proc/sys/fs/inotify/max_user_instances) <= 8192)); then echo "fs.inotify.max_user_instances = 8192"; fi
+}
+
 # restore_unlisted_sysctls writes down what each of $sysctls is before it is first set, and puts that back for one that
 # is no longer listed.
 restore_unlisted_sysctls() {
@@ -50,6 +55,7 @@ configure_kernel() {
   load_modules
   restore_unlisted_sysctls
   keep_router_advertisements >"$work/sysctls"
+  raise_inotify_limit >>"$work/sysctls"
   printf '%s\n' "${sysctls[@]}" >>"$work/sysctls"
   while read -r key _ value; do
     if [[ $key != */* ]]; then key=${key//.//}; fi

@@ -51,9 +51,9 @@ write_reset_backup() (
   link_what_it_holds "$work/backup" || exit
   cd "$work/backup" || exit
   tar -c --dereference --hard-dereference -- * | gzip -1 >"$1.partial" || exit
-  sync "$1.partial" || exit
+  sync --data "$1.partial" || exit
   mv "$1.partial" "$1" || exit
-  sync "$backup_folder"
+  sync --data "$backup_folder"
 )
 
 back_up_before_reset() {

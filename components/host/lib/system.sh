@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# This library configures what would be in the cluster's way on some systems: firewalld, NetworkManager and SELinux.
+# This library configures what would be in the cluster's way on some systems: firewalld, network managers and SELinux.
 
 # put_if_new PATH CONTENT: fails if the file has that content already.
 put_if_new() {
@@ -29,6 +29,13 @@ configure_network_manager() {
   if put_if_new /etc/NetworkManager/conf.d/slipway.conf "$(<"$scripts/units/network-manager.conf")"$'\n'; then
     if systemctl is-active --quiet NetworkManager; then systemctl reload NetworkManager; fi
   fi
+}
+
+# When systemd-networkd restarts, as in a package update, it would delete the pod network's routes and rules.
+configure_networkd() {
+  if ! systemctl cat systemd-networkd.service &>/dev/null; then return 0; fi
+  printf '%s\n' '[Network]' ManageForeignRoutes=no ManageForeignRoutingPolicyRules=no |
+    put /etc/systemd/networkd.conf.d/slipway.conf
 }
 
 # systemd may only start files that are labelled as executables. SELinux's mode stays as it is.

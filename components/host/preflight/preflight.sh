@@ -92,6 +92,8 @@ fact nonce "$nonce"
 fact architecture "$(architecture)"
 fact system "$(os_release 'ID|ID_LIKE')"
 fact kernel "$(uname -r)"
+fact glibc "$(getconf GNU_LIBC_VERSION 2>/dev/null | cut -d ' ' -f 2)"
+if has iptables || has nft; then fact packet_filter true; else fact packet_filter false; fi
 fact machine "$(cat /etc/machine-id 2>/dev/null)"
 fact product_uuid "$(cat /sys/class/dmi/id/product_uuid 2>/dev/null)"
 fact hostname "$(uname -n)"

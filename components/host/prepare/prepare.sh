@@ -110,6 +110,7 @@ say "configuring the kernel and containerd"
 configure_kernel
 configure_firewalld
 configure_network_manager
+configure_networkd
 stage_api_files
 configure_mirrors
 write_containerd_drop_in

@@ -15,12 +15,14 @@ PRETEND_TO_SWAP = """
     printf '#!/bin/sh\\nheader=$(head -n 1 /proc/swaps); echo "$header" >/proc/swaps' >/usr/local/sbin/swapoff
     chmod +x /usr/local/sbin/swapoff
 """
+INOTIFY = "/proc/sys/fs/inotify/max_user_instances"
 
 
 @pytest.fixture(scope="module")
 def cluster(new_cluster):
     cluster = new_cluster("cp1", kubernetesVersion=f"v{KUBERNETES_VERSIONS[-1]}", protect=True)
     cluster.on("cp1", f"{PRETEND_TO_SWAP}\nrm /usr/sbin/{{ip,ip6}}tables* /usr/sbin/nft")
+    cluster.on("cp1", f"echo 128 >{INOTIFY}")
     values = {key: value for key, value in cluster.values.items() if key != "firstControlPlane"}
     del values["ssh"]["privateKeyFile"], values["kubeProxy"]["mode"]
     cluster.write(values)
@@ -43,6 +45,33 @@ def test_it_runs_pods_on_its_control_plane(cluster):
     cluster.serve("web", "cp1")
     cluster.run_pod("client")
     cluster.assert_reaches("client", "web")
+
+
+def test_the_missing_firewall_tools_were_named(cluster):
+    assert "nodes.cp1: has neither iptables nor nft" in cluster.transcript
+
+
+def test_the_inotify_limit_is_raised_and_never_lowered(cluster):
+    assert cluster.on("cp1", f"cat {INOTIFY}; echo 20000 >{INOTIFY}") == "8192\n"
+    cluster.edit(hosts={"sysctls": {"net.ipv4.tcp_keepalive_time": 600}})
+    cluster.up()
+    assert cluster.on("cp1", f"systemctl restart kubelet; cat {INOTIFY}") == "20000\n"
+
+
+def test_a_restart_of_networkd_keeps_routes_and_rules_that_are_not_its_own(cluster):
+    script = """
+        printf '[Match]\\nName=own0\\n[Network]\\nAddress=198.51.100.1/24\\n' >/etc/systemd/network/own.network
+        ip link add own0 type bridge
+        echo ConfigureWithoutCarrier=yes >>/etc/systemd/network/own.network
+        systemctl unmask systemd-networkd{,.socket}; systemctl start systemd-networkd
+        timeout 20 sh -c 'until ip address show own0 | grep -q 198.51; do sleep 0.2; done'
+        ip route add 203.0.113.0/24 via 198.51.100.2; ip rule add from 203.0.113.0/24 table 77
+        systemctl restart systemd-networkd; sleep 2
+        ip route show 203.0.113.0/24; ip rule show table 77
+        systemctl stop systemd-networkd{,.socket}; ip link delete own0
+    """
+    kept = cluster.on("cp1", script)
+    assert "via 198.51.100.2" in kept and "lookup 77" in kept
 
 
 def test_swap_is_switched_off_whenever_the_kubelet_starts(cluster):
