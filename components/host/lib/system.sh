@@ -31,7 +31,7 @@ configure_network_manager() {
   fi
 }
 
-# When systemd-networkd restarts, as in a package update, it would delete the pod network's routes and rules.
+# When systemd-networkd restarts or configures a link again, it would delete the pod network's routes and rules.
 configure_networkd() {
   if ! systemctl cat systemd-networkd.service &>/dev/null; then return 0; fi
   printf '%s\n' '[Network]' ManageForeignRoutes=no ManageForeignRoutingPolicyRules=no |

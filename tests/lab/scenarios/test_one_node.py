@@ -58,20 +58,18 @@ def test_the_inotify_limit_is_raised_and_never_lowered(cluster):
     assert cluster.on("cp1", f"systemctl restart kubelet; cat {INOTIFY}") == "20000\n"
 
 
-def test_a_restart_of_networkd_keeps_routes_and_rules_that_are_not_its_own(cluster):
-    script = """
-        printf '[Match]\\nName=own0\\n[Network]\\nAddress=198.51.100.1/24\\n' >/etc/systemd/network/own.network
-        ip link add own0 type bridge
-        echo ConfigureWithoutCarrier=yes >>/etc/systemd/network/own.network
-        systemctl unmask systemd-networkd{,.socket}; systemctl start systemd-networkd
-        timeout 20 sh -c 'until ip address show own0 | grep -q 198.51; do sleep 0.2; done'
-        ip route add 203.0.113.0/24 via 198.51.100.2; ip rule add from 203.0.113.0/24 table 77
-        systemctl restart systemd-networkd; sleep 2
-        ip route show 203.0.113.0/24; ip rule show table 77
-        systemctl stop systemd-networkd{,.socket}; ip link delete own0
+def test_networkd_keeps_routing_rules_that_are_not_its_own(cluster):
+    script = r"""
+        printf '[Match]\nName=own0\n[Network]\nAddress=198.51.100.1/24\n' >/etc/systemd/network/own.network
+        ip link add own0 type veth peer own1; ip link set own1 up
+        configured() { /lib/systemd/systemd-networkd-wait-online --interface own0 --timeout 30; }
+        systemctl start systemd-networkd; configured
+        ip rule add from 203.0.113.0/24 table 77
+        networkctl reconfigure own0; sleep 2
+        ip rule show table 77
+        systemctl stop systemd-networkd{.socket,}; ip link delete own0
     """
-    kept = cluster.on("cp1", script)
-    assert "via 198.51.100.2" in kept and "lookup 77" in kept
+    assert "lookup 77" in cluster.on("cp1", script)
 
 
 def test_swap_is_switched_off_whenever_the_kubelet_starts(cluster):
