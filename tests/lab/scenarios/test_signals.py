@@ -133,5 +133,5 @@ def test_a_host_that_restarts_during_a_step_says_so(cluster):
     cluster.edit(backup={"keep": 2})
     process = cluster.start("up", "--yes", "--skip-preview")
     wait_for("the step to wait", lambda: "waiting for an earlier run" in cluster.printed(), 120, 0.5)
-    cluster.on("cp1", "systemd-run --quiet --on-active 1 --timer-property AccuracySec=100ms systemctl reboot")
+    cluster.on("cp1", "systemd-run --quiet --on-active 2 --timer-property AccuracySec=100ms systemctl reboot")
     assert "the host is restarting" in cluster.finish(process, ok=False).output
