@@ -25,10 +25,10 @@ remove_the_flag() {
   fi
 }
 
-# The peer port answers without a quorum.
+# The peer port answers without a quorum. It offers HTTP/2, and then answers only HTTP/1.1.
 list_peers() {
   local pki=/etc/kubernetes/pki/etcd
-  curl --disable -gfsS --max-time 3 --cacert $pki/ca.crt --cert $pki/peer.crt --key $pki/peer.key \
+  curl --disable -gfsS --http1.1 --max-time 3 --cacert $pki/ca.crt --cert $pki/peer.crt --key $pki/peer.key \
     "https://$(bracketed "$own_ip"):2380/members" | grep -oE 'https://[^"]+:2380' |
     sed -E 's,https://(.*):2380,\1,' | tr -d '[]' >"$work/peers"
 }

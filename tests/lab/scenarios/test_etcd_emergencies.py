@@ -62,7 +62,7 @@ def alarms(cluster):
 
 
 def test_a_recovery_whose_host_loses_power_leaves_no_flag_and_is_finished_by_the_next_run(cluster):
-    for name in ("cp2", "cp3"):
+    for name in cluster.online[1:]:
         cluster.lab.host(name).stop()
         cluster.edit_node(name, lost=True)
     cluster.edit(recoverFrom="cp1")
