@@ -176,6 +176,9 @@ def test_a_backup_is_restored_once_onto_blank_hosts_and_never_over_a_live_cluste
     settings = {key: cluster.values[key] for key in ("apiServer", "network", "restoreFrom")}
     same_name = Cluster(cluster.lab, tmp_path / "same", ["cp2"], settings | {"firstControlPlane": "cp2"})
     [line] = same_name.up(ok=False).problems
+    assert "nodes.cp2: belongs to node cp2 of slipway/test" in line
+    same_name.edit(adopt=True)
+    [line] = same_name.up(ok=False).problems
     assert "restoreFrom: needs blank hosts, and cp2 has a live cluster" in line
 
     # Some names come back, and some are new.
