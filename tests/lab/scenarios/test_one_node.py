@@ -9,6 +9,7 @@ from tests.lab.process import wait_for
 from tests.lab.tools.debian import parts_root
 from tests.lab.tools.recipes import KUBERNETES_VERSIONS
 
+pytestmark = pytest.mark.slow
 # The lab keeps a host from the machine's swap, so this host gets a swap of its own to be told about.
 PRETEND_TO_SWAP = """
     echo '/dev/zram0 partition 1024 0 100' >>/proc/swaps

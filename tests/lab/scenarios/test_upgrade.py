@@ -7,6 +7,7 @@ import pytest
 from tests.lab.scenarios.tenant import ETCD_STALL, assert_nothing_is_lost, move_in, stays_available
 from tests.lab.tools.recipes import KUBERNETES_VERSIONS
 
+pytestmark = pytest.mark.slow
 OLD, NEW = KUBERNETES_VERSIONS[:2]
 NODES = ("cp1", "cp2", "cp3", "w1", "w2")
 #: Of an object that kubeadm writes anew in an upgrade.
