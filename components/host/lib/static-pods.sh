@@ -104,20 +104,19 @@ replace_static_pod() {
   end_change "$name"
 }
 
-# kube-vip reads admin.conf only when it starts, so it would keep using a certificate that has been replaced.
-restart_kube_vip() {
+# restart_static_pod NAME: stops its container, if one runs. The kubelet starts another.
+restart_static_pod() {
   local id
-  id=$(container_of kube-vip)
+  id=$(container_of "$1")
   if [[ $id ]]; then crictl stop --timeout 5 "$id"; fi
 }
 
+# kube-vip reads admin.conf only when it starts, so it would keep using a certificate that has been replaced.
+restart_kube_vip() { restart_static_pod kube-vip; }
+
 # The kubelet is restarted too, so that it drops its back-off for pods that have been failing.
 restart_all_but_etcd() {
-  local name id
+  local name
   systemctl restart kubelet
-  for name in kube-{apiserver,controller-manager,scheduler}; do
-    id=$(container_of "$name")
-    if [[ $id ]]; then crictl stop --timeout 5 "$id" || true; fi
-  done
-  restart_kube_vip || true
+  for name in kube-{apiserver,controller-manager,scheduler,vip}; do restart_static_pod "$name" || true; done
 }

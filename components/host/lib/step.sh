@@ -4,6 +4,7 @@
 : "${scripts:?}" "${node:?}" "${step:?}" "${owner:?}"
 source "$scripts/lib/base.sh"
 source "$scripts/lib/report.sh"
+source "$scripts/lib/shutdown.sh"
 # This directory is in memory and root-only, since steps keep secrets in it.
 work=$(mktemp -d /run/slipway.XXXXXX)
 exec 3>&1 4>&2 </dev/null >>"$work/output" 2>&1
@@ -92,44 +93,6 @@ finish() {
   if [[ ${log:-} ]]; then save_log || true; fi
   rm -rf "$work"
   exit "$status"
-}
-
-shutting_down="the host is restarting or shutting down. Run again once it is back."
-
-on_signal() {
-  if [[ $(systemctl is-system-running 2>/dev/null) == stopping ]]; then fail "$shutting_down"; fi
-  fail "a signal stopped it. Run again."
-}
-
-# A shutdown ends the SSH session together with the step, too late to say why. A `delay` lock makes logind wait a moment
-# first. The watcher is detached, holds neither the connection nor the lock, and ends within a second of the step.
-watch_for_shutdown() {
-  local pid=$BASHPID
-  (
-    exec &>/dev/null 3>&- 4>&- 5>&-
-    delay_shutdown_for "$pid" &
-  )
-}
-
-delay_shutdown_for() {
-  # Most steps have ended by then.
-  sleep 1
-  if [[ ! -d /proc/$1 ]]; then return 0; fi
-  export -f tell_of_shutdown
-  systemd-inhibit --what shutdown --mode delay --who Slipway --why "$step" \
-    bash -c 'tell_of_shutdown "$@"' - "$1" "$node: $step failed: $shutting_down"
-}
-
-# tell_of_shutdown PID MESSAGE
-tell_of_shutdown() {
-  local logind=(org.freedesktop.login1 /org/freedesktop/login1 org.freedesktop.login1.Manager)
-  while [[ -d /proc/$1 ]]; do
-    if [[ $(busctl get-property "${logind[@]}" PreparingForShutdown) == *true ]]; then
-      echo "$2" >>"/proc/$1/fd/4"
-      exec sleep 1
-    fi
-    sleep 1
-  done
 }
 
 # The log is a copy of $work/output, so that a full disk neither stops the step nor hides why it failed.
