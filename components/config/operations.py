@@ -53,4 +53,4 @@ class Timeouts(Section):
     reboot: v.Seconds = 900
     """The wait for a host to come back from a reboot."""
     ready: v.Seconds = 600
-    """The wait for the nodes to be Ready, for DNS to answer, and for each workload of an addon."""
+    """The wait for one more node or network pod to be Ready, for DNS to answer, and for each workload of an addon."""

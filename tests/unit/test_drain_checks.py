@@ -1,4 +1,4 @@
-"""What a drain asks the cluster. The real scripts talk to a real API server, which has no node and no controller."""
+"""What drains and waits ask the cluster. The real scripts talk to a real API server with no node or controller."""
 
 import itertools
 import json
@@ -94,6 +94,34 @@ def step(host, name, target, **changes):
     usual |= {"old_boot": "", "api_ip": "", "forced": "", "batch": ""}
     result = host.run(f'{FAST}source "$scripts/update/{name}.sh"', step=name, **usual | changes)
     return result.returncode, result.stderr
+
+
+@pytest.mark.parametrize("updates", [6, 3])
+def test_a_rollout_of_the_pod_network_is_waited_for_as_long_as_it_moves(api, host, updates):
+    """Each pause takes 40 s and updates one of six pods, until the updates run out. The limit is 100 s."""
+    node, namespace = api.node(), api.namespace()
+    # While a node is down, the script asks for the rollout's status without watching it.
+    api.create("v1", "Node", {"name": f"down-{node}"})
+    api.workload(namespace, "network", "DaemonSet")
+    api.kubectl("-n", "kube-system", "delete", "deployment/coredns", "--ignore-not-found")
+    api.workload("kube-system", "coredns", "Deployment")
+    for number in range(1, 7):
+        status = {"observedGeneration": 1, "desiredNumberScheduled": 6, "numberAvailable": 6}
+        host.write(f"/run/status-{number}", json.dumps({"status": status | {"updatedNumberScheduled": number}}))
+    pause = f"""
+        updated=0
+        sleep() {{
+          if [[ $1 != 0.5 ]]; then return; fi
+          SECONDS=$((SECONDS + 40)) updated=$((updated < {updates} ? updated + 1 : updated))
+          admin -n {namespace} patch daemonset network --subresource status --patch-file "/run/status-$updated"
+        }}
+        source "$scripts/cluster/ready.sh"
+    """
+    given = {"nodes": node, "required": "", "workloads": [f"{namespace}/DaemonSet/network"], "ready_seconds": 100}
+    given |= {"dns_ip": "-", "dns_domain": "-", "dns_nodes": "", "upstream_dns": "", "awaits_dns": False}
+    result = host.run(pause, step="ready", **given)
+    assert (result.returncode == 0) == (updates == 6), result.stderr
+    assert ("gave up after 100 s of waiting for all pods of network" in result.stderr) == (updates == 3)
 
 
 def test_a_pod_that_would_not_be_admitted_again_is_not_evicted(api, host):

@@ -8,14 +8,19 @@ source "$scripts/lib/step.sh"
 source "$scripts/lib/nodes.sh"
 
 # await CHECK: a check prints what it is waiting for, and nothing once that has come. It may watch for some seconds.
+# A rollout on many nodes takes long, so the time starts again whenever the check notes more progress than ever before.
 await() {
-  local waiting shown=
+  local waiting shown='' progress most=-1 deadline=$((SECONDS + ready_seconds))
+  echo 0 >"$work/progress"
   while true; do
     waiting=$(run_check "$1") || waiting="the API server"
     if [[ -z $waiting ]]; then return 0; fi
     if [[ $waiting != "$shown" ]]; then say "waiting for $waiting"; fi
     shown=$waiting
-    if ((SECONDS >= ready_seconds)); then
+    progress=$(<"$work/progress")
+    if ((progress > most && most >= 0)); then deadline=$((SECONDS + ready_seconds)); fi
+    if ((progress > most)); then most=$progress; fi
+    if ((SECONDS >= deadline)); then
       show_what_is_wrong || true
       fail "gave up after $ready_seconds s of waiting for $waiting. Fix that or increase timeouts.ready, and run again."
     fi
@@ -54,6 +59,7 @@ nodes_are_ready() {
   local late
   mapfile -t late < <(grep -vxFf <(sed -n 's/|True|.*//p' "$work/nodes") "$work/up")
   if ((${#late[@]} > 0)) && ! admin wait --timeout 5s --for condition=Ready nodes "${late[@]}" &>/dev/null; then
+    grep -c '|True|' "$work/nodes" >"$work/progress" || true
     echo "${late[*]:0:8}${late[8]:+ and more} to be Ready"
   fi
 }
@@ -91,14 +97,19 @@ rolled_out() {
   [[ $pods ]] && ! grep -qv ' True$' <<<"$pods"
 }
 
-network_runs() {
-  local workload
-  for workload in "${workloads[@]}"; do
-    if ! rolled_out "$workload"; then
-      echo "all pods of ${workload##*/} to be Ready"
-      return 0
-    fi
-  done
+# note_rollout_progress NAMESPACE/KIND/NAME: counts its pods that are up to date, and those that are available.
+note_rollout_progress() {
+  local count counts sum=0
+  counts=$(admin -n "${1%%/*}" get "${1#*/}" \
+    -o "jsonpath={.status['updatedNumberScheduled','numberAvailable','updatedReplicas','availableReplicas']}") || return
+  for count in $counts; do sum=$((sum + count)); done
+  echo "$sum" >"$work/progress"
+}
+
+workload_runs() {
+  if rolled_out "$workload"; then return 0; fi
+  note_rollout_progress "$workload" || return
+  echo "all pods of ${workload##*/} to be Ready"
 }
 
 ready_dns_pods() { pods_in kube-system k8s-app=kube-dns | grep ' True$'; }
@@ -174,7 +185,8 @@ eventually "$ready_seconds" end_stale_cordons
 eventually 60 follow_upstream_servers
 # CoreDNS can begin to spread while the last nodes come up.
 if [[ $awaits_dns == true ]] && read_nodes; then spread_dns "$(ready_dns_pods)" || true; fi
-for check in nodes_are_ready network_runs; do await "$check"; done
+await nodes_are_ready
+for workload in "${workloads[@]}"; do await workload_runs; done
 if [[ $awaits_dns == true ]]; then
   await dns_answers
   say "$(wc -l <"$work/up") nodes are Ready, and DNS answers"
