@@ -77,10 +77,17 @@ remove_iptables_rules() {
   done
 }
 
+# remove_nftables FAMILY/TABLE...
+remove_nftables() {
+  local table
+  for table in "$@"; do tool nft delete table "${table%/*}" "${table#*/}" 2>/dev/null || true; done
+}
+
 remove_pod_network() {
   local name subnet family
   for name in $(tool ipset list -name | grep -xE "$our_sets" || true); do tool ipset destroy "$name"; done
   if [[ $cni == none ]]; then return 0; fi
+  if [[ $cni == calico ]]; then remove_nftables ip/calico ip6/calico arp/calico-arp; fi
   for subnet in "${pod_subnets[@]}"; do
     if [[ $subnet == *:* ]]; then family=-6; else family=-4; fi
     for name in ${our_protocols[$cni]:-}; do tool ip $family route flush root "$subnet" proto "$name" || true; done
@@ -110,14 +117,14 @@ remove_ipvs_entries() {
 }
 
 remove_cluster_network() {
-  local family name
+  local name
   remove_ipvs_entries
   mount_tool_images
   for name in kube-ipvs0 nodelocaldns; do
     if [[ -e /sys/class/net/$name ]]; then tool ip link delete "$name"; fi
   done
   if [[ $floating_address ]]; then tool ip address flush to "$floating_address" || true; fi
-  for family in ip ip6; do tool nft delete table "$family" kube-proxy 2>/dev/null || true; done
+  remove_nftables ip/kube-proxy ip6/kube-proxy
   remove_iptables_rules
   remove_pod_network
 }
