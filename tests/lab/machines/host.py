@@ -10,7 +10,7 @@ from pathlib import Path
 from ..folders import CHECKOUT
 from ..process import LabError, detach, run, wait_for
 from ..tools.debian import host_root, used_host_root
-from . import cgroups, hub
+from . import cgroups, hub, virtual
 from .netns import Namespace, listens
 
 
@@ -39,11 +39,17 @@ class Host:
     #: Logs in as root, and as `ops`, who has sudo.
     private_key: Path
 
-    def build(self, *, used: bool = False, second_nic: bool = False) -> None:
+    def build(self, *, used: bool = False, second_nic: bool = False, is_virtual: bool = False) -> None:
         """Before its first start, for a host that is not the usual one."""
         self._make_disk(used)
         if second_nic:
             (self.folder / "second-nic").touch()
+        if is_virtual:
+            virtual.make_disks(self.folder, self.address)
+
+    @property
+    def is_virtual(self) -> bool:
+        return (self.folder / "root.img").exists()
 
     def start(self) -> None:
         if not self.netns.pids():
@@ -52,11 +58,16 @@ class Host:
                 self._make_disk()
             power = (sys.executable, "-m", "tests.lab.machines.power", self.lab, self.name)
             detach(*power, log=self.folder / "boot.log", cwd=CHECKOUT)
-        wait_for(f"{self.name} to boot (see {self.folder / 'boot.log'})", lambda: listens(self.address, 22))
+        booted = f"{self.name} to boot (see {self.folder / 'boot.log'})"
+        wait_for(booted, lambda: listens(self.address, 22), virtual.BOOT_SECONDS if self.is_virtual else 60)
 
     def boot(self) -> None:
         """For power.py."""
         self.netns.create()
+        if self.is_virtual:
+            self.hub.plug_bare(self.netns, self.name)
+            virtual.boot(self.folder, self.netns, self.address)
+            return
         self.hub.plug(self.netns, self.name, self.address)
         if (self.folder / "second-nic").exists():
             self.hub.plug_inner(self.netns, self.name, *inner_addresses_of(self.name))

@@ -1,11 +1,13 @@
 """The lab's switch, file mirror and image registry. It has no uplink: nothing a host sends can leave the lab."""
 
 import json
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..process import LabError, run, wait_for
+from ..tools import addon_images
 from ..tools.debian import parts_root
 from ..tools.files import file_mirror
 from ..tools.images import registry_storage
@@ -15,6 +17,10 @@ NETWORK = "10.213.0.0/24"
 ADDRESS = "10.213.0.1"
 FILES_PORT, REGISTRY_PORT = 8080, 5000
 _OUR_ADDRESS, _OUR_LINK = "10.213.0.2", "slipway0"
+
+
+def mac_of(address: str) -> str:
+    return "02:00:" + ":".join(f"{int(octet):02x}" for octet in address.split("."))
 
 
 @dataclass(frozen=True)
@@ -41,15 +47,30 @@ class Hub:
         )
         run("ip", "address", "add", f"{_OUR_ADDRESS}/24", "dev", _OUR_LINK)
         run("ip", "link", "set", _OUR_LINK, "up")
-        self._serve(files, images)
+        shutil.rmtree(self._images, ignore_errors=True)
+        self.add_images(images)
+        if addon_images.storage().exists():
+            self.add_images(addon_images.storage())
+        self._serve(files)
+
+    def add_images(self, storage: Path) -> None:
+        """The registry serves these too. One of the same name and tag gives way."""
+        self._images.mkdir(exist_ok=True)
+        run("cp", "--recursive", "--symbolic-link", "--remove-destination", storage / "docker", self._images)
 
     def plug(self, host: Namespace, port: str, address: str) -> None:
-        mac = "02:00:" + ":".join(f"{int(octet):02x}" for octet in address.split("."))
-        self.netns.ip(
-            f"link add {port} type veth peer name eth0 address {mac} netns {host.name}",
-            f"link set {port} master switch up",
+        self.plug_bare(host, port)
+        host.ip(
+            f"link set eth0 address {mac_of(address)} up",
+            f"address add {address}/24 dev eth0",
+            f"route add default via {ADDRESS}",
         )
-        host.ip(f"address add {address}/24 dev eth0", "link set eth0 up", f"route add default via {ADDRESS}")
+
+    def plug_bare(self, host: Namespace, port: str) -> None:
+        """Gives the namespace an eth0 with no address."""
+        self.netns.ip(
+            f"link add {port} type veth peer name eth0 netns {host.name}", f"link set {port} master switch up"
+        )
 
     def plug_inner(self, host: Namespace, name: str, ipv4: str, ipv6: str) -> None:
         mac = f"02:00:0a:d6:00:{int(ipv4.rpartition('.')[2]):02x}"
@@ -76,14 +97,19 @@ class Hub:
         self.unplug("operator")
         self.netns.remove()
 
+    @property
+    def _images(self) -> Path:
+        return self.folder / "images"
+
     def _joined(self) -> bool:
         return f"dev {_OUR_LINK} " in run("ip", "route", "show", NETWORK)
 
-    def _serve(self, files: Path, images: Path) -> None:
+    def _serve(self, files: Path) -> None:
+        storage = {"filesystem": {"rootdirectory": str(self._images)}, "maintenance": {"readonly": {"enabled": True}}}
         settings = {
             "version": "0.1",
             "log": {"level": "error"},
-            "storage": {"filesystem": {"rootdirectory": str(images)}, "maintenance": {"readonly": {"enabled": True}}},
+            "storage": storage,
             "http": {"addr": f"{ADDRESS}:{REGISTRY_PORT}"},
         }
         config, log, parts = self.folder / "registry.yaml", self.folder / "hub.log", parts_root()

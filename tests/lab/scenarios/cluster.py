@@ -25,7 +25,7 @@ class Cluster(Stack):
             folder, settings | {"artifacts": artifact_settings(), "nodes": nodes} | changes, name, **options
         )
         self.lab = lab
-        self._kubeconfig = folder / "kubeconfig"
+        self.kubeconfig = folder / "kubeconfig"
 
     def edit_node(self, name, **keys):
         self.edit(nodes=self.values["nodes"] | {name: lab_node(name, **keys)})
@@ -115,13 +115,13 @@ class Cluster(Stack):
     def up(self, *flags, ok=True):
         run = super().up(*flags, ok=ok)
         if ok:
-            self._kubeconfig.write_text(self.outputs()["kubeconfig"])
+            self.kubeconfig.write_text(self.outputs()["kubeconfig"])
         return run
 
     def kubectl(self, *arguments, via=None, stdin="", check=True):
         """With the stack's kubeconfig; `via` names another control plane than the first."""
         server = [f"--server=https://{address_of(via)}:6443"] if via else []
-        options = [f"--kubeconfig={self._kubeconfig}", f"--cache-dir={self.folder / 'tmp'}", *server]
+        options = [f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self.folder / 'tmp'}", *server]
         result = subprocess.run(
             ["kubectl", *options, *arguments],
             input=stdin,

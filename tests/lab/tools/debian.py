@@ -11,6 +11,8 @@ from .cache import cached
 HOST_PACKAGES = "systemd,systemd-sysv,dbus,openssh-server,sudo,iproute2,iptables,nftables,curl,kmod,procps"
 #: What operators' hosts may have besides. The lab keeps their services off until a test starts them.
 USED_HOST_PACKAGES = "containerd,firewalld,fish,network-manager,tcsh"
+VIRTUAL_HOST_PACKAGES = "linux-image-amd64,udev,apparmor"
+NETWORK_TOOL_PACKAGES = "bash,bind9-dnsutils,busybox-static,curl,iproute2,libc-bin,netcat-openbsd"
 PART_PACKAGES = "busybox-static,docker-registry,haproxy,iproute2,ipset,iptables,netbase,nftables"
 
 
@@ -53,6 +55,19 @@ def host_root() -> Path:
 def used_host_root() -> Path:
     """For hosts that are not clean."""
     return _bootstrap("used-host", "--variant=minbase", f"--include={HOST_PACKAGES},{USED_HOST_PACKAGES}")
+
+
+def virtual_host_root() -> Path:
+    """With Debian's own kernel, and with the programs that run a machine from it."""
+    install_packages("qemu-system-x86", "e2fsprogs")
+    packages = f"--include={HOST_PACKAGES},{VIRTUAL_HOST_PACKAGES}"
+    network = '--customize-hook=chroot "$1" systemctl enable systemd-networkd'
+    return _bootstrap("virtual-host", "--variant=minbase", packages, network)
+
+
+def network_tools_root() -> Path:
+    """Unpacked packages, for the images of the conformance suite."""
+    return _bootstrap("network-tools", "--variant=extract", f"--include={NETWORK_TOOL_PACKAGES}")
 
 
 def parts_root() -> Path:

@@ -19,6 +19,8 @@ class Image:
     links: dict[str, str] = field(default_factory=dict)
     scripts: dict[str, str] = field(default_factory=dict)
     entrypoint: tuple[str, ...] = ()
+    #: The arguments of a container that gives none.
+    arguments: tuple[str, ...] = ()
 
     def __or__(self, other: "Image") -> "Image":
         return Image(
@@ -26,6 +28,7 @@ class Image:
             self.links | other.links,
             self.scripts | other.scripts,
             other.entrypoint or self.entrypoint,
+            other.arguments or self.arguments,
         )
 
 
@@ -46,7 +49,7 @@ def store(storage: Path, reference: str, image: Image) -> None:
     config = {
         "architecture": ARCH,
         "os": "linux",
-        "config": {"Env": [_PATH], "Entrypoint": image.entrypoint},
+        "config": {"Env": [_PATH], "Entrypoint": image.entrypoint, "Cmd": image.arguments},
         "rootfs": {"type": "layers", "diff_ids": [layer["digest"]]},
     }
     manifest = {
@@ -76,7 +79,9 @@ def _layer(image: Image) -> bytes:
         for path, text in image.scripts.items():
             add(path, text.encode())
         for path, target in image.links.items():
-            add(path, type=tarfile.SYMTYPE, linkname=target)
+            # A real program takes the place of busybox's applet.
+            if path not in image.files:
+                add(path, type=tarfile.SYMTYPE, linkname=target)
     return buffer.getvalue()
 
 
