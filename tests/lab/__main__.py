@@ -8,8 +8,9 @@ import sys
 from pathlib import Path
 
 from ..bench import PARTS
+from ..conformance import SUITES
 from . import stack_file
-from .checks import benchmark, check
+from .checks import benchmark, check, check_conformance
 from .folders import CHECKOUT, SCRATCH
 from .machines.host import address_of
 from .machines.lab import Lab, build_lab, require_root_on_linux
@@ -76,6 +77,8 @@ def host(arguments: argparse.Namespace) -> None:
         machine = LAB.host(arguments.name)
         machine.stop() if arguments.action == "stop" else machine.remove()
     if arguments.action != "stop":
+        if arguments.virtual and not LAB.host(arguments.name).folder.exists():
+            LAB.build(arguments.name, is_virtual=True)
         start_hosts(arguments.name)
 
 
@@ -98,6 +101,10 @@ def bench(arguments: argparse.Namespace) -> None:
     benchmark(max(1, arguments.rounds), arguments.only or list(PARTS))
 
 
+def conformance(arguments: argparse.Namespace) -> None:
+    check_conformance(arguments.focus, arguments.only or list(SUITES))
+
+
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="./dev", description="Slipway's lab and tests; see docs/development.md.")
     commands = top.add_subparsers(required=True, metavar="COMMAND")
@@ -106,6 +113,7 @@ def parser() -> argparse.ArgumentParser:
         (up, "set everything up, start the lab and build its cluster"),
         (test, "lint, types and tests"),
         (bench, "measure the speed and size targets, in a lab of their own"),
+        (conformance, "run Kubernetes' conformance suite and the CIS checks, in a lab of their own"),
         (env, "print the export lines for the tools and the lab"),
         (host, "start a lab host, cut its power, or replace it by a blank one"),
         (ssh, "run a command on a lab host, as root"),
@@ -119,7 +127,10 @@ def parser() -> argparse.ArgumentParser:
     made[test].add_argument("pytest", nargs="*", metavar="-- ARGUMENT", help="passed on to pytest")
     made[bench].add_argument("--only", action="append", choices=PARTS, help="one part, and not all")
     made[bench].add_argument("--rounds", type=int, default=3, help="how many runs a median is of (default: 3)")
+    made[conformance].add_argument("--only", action="append", choices=SUITES, help="one suite, and not both")
+    made[conformance].add_argument("--focus", default="", help="only the e2e tests whose names match this expression")
     made[host].add_argument("action", choices=("start", "stop", "wipe"))
+    made[host].add_argument("--virtual", action="store_true", help="make a new host a virtual machine")
     for action in (host, ssh):
         made[action].add_argument("name", help="cpN or wN")
     made[ssh].add_argument("command", nargs=argparse.REMAINDER)

@@ -1,4 +1,4 @@
-"""./dev test and ./dev bench."""
+"""./dev test, ./dev bench and ./dev conformance."""
 
 import contextlib
 import subprocess
@@ -8,8 +8,8 @@ from subprocess import PIPE, STDOUT
 from .folders import CHECKOUT, VIRTUALENV
 from .machines.lab import build_lab
 from .process import LabError, say
-from .tools import recipes
-from .tools.debian import install_packages, used_host_root
+from .tools import addon_images, conformance, recipes
+from .tools.debian import install_packages, used_host_root, virtual_host_root
 from .tools.files import other_runtime_mirror, supported_mirror
 from .tools.images import registry_storage
 from .tools.manifests import manifest_mirror
@@ -49,6 +49,7 @@ def _fetch_all_that_tests_need(quick: bool, slow: bool) -> None:
             install_packages("openssh-server", "skopeo")
         if slow:
             used_host_root()
+            virtual_host_root()
             wheelhouse()
             other_runtime_mirror()
             supported_mirror()
@@ -59,6 +60,8 @@ def _fetch_all_that_tests_need(quick: bool, slow: bool) -> None:
         recipes.coredns().folder()
         with contextlib.suppress(UnavailableError):
             manifest_mirror()
+            if slow:
+                addon_images.fetch_official(addon_images.of_scenarios())
     say(f"Command provider: {tools.result().command_provider}")
 
 
@@ -81,6 +84,16 @@ def benchmark(rounds: int, parts: list[str]) -> None:
     say(f"Command provider: {toolchain().command_provider}")
     # The warnings are those of asyncssh's own imports.
     _run("python", "-Wignore::UserWarning", "-m", "tests.bench", str(rounds), *parts)
+
+
+def check_conformance(focus: str, suites: list[str]) -> None:
+    build_lab(addons=False)
+    manifest_mirror()
+    addon_images.fetch_official([*addon_images.images_of("calico"), conformance.KUBE_BENCH])
+    if "e2e" in suites:
+        conformance.registry_storage()
+    say(f"Command provider: {toolchain().command_provider}")
+    _run("python", "-m", "tests.conformance", focus, *suites)
 
 
 def _run(program: str, *arguments: str) -> None:

@@ -12,7 +12,7 @@ import tarfile
 import tempfile
 import urllib.error
 import urllib.request
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Protocol
@@ -146,22 +146,25 @@ class GoBuild:
         env = os.environ | {"CGO_ENABLED": "1" if self.c_libraries else "0", "GOWORK": "off"}
         link_flags = " ".join(["-s -w", *(f"-X {variable}" for variable in self.variables)])
         compile_flags = ["-gcflags=all=-dwarf=false -l", *(f"-gcflags={each}=-dwarf=false" for each in self.inlined)]
-        build = ("go", "build", "-trimpath", *compile_flags, "-tags", self.tags, "-ldflags", link_flags)
+        flags = ("-trimpath", *compile_flags, "-tags", self.tags, "-ldflags", link_flags)
         with tempfile.TemporaryDirectory() as work, progress(f"Building {title} from source"):
             go = functools.partial(run, cwd=Path(work), env=env)
             go("go", "mod", "init", "lab")
             for edit in self.module_edits(go, Path(work)):
                 go("go", "mod", "edit", edit)
-            if self.main:
-                name, source = self.main
-                Path(work, "main.go").write_text(source)
-                go("go", "get", *self.packages)
-                go(*build, "-mod=mod", "-o", folder / name, ".")
-            else:
-                go("go", "get", "-tool", *self.packages)
-                go(*build, "-o", f"{folder}/", "tool")
+            self.compile(go, flags, Path(work), folder)
         for old, new in self.renames:
             (folder / old).rename(folder / new)
+
+    def compile(self, go: Callable[..., str], flags: Sequence[str], work: Path, folder: Path) -> None:
+        if self.main:
+            name, source = self.main
+            (work / "main.go").write_text(source)
+            go("go", "get", *self.packages)
+            go("go", "build", *flags, "-mod=mod", "-o", folder / name, ".")
+        else:
+            go("go", "get", "-tool", *self.packages)
+            go("go", "build", *flags, "-o", f"{folder}/", "tool")
 
     def module_edits(self, go: Callable[..., str], work: Path) -> list[str]:
         return []
