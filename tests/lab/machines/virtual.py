@@ -1,5 +1,6 @@
 """A lab host that is a virtual machine, for what a namespace cannot have: its own kernel, cgroup v2, swap and clock."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -34,6 +35,11 @@ def make_disks(folder: Path, address: str) -> None:
     run("mkswap", folder / "swap.img")
 
 
+def _has_kvm() -> bool:
+    """Some machines have /dev/kvm without the processor's support, and a stock kernel never boots there."""
+    return Path("/dev/kvm").exists() and bool(re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text()))
+
+
 def boot(folder: Path, netns: Namespace, address: str) -> None:
     """The machine's card is bridged to the namespace's eth0. QEMU reboots the machine by itself."""
     netns.ip(
@@ -45,8 +51,7 @@ def boot(folder: Path, netns: Namespace, address: str) -> None:
     root = virtual_host_root()
     netns.spawn(
         "qemu-system-x86_64",
-        # QEMU takes the first accelerator that works.
-        *("-accel", "kvm", "-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", "4G"),
+        *("-accel", "kvm" if _has_kvm() else "tcg", "-cpu", "max", "-smp", "2", "-m", "4G"),
         *("-nodefaults", "-display", "none", "-serial", "stdio"),
         *("-kernel", root / "vmlinuz", "-initrd", root / "initrd.img"),
         *("-append", "root=/dev/vda rw console=ttyS0 net.ifnames=0"),
