@@ -12,6 +12,9 @@ from .netns import Namespace
 
 #: Emulation takes about a minute, and several on a busy machine.
 BOOT_SECONDS = 400
+_WITH_KVM = ("-accel", "kvm", "-cpu", "host")
+#: A plain processor is the quickest to emulate.
+_EMULATED = ("-accel", "tcg", "-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+aes,+pclmulqdq")
 
 
 def make_disks(folder: Path, address: str) -> None:
@@ -51,10 +54,11 @@ def boot(folder: Path, netns: Namespace, address: str) -> None:
     root = virtual_host_root()
     netns.spawn(
         "qemu-system-x86_64",
-        *("-accel", "kvm" if _has_kvm() else "tcg", "-cpu", "max", "-smp", "2", "-m", "4G"),
+        *(_WITH_KVM if _has_kvm() else _EMULATED),
+        *("-smp", "2", "-m", "4G"),
         *("-nodefaults", "-display", "none", "-serial", "stdio"),
         *("-kernel", root / "vmlinuz", "-initrd", root / "initrd.img"),
-        *("-append", "root=/dev/vda rw console=ttyS0 net.ifnames=0"),
+        *("-append", "root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off quiet"),
         *("-drive", f"file={folder / 'root.img'},format=raw,if=virtio"),
         *("-drive", f"file={folder / 'swap.img'},format=raw,if=virtio"),
         *("-netdev", "tap,id=lab,ifname=tap0,script=no,downscript=no"),

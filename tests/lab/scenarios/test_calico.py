@@ -13,7 +13,7 @@ OLDER, NEWER = catalog.addon_versions("calico")[0], catalog.addon_versions("cali
 
 @pytest.fixture(scope="module")
 def cluster(new_cluster, real_images):
-    mirror = real_images(images_of("calico"))
+    mirror = real_images(images_of("calico", OLDER) + images_of("calico", NEWER))
     cluster = new_cluster("cp1", "w1", "w2", mirror=mirror, addons={"calico": {"version": OLDER}})
     cluster.unset("network")
     cluster.blank = {name: traffic.network_state(cluster, name) for name in cluster.online}

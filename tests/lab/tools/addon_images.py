@@ -31,15 +31,16 @@ def storage() -> Path:
     return named
 
 
-def images_of(addon: str) -> list[str]:
-    """For every version of the catalog. An image with no tag is local-path's busybox, which the lab has."""
-    urls = [url for version in catalog.addon_versions(addon) for url in catalog.addon_files(addon, version)]
+def images_of(addon: str, version: str | None = None) -> list[str]:
+    """Leaves out an image with no tag. That is local-path's busybox, which the lab has."""
+    urls = catalog.addon_files(addon, version or catalog.default_addon_version(addon))
     text = "".join((manifest_mirror() / url.removeprefix("https://")).read_text() for url in urls)
     return sorted(set(re.findall(r'(?m)^ +image: "?([^\s"]+:[^\s"]+)', text)))
 
 
 def of_scenarios() -> list[str]:
-    return [catalog.image("kube-vip"), *(image for addon in _ADDONS for image in images_of(addon))]
+    versions = [(addon, version) for addon in _ADDONS for version in catalog.addon_versions(addon)]
+    return [catalog.image("kube-vip"), *(image for each in versions for image in images_of(*each))]
 
 
 def missing(references: Iterable[str]) -> list[str]:
