@@ -67,12 +67,19 @@ def web_server(folder, certificate, address="127.0.0.1", by_host=False):
         def log_message(self, *_):
             pass
 
-    server = http.server.ThreadingHTTPServer((address, 0), functools.partial(Handler, directory=folder))
+    with tls_server(functools.partial(Handler, directory=folder), certificate, address) as server:
+        yield server.server_port
+
+
+def tls_server(handler, certificate, address="127.0.0.1", port=0, clients=ssl.CERT_NONE):
+    """Yields the server. A client's certificate must be the server's own."""
+    server = http.server.ThreadingHTTPServer((address, port), handler)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(*certificate)
+    context.load_verify_locations(certificate[0])
+    context.verify_mode = clients
     server.socket = context.wrap_socket(server.socket, server_side=True)
-    with _serving(server):
-        yield server.server_port
+    return _serving(server)
 
 
 @contextlib.contextmanager

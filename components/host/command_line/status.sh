@@ -8,6 +8,7 @@ declare -a services forwarding copy_programs groups
 source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
 source "$scripts/lib/certificates.sh"
+source "$scripts/lib/curl.sh"
 source "$scripts/lib/kubelet-client.sh"
 source "$scripts/lib/object-facts.sh"
 source "$scripts/lib/capabilities.sh"
@@ -39,8 +40,8 @@ edited_files() {
 etcd_space() {
   local pki=/etc/kubernetes/pki/etcd url
   url=$(sed -nE 's/.*--listen-client-urls=([^,]+).*/\1/p' "$manifests/etcd.yaml")
-  curl --disable -gfsS --max-time 3 --cacert $pki/ca.crt --cert $pki/healthcheck-client.crt \
-    --key $pki/healthcheck-client.key "$url/metrics" |
+  run_curl -gfsS --max-time 3 --cacert <(cat $pki/ca.crt) --cert <(cat $pki/healthcheck-client.crt) \
+    --key <(cat $pki/healthcheck-client.key) "$url/metrics" |
     sed -nE 's/^etcd_(mvcc_db_total_size_in_bytes|server_quota_backend_bytes) //p'
 }
 

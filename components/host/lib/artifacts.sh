@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # This library handles downloads. Staging fetches and verifies one; only activating puts it to use.
 # $downloads holds "BINARY SHA256 URL" for each.
+source "$scripts/lib/curl.sh"
 source "$scripts/lib/proxy.sh"
 
 # own_downloads prints "BINARY DIRECTORY SHA256 URL" for each download.
@@ -22,22 +23,34 @@ for_each_download() {
   wait_for_jobs "${pids[@]}"
 }
 
+# may_pass STATUS ERROR: says whether curl failed on a name, a timeout, a broken transfer or a busy server.
+may_pass() { [[ $1 =~ ^(5|6|18|28|56)$ || $2 =~ error:\ (408|429|5..) ]]; }
+
 # download URL FILE
-download() {
-  local url=$1 file=$2 error status=0 options=(--fail --silent --show-error --location --globoff --retry 2)
+download() (
+  url=$1 file=$2 options=(--fail --silent --show-error --location --globoff)
   options+=(--connect-timeout 10 --speed-limit 1024 --speed-time 30 --max-time "$download_seconds")
-  if [[ -e $work/trusted.pem ]]; then options+=(--cacert "$work/trusted.pem"); fi
-  error=$(with_proxy curl --disable "${options[@]}" --output "$file" "$url" 2>&1) || status=$?
-  error=${error##*$'\n'}
-  # curl exits with 23 if it cannot write the file. It does not say why, so another write is tried.
+  if [[ -e $work/trusted.pem ]]; then
+    # A pipe would not do, since curl reads the CAs again after a redirect.
+    trusted=$(mktemp /tmp/slipway-ca.XXXXXX)
+    trap 'rm -f "$trusted"' EXIT
+    cat "$work/trusted.pem" >"$trusted"
+    options+=(--cacert "$trusted")
+  fi
+  # curl's own --retry cannot take back what it has written to a pipe.
+  for pause in 0 1 2; do
+    sleep $pause
+    status=0
+    error=$(with_proxy run_curl "${options[@]}" "$url" 2>&1 >"$file") || status=$?
+    if ! may_pass "$status" "$error"; then break; fi
+  done
   if ((status == 23)); then
-    # Another download may have failed too, and freed its space meanwhile.
-    if error=$(head -c 1M /dev/zero 2>&1 >>"$file"); then error="No space left on device"; fi
+    error=$(grep -v '^curl:' <<<"$error" || true)
     fail "cannot write to $home/artifacts: ${error##*: }. Free some space on that disk, and run again."
   elif ((status != 0)); then
-    fail "cannot download $url ($error). Check the host's network, or set mirror.files."
+    fail "cannot download $url (${error##*$'\n'}). Check the host's network, or set mirror.files."
   fi
-}
+)
 
 stage() (
   binary=$1 directory=$2 sha256=$3 url=$4 draft=$2.partial

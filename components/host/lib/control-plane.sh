@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # This library is a control plane's part of a rolling update. $work/kubeadm.yaml has the wanted settings.
+source "$scripts/lib/curl.sh"
 source "$scripts/lib/etcd.sh"
 source "$scripts/lib/encryption.sh"
 source "$scripts/lib/kube-vip.sh"
@@ -73,7 +74,7 @@ serves_its_names() {
   local name
   for name in "${certificate_names[@]}"; do
     name=$(bracketed "$name")
-    curl --disable -gsS --max-time 3 -o /dev/null --cacert /etc/kubernetes/pki/ca.crt --connect-to ::127.0.0.1:6443 \
+    run_curl -gsS --max-time 3 -o /dev/null --cacert <(cat /etc/kubernetes/pki/ca.crt) --connect-to ::127.0.0.1:6443 \
       "https://${name/\*/any}:6443/livez" || return
   done
 }

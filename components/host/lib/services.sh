@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # This library brings the services of a joined node to the wanted binaries and settings.
+source "$scripts/lib/curl.sh"
 source "$scripts/lib/runtime.sh"
 source "$scripts/lib/undo.sh"
 
@@ -48,7 +49,7 @@ converge_containerd() {
 kubelet_is_healthy() {
   local port
   port=$(sed -n 's/^healthzPort: //p' /var/lib/kubelet/config.yaml)
-  curl --disable -fsS --max-time 2 "http://127.0.0.1:${port:-10248}/healthz"
+  run_curl -fsS --max-time 2 "http://127.0.0.1:${port:-10248}/healthz"
 }
 
 begin_kubelet_change() {
@@ -77,6 +78,6 @@ converge_load_balancer() {
     set_unit_variable BALANCER_IMAGE "$balancer_image"
     install_unit slipway-balancer
     restart_or_roll_back slipway-balancer \
-      restart_unit slipway-balancer curl --disable -fsSk --max-time 3 https://127.0.0.1:7443/readyz
+      restart_unit slipway-balancer run_curl -fsSk --max-time 3 https://127.0.0.1:7443/readyz
   fi
 }

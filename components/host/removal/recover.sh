@@ -6,6 +6,7 @@
 : "${scripts:?}" "${node:?}" "${backup_folder:?}" "${kubeadm_seconds:?}"
 declare -a lost_ips
 source "$scripts/lib/step.sh"
+source "$scripts/lib/curl.sh"
 source "$scripts/lib/etcd.sh"
 
 container=slipway-etcd-recover
@@ -28,8 +29,8 @@ remove_the_flag() {
 # The peer port answers without a quorum. It offers HTTP/2, and then answers only HTTP/1.1.
 list_peers() {
   local pki=/etc/kubernetes/pki/etcd
-  curl --disable -gfsS --http1.1 --max-time 3 --cacert $pki/ca.crt --cert $pki/peer.crt --key $pki/peer.key \
-    "https://$(bracketed "$own_ip"):2380/members" | grep -oE 'https://[^"]+:2380' |
+  run_curl -gfsS --http1.1 --max-time 3 --cacert <(cat $pki/ca.crt) --cert <(cat $pki/peer.crt) \
+    --key <(cat $pki/peer.key) "https://$(bracketed "$own_ip"):2380/members" | grep -oE 'https://[^"]+:2380' |
     sed -E 's,https://(.*):2380,\1,' | tr -d '[]' >"$work/peers"
 }
 
