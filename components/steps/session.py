@@ -1,18 +1,29 @@
 """Steps that run where Pulumi runs and reach a host through OpenSSH, for what the command provider cannot do."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..plan import Plan
 from ..state.reports import BastionKeyReport, HostKeyReport
 from ..transport import sudo
 from ..transport.scripts import script
-from ..transport.shell import assignments
+from ..transport.shell import Value, assignments
 from ..transport.ssh import BASTION, HostKeys, Route
 from .base import HostStep
 from .variables import Variables
 
 # This is a command, since hardened hosts refuse TCP forwarding. It ends as soon as either direction does.
 _RELAY = "bash -c 'exec 3<>/dev/tcp/127.0.0.1/6443; cat <&0 >&3 & cat <&3 & wait -n; kill 0'"
+# A login shell may print before the command and after it, which would damage a backup or the API's TLS. So the command
+# takes that shell's place, and all before a mark is dropped. The command line means the same to sh, fish and csh.
+_REMOTE_OUTPUT = """set -o pipefail
+remote_output() {
+  remote "echo; echo slipway-output; exec $1" | {
+    while IFS= read -r line && [[ $line != slipway-output ]]; do :; done
+    cat
+  }
+}
+"""
 
 
 @dataclass(frozen=True)
@@ -64,10 +75,14 @@ def over_ssh(plan: Plan, step: HostStep) -> str:
     name = step.host.node
     variables = Session.to(plan, name, saved_keys(plan, name)).variables()
     variables |= AsRoot.on(plan, name, step.name, step.body()).variables()
-    return assignments(variables) + script("local/ssh.sh") + 'printf %s "$input" | remote "$command"\n'
+    return _local_script(variables, 'remote_output "$command" < <(printf %s "$input")')
 
 
 def relay_to_api(plan: Plan, keys: HostKeys) -> str:
     """Returns a local script that joins its stdin and stdout to the API server of the first control plane."""
     variables = Session.to(plan, plan.config.first, keys).variables() | {"command": _RELAY}
-    return assignments(variables) + script("local/ssh.sh") + 'remote "$command"\n'
+    return _local_script(variables, 'remote_output "$command"')
+
+
+def _local_script(variables: Mapping[str, Value], last_line: str) -> str:
+    return f"{assignments(variables)}{script('local/ssh.sh')}{_REMOTE_OUTPUT}{last_line}\n"
