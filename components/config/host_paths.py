@@ -24,6 +24,7 @@ _DELETED_BY_RESET = (
     *_under("/etc/kubernetes", "admin.conf super-admin.conf kubelet.conf bootstrap-kubelet.conf scheduler.conf"),
     *_under("/etc/kubernetes", "controller-manager.conf manifests pki/*.crt pki/*.key pki/sa.pub"),
     *_under("/etc/systemd/system", "containerd.service* kubelet.service* slipway-*"),
+    "/etc/fapolicyd/rules.d/80-slipway.rules",
     "/etc/systemd/networkd.conf.d/slipway.conf",
     "/opt/cni/bin",
     *_under("/run", "containerd nri calico nodeagent cilium flannel slipway-kubectl"),

@@ -44,6 +44,24 @@ remove_pods() {
   if [[ $(ctr --namespace k8s.io tasks list --quiet) ]]; then fail "some containers would not stop."; fi
 }
 
+hold=/run/systemd/system/containerd.service.d/slipway-reset.conf
+
+# On Flatcar, systemd starts containerd again as soon as it stops (Upholds=). The condition names this process, so a
+# teardown that is killed blocks no later start.
+hold_containerd_down() {
+  if [[ -z $(systemctl show --property UpheldBy --value containerd.service) ]]; then return 0; fi
+  mkdir -p "${hold%/*}"
+  printf '%s\n' '[Unit]' "ConditionPathExists=!/proc/$$" >$hold
+  systemctl daemon-reload
+}
+
+release_containerd() {
+  if [[ ! -e $hold ]]; then return 0; fi
+  rm $hold
+  systemctl daemon-reload
+  systemctl reset-failed containerd.service 2>/dev/null || true
+}
+
 stop_everything() {
   stop_units slipway-{backup,certificates,kubelets,balancer-sync}.{timer,service} {kubelet,slipway-balancer}.service
   # No pod has ever run unless kubeadm has.
@@ -54,6 +72,7 @@ stop_everything() {
     remove_cluster_network
     rm "$state/attempt"
   fi
+  hold_containerd_down
   stop_units containerd.service
 }
 
@@ -70,6 +89,7 @@ unmount_volumes() {
 remove_files() {
   local path
   if [[ -e /etc/firewalld/zones/slipway.xml ]]; then touch "$state/firewalld-is-behind"; fi
+  if [[ -e /etc/fapolicyd/rules.d/80-slipway.rules ]]; then touch "$state/fapolicyd-is-behind"; fi
   rm -f "$state"/{member,applied,configured,encrypted,checksums,reboot,removals,backup.tar.gz}
   footprint | while read -r path; do
     if ! was_found "$path"; then remove_tree "$path"; fi
@@ -92,10 +112,12 @@ restore_originals() {
 }
 
 give_services_back() {
+  release_containerd
   if was_found containerd:enabled; then systemctl enable --quiet containerd; fi
   if was_found containerd:active; then systemctl restart containerd; fi
   if [[ -e $state/firewalld-is-behind ]] && systemctl is-active --quiet firewalld; then firewall-cmd --reload; fi
-  rm -f "$state/firewalld-is-behind"
+  if [[ -e $state/fapolicyd-is-behind ]]; then systemctl try-restart fapolicyd; fi
+  rm -f "$state"/{firewalld,fapolicyd}-is-behind
 }
 
 # The owner file goes last, so that a teardown that was stopped can be run again.

@@ -45,7 +45,7 @@ def firewalld_files(config: ClusterConfig, name: str) -> dict[str, str]:
     if not config.hosts.firewalld:
         return {}
     cni, metallb = config.network.cni, config.addons.metallb
-    ports = ["10250/tcp", "10256/tcp", "30000-32767/tcp", *_NETWORK_PORTS[cni]]
+    ports = ["10250/tcp", "10256/tcp", "30000-32767/tcp", "30000-32767/udp", *_NETWORK_PORTS[cni]]
     if config.nodes[name].runs_api_server:
         ports.append("6443/tcp")
     if config.nodes[name].runs_etcd:

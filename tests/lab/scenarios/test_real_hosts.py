@@ -29,6 +29,8 @@ FLATCAR = r"""
     echo 'version = 2' >/usr/share/containerd/config.toml
     printf '[Service]\nExecStart=\nExecStart=/usr/bin/containerd --config /usr/share/containerd/config.toml\n' \
         >/usr/lib/systemd/system/containerd.service.d/10-flatcar.conf
+    printf '[Unit]\nUpholds=containerd.service\n' |
+        install -Dm 644 /dev/stdin /usr/lib/systemd/system/multi-user.target.d/c.conf
     systemctl daemon-reload; systemctl restart containerd
     printf '[Unit]\nDefaultDependencies=no\nBefore=sysinit.target\n[Service]\nType=oneshot\nRemainAfterExit=yes
 ExecStart=mount -o bind,ro /usr /usr\n[Install]\nWantedBy=sysinit.target\n' >/etc/systemd/system/read-only-usr.service
@@ -156,6 +158,16 @@ def test_the_real_consumers_take_the_files(cluster):
     assert "match-device=interface-name:cali*" in cluster.on("w1", "NetworkManager --print-config")
     assert "10250/tcp" in cluster.on("w1", "firewall-cmd --info-policy slipway-host")
     assert "volumeplugins" in cluster.on("cp1", "! touch /usr/x; grep volumePluginDir /var/lib/kubelet/config.yaml")
+
+
+def test_a_joined_node_gets_a_new_port_and_keeps_its_runtime_rules(cluster):
+    cluster.on("w1", "firewall-cmd --policy slipway-host --remove-port 30000-32767/udp; firewall-cmd --add-port 9/tcp")
+    policy = "/etc/firewalld/policies/slipway-host.xml"
+    cluster.on("w1", f"""sed -i 's,<port port="30000-32767" protocol="udp"/>,,' {policy}""")
+    cluster.edit(reconcile=1)
+    cluster.up()
+    assert "30000-32767/udp" in cluster.on("w1", "firewall-cmd --policy slipway-host --list-ports")
+    assert "9/tcp" in cluster.on("w1", "firewall-cmd --list-ports")
 
 
 def test_the_command_line_logs_in_the_same_ways(cluster, tmp_path):
