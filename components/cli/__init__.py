@@ -56,7 +56,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--no-images", action="store_true", help="download no images, and so need no skopeo")
 
     command("tunnel", tunnel.run, "forward the stack's kubeconfig to an API server that only SSH reaches")
-    command("versions", versions.run, "list the supported versions", reads_stack=False)
+    add = command("versions", versions.run, "list the supported versions", reads_stack=False)
+    add("--pin", metavar="X.Y.Z", help="print the artifacts key for this patch release of Kubernetes")
     command("schema", schema.run, "print the JSON Schema of the stack file", reads_stack=False)
     return parser
 
