@@ -1,8 +1,12 @@
 name: slipway
 description: A production kubeadm cluster on Linux hosts reachable over SSH
+# `destroy` runs no program, so only this key keeps an older engine from it.
+requiredPulumiVersion: ">=3.219.0"
 runtime:
   name: python
   options:
+    # Otherwise Pulumi would take uv or Poetry if it found the lock file of one.
+    toolchain: pip
     virtualenv: .venv
 stackConfigDir: stacks
 config:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import pulumi
 
 from .. import catalog
-from ..config import ConfigError, rules
+from ..config import ConfigError, Problem, rules
 from ..config.stack_file import StackFile
 from ..objects import guards as object_guards
 from ..objects.ownership import Ownership
@@ -19,7 +19,10 @@ from .lifecycle import lifecycle
 from .node import Machine
 from .outputs import unknown_in_preview
 from .run import Run
-from .sdk import keep_outputs_on_failure, require_engine, without_stack_traces
+from .sdk import is_mocked, keep_outputs_on_failure, require_engine, without_stack_traces
+
+_TYPE = "slipway:index:Cluster"
+_EMPTY_KUBECONFIG = "apiVersion: v1\nkind: Config\n"
 
 
 class Cluster(pulumi.ComponentResource):
@@ -36,22 +39,32 @@ class Cluster(pulumi.ComponentResource):
         machines: Mapping[str, Machine],
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
+        if is_mocked():
+            self._without_hosts(stack, state, opts)
+            return
         require_engine()
         self._plan = _plan_for(stack, state)
         objects = _validated_objects(self._plan)
         _tell_the_operator(self._plan)
         keep_outputs_on_failure()
-        super().__init__("slipway:index:Cluster", state.name, None, opts)
+        super().__init__(_TYPE, state.name, None, opts)
         with without_stack_traces():
             run = Run(self._plan, objects, machines, self)
             outcome = lifecycle(run)
-        self._end, self.kubeconfig = outcome.end, outcome.kubeconfig
-        self._export(run)
+        self._ended, self.kubeconfig = outcome.end.id, outcome.kubeconfig
+        self._export(_oldest_version(run))
 
-    def _export(self, run: Run) -> None:
-        config = run.plan.config
+    def _without_hosts(self, stack: StackFile, state: ClusterState, opts: pulumi.ResourceOptions | None) -> None:
+        """A user's mocks cannot answer as hosts do. So the arguments are checked, and no step is registered."""
+        self._plan = _plan_for(stack, state)
+        super().__init__(_TYPE, state.name, None, opts)
+        self._ended, self.kubeconfig = pulumi.Output.from_input(""), pulumi.Output.secret(_EMPTY_KUBECONFIG)
+        self._export(pulumi.Output.from_input(stack.config.kubernetes_version))
+
+    def _export(self, version: pulumi.Output[str]) -> None:
+        config = self._plan.config
         self.api_endpoint = pulumi.Output.from_input(unknown_in_preview(endpoint.url(config)))
-        self.kubernetes_version = _oldest_version(run)
+        self.kubernetes_version = version
         self.nodes = {
             name: unknown_in_preview({"role": node.role, "address": node.address, "ip": node.cluster_ip})
             for name, node in sorted(config.nodes.items())
@@ -88,6 +101,10 @@ def _validated_objects(plan: Plan) -> Ownership:
 def _tell_the_operator(plan: Plan) -> None:
     for warning in (*rules.warnings(plan.config, plan.now.date()), *guards.warnings(plan)):
         pulumi.log.warn(str(warning))
+    logins = (*plan.secrets.nodes.values(), plan.secrets.bastion)
+    for file in sorted({login.key_file for login in logins if login.has_default_key}):
+        text = f"is not set, and no SSH agent has a key. So {file} is used, and saved in the state as a secret."
+        pulumi.log.warn(str(Problem(("ssh", "privateKeyFile"), text)))
     for line in (*plan.membership.summary(), *plan.key_rotation.summary(), *plan.update.summary()):
         pulumi.log.info(line)
 

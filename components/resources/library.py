@@ -18,7 +18,7 @@ from ..state import ClusterState, NewerFormatError
 from . import cluster
 from .node import Machine
 from .outputs import Resolved
-from .sdk import wait_for
+from .sdk import is_mocked, wait_for
 from .state import read_state
 
 #: A machine that has just been made needs longer than one that runs.
@@ -34,7 +34,9 @@ class Cluster(cluster.Cluster):
 
     def __init__(self, name: str, opts: pulumi.ResourceOptions | None = None, **arguments: Unpack[ClusterArgs]) -> None:
         opts, resolved = opts or pulumi.ResourceOptions(), Resolved()
-        if not re.fullmatch(r"[A-Za-z0-9][-A-Za-z0-9_.]*", name) or name in self._names:
+        # A user's unit tests are many programs in one process.
+        is_taken = name in self._names and not is_mocked()
+        if not re.fullmatch(r"[A-Za-z0-9][-A-Za-z0-9_.]*", name) or is_taken:
             raise pulumi.RunError(f"Cluster {name!r} needs a name of its own, of letters, digits, '-', '_' and '.'.")
         self._names.add(name)
         state = read_state(name)
@@ -57,7 +59,7 @@ class Cluster(cluster.Cluster):
             ) from None
         except NewerFormatError as error:
             raise pulumi.RunError(str(error)) from None
-        self.kubeconfig = pulumi.Output.all(self.kubeconfig, self._end.id)[0]
+        self.kubeconfig = pulumi.Output.all(self.kubeconfig, self._ended)[0]
         self.provider = Provider(
             f"{name}/provider",
             kubeconfig=self.kubeconfig,

@@ -14,8 +14,14 @@ from pulumi.runtime.sync_await import _sync_await
 from pulumi_command import local, remote
 
 _Result = TypeVar("_Result")
-#: An engine before 3.207 ignores `replace_with`, on which `removal-check` rests. This is the first that can be asked.
-_OLDEST_ENGINE = "3.217.0"
+#: An engine before 3.207 ignores `replace_with`, on which `removal-check` rests. This is the first that reads
+#: `requiredPulumiVersion` in Pulumi.yaml.
+_OLDEST_ENGINE = "3.219.0"
+
+# From Pulumi 3.279 the language host looks this class up whenever the program raises. With an SDK that lacks it, every
+# refusal would end in an AttributeError.
+if not hasattr(settings, "_ErrorAlreadyReported"):
+    vars(settings)["_ErrorAlreadyReported"] = type("_ErrorAlreadyReported", (Exception,), {})
 
 
 def wait_for(pending: Awaitable[_Result]) -> _Result:
@@ -32,6 +38,11 @@ def output_of(resource: pulumi.Resource, name: str) -> pulumi.Output[Any]:
     """Returns an output of a resource that has no class of its own."""
     output: pulumi.Output[Any] = vars(resource)[name]
     return output
+
+
+def is_mocked() -> bool:
+    """Whether this is a user's unit test, under `pulumi.runtime.set_mocks`. It has no engine and no state."""
+    return isinstance(getattr(settings.get_monitor(), "mocks", None), pulumi.runtime.Mocks)
 
 
 def saved_resources() -> Any:
@@ -67,6 +78,8 @@ def _ask_the_engine(function: str, stack_argument: str) -> Any:
 
 
 def require_engine() -> None:
+    if sys.platform == "win32":
+        raise pulumi.RunError("Slipway needs bash and OpenSSH where Pulumi runs. On Windows, run Pulumi in WSL.")
     try:
         pulumi.require_pulumi_version(f">={_OLDEST_ENGINE}")
     except Exception:
@@ -104,13 +117,31 @@ def keep_outputs_on_failure() -> None:
 
 @contextlib.contextmanager
 def without_stack_traces() -> Iterator[None]:
-    """The SDK saves in the state where each resource was made, which takes 1.4 KB for each."""
+    """The SDK saves in the state where each resource was made, which takes 1.4 KB for each.
+
+    The limit saves the time that collecting the traces takes. Not every SDK heeds it, so the requests are cleared too.
+    """
+    _clear_stack_traces()
     earlier = vars(sys).get("tracebacklimit")
     sys.tracebacklimit = 1
     try:
         yield
     finally:
         vars(sys)["tracebacklimit"] = earlier
+
+
+def _clear_stack_traces() -> None:
+    """This lasts, because the SDK sends each request later. Only what lies beneath a Cluster is changed."""
+    monitor: Any = settings.get_monitor()
+    register = monitor.RegisterResource
+
+    def register_without_trace(request: Any, *arguments: Any, **options: Any) -> Any:
+        if "slipway:index:Cluster" in request.parent:
+            request.ClearField("stackTrace")
+            request.ClearField("sourcePosition")
+        return register(request, *arguments, **options)
+
+    monitor.RegisterResource = register_without_trace
 
 
 class _OutOfCycleSearch:

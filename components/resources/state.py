@@ -10,6 +10,8 @@ from . import sdk
 
 def read_state(cluster: str) -> ClusterState:
     """Call it before registering anything of the cluster. It holds secrets, which must be wrapped again for use."""
+    if sdk.is_mocked():
+        return ClusterState({}, [], cluster)
     commands, objects, cluster_urn = {}, [], None
     for urn, resource in sdk.saved_resources().items():
         kind, name = resource["type"], name_in_cluster(urn, cluster)
