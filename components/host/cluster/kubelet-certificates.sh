@@ -5,6 +5,7 @@
 : "${scripts:?}" "${config_map:?}" "${kubeadm_seconds:?}"
 declare -A ips
 source "$scripts/lib/step.sh"
+source "$scripts/lib/curl.sh"
 source "$scripts/lib/kubelet-certificates.sh"
 
 all_are_signed() {
@@ -12,7 +13,7 @@ all_are_signed() {
   approve_requests || return
   for name in "${!ips[@]}"; do
     status=0
-    curl --disable -gs --max-time 2 -o /dev/null --cacert /etc/kubernetes/pki/ca.crt \
+    run_curl -gs --max-time 2 -o /dev/null --cacert <(cat /etc/kubernetes/pki/ca.crt) \
       "https://$(bracketed "${ips[$name]}"):10250" || status=$?
     # Only these are errors of TLS. A node that is down gets its certificate from the timer.
     if [[ $status != 35 && $status != 60 ]]; then unset "ips[$name]"; fi

@@ -10,13 +10,14 @@ source "$scripts/lib/step.sh"
 source "$scripts/lib/membership.sh"
 source "$scripts/lib/needed-files.sh"
 source "$scripts/lib/capabilities.sh"
+source "$scripts/lib/curl.sh"
 if runs_etcd; then source "$scripts/lib/etcd-image.sh"; fi
 if runs_api_server; then source "$scripts/lib/kube-vip.sh"; fi
 
 kubelet_is_known() { [[ -s /var/lib/kubelet/pki/kubelet-client-current.pem && -s /etc/kubernetes/kubelet.conf ]]; }
 
 reach_the_api() {
-  eventually "$kubeadm_seconds" curl --disable -gfsSk --max-time 3 "https://$endpoint/readyz" ||
+  eventually "$kubeadm_seconds" run_curl -gfsSk --max-time 3 "https://$endpoint/readyz" ||
     fail "no API server answers through $endpoint." \
       "Check that, and the firewalls on the way to port 6443 of ${control_plane_ips[*]}."
 }

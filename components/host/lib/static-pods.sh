@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # This library handles a control plane's static pods: etcd, kube-apiserver, kube-controller-manager and kube-scheduler.
+source "$scripts/lib/curl.sh"
 source "$scripts/lib/undo.sh"
 
 manifests=/etc/kubernetes/manifests
@@ -27,7 +28,7 @@ etcdctl() {
     --cert $pki/healthcheck-client.crt --key $pki/healthcheck-client.key "$@"
 }
 
-answers_ok() { curl --disable -gfsSk --max-time 3 -o /dev/null "https://$1"; }
+answers_ok() { run_curl -gfsSk --max-time 3 -o /dev/null "https://$1"; }
 
 is_healthy() {
   case $1 in
