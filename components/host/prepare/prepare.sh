@@ -109,6 +109,7 @@ for_each_download stage
 say "configuring the kernel and containerd"
 configure_kernel
 configure_firewalld
+configure_fapolicyd
 configure_network_manager
 configure_networkd
 stage_api_files
