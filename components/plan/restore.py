@@ -15,6 +15,9 @@ from .guards import changed
 from .plan import Plan
 from .settings import VERSION
 
+#: Their image of etcd 3.6.4 has no etcdutl, and etcdctl has had no `snapshot restore` since 3.6.
+_CANNOT_RESTORE = ("1.34.0", "1.34.1")
+
 
 def backup_to_restore(config: ClusterConfig, state: ClusterState) -> BackupFile | None:
     """Returns None once there is a cluster: a restore runs once, and its file is not needed again."""
@@ -35,8 +38,12 @@ def _refusals(config: ClusterConfig, backup: BackupFile) -> Iterator[Problem]:
     kept = {key: value for key, value in settings.immutable(config).items() if not key.startswith("apiEndpoint.")}
     yield from changed((), backup.info, kept, "A restored cluster keeps the value in its backup.")
     taken_at, wanted = backup.info[VERSION], config.kubernetes_version
+    newest = catalog.newest_patch(catalog.minor_of(taken_at)) if taken_at in _CANNOT_RESTORE else ""
     if catalog.minor_of(wanted) != catalog.minor_of(taken_at) or catalog.numbers(wanted) < catalog.numbers(taken_at):
-        yield Problem((VERSION,), f"is {wanted}, and the backup is of {taken_at}. Restore with that, and then upgrade.")
+        remedy = f"Restore with {newest or 'that'}, and then upgrade."
+        yield Problem((VERSION,), f"is {wanted}, and the backup is of {taken_at}. {remedy}")
+    elif wanted in _CANNOT_RESTORE:
+        yield Problem((VERSION,), f"is {wanted}, whose etcd image cannot restore a backup. Restore with {newest}.")
     key_file = backup.info.get("encryption")
     if key_file == ENCRYPTION_FILE and not config.encrypts:
         text = "is off, and the backup's Secrets are encrypted. Restore with it on, and switch it off afterwards."

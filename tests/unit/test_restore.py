@@ -1,6 +1,7 @@
 import hashlib
 import io
 import random
+import re
 import tarfile
 
 import pytest
@@ -68,3 +69,12 @@ def test_a_good_backup_is_read_until_there_is_a_cluster(tmp_path):
     backup = restore(tmp_path, content, kubernetesVersion="1.36.5", apiServer=KEYS)
     assert backup.sha256 == hashlib.sha256(content).hexdigest()
     assert restore(tmp_path, b"", after_a_run()) is None
+
+
+@pytest.mark.parametrize("wanted", ["1.34.0", "1.34.1", "1.35.0"])
+def test_a_version_whose_etcd_cannot_restore_is_refused_for_one_that_can(tmp_path, wanted):
+    content = archive({"kubernetesVersion": "1.34.0"})
+    with pytest.raises(ConfigError) as error:
+        restore(tmp_path, content, kubernetesVersion=wanted)
+    [named] = re.findall(r"Restore with (1\.34\.\d+)", str(error.value))
+    assert restore(tmp_path, content, kubernetesVersion=named)
