@@ -48,3 +48,22 @@ def test_a_login_that_may_work_later_is_tried_slowly_and_then_fails_with_its_cau
 
     never, _ = first_login(tmp_path, error, failures=1000)
     assert never.returncode == 1 and says in never.stderr
+
+
+@pytest.mark.parametrize(
+    ("error", "says"),
+    [
+        ("sudo: a password is required", "sudo wants a password of ops"),
+        ("sudo-rs: interactive authentication is required", "sudo wants a password of ops"),
+        ("sudo: 1 incorrect password attempt", "sudo refuses the password of ops"),
+        ("sudo-rs: Authentication failed, try again.", "sudo refuses the password of ops"),
+        ("sudo-rs: Incorrect authentication attempt", "sudo refuses the password of ops"),
+        ("sudo-rs: maximum 1 incorrect authentication attempts", "sudo refuses the password of ops"),
+        ("ops is not in the sudoers file.", "ops may not run bash with sudo"),
+        ("sudo-rs: I'm sorry ops. I'm afraid I can't do that", "ops may not run bash with sudo"),
+        ("Sorry, user ops may not run bash on host.", "ops may not run bash with sudo"),
+    ],
+)
+def test_a_refusal_of_either_sudo_is_explained_and_not_tried_again(tmp_path, error, says):
+    result, pauses = first_login(tmp_path, error, failures=1000)
+    assert result.returncode == 1 and says in result.stderr and pauses == []

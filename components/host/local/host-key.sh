@@ -71,8 +71,10 @@ explain() {
     *"must have a tty"*) fail "sudo wants a terminal (requiretty). Add to sudoers: Defaults:$user !requiretty" ;;
     *"password is required"* | *"authentication is required"*)
       fail "sudo wants a password of $user. Set it with: pulumi config set --secret sudoPassword" ;;
-    *"try again"* | *"incorrect password"*) fail "sudo refuses the password of $user. Fix the secret sudoPassword." ;;
-    *"not in the sudoers"* | *"not allowed to"*)
+    # Each of these has the words of sudo, and then those of sudo-rs.
+    *"try again"* | *"incorrect password"* | *[Ii]"ncorrect authentication attempt"*)
+      fail "sudo refuses the password of $user. Fix the secret sudoPassword." ;;
+    *"not in the sudoers"* | *"not allowed to"* | *"may not run"* | *"I'm afraid I can't do that"*)
       fail "$user may not run bash with sudo. Allow it, or use another user." ;;
     *) return 1 ;;
   esac
