@@ -59,7 +59,9 @@ def _checksums(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
     version = config.kubernetes_version
     unknown = [each for each in downloads(config) if not each.sha256 and intact(*each.key, whole=True)]
     if any(each.program in catalog.KUBERNETES_PROGRAMS for each in unknown):
-        remedy = f"Use one of {supported_versions()}, or give its checksums under artifacts.kubernetes."
+        remedy = (
+            f"Use one of {supported_versions()}, or add artifacts.kubernetes from: slipway versions --pin {version}"
+        )
         yield Problem(("kubernetesVersion",), f"{show(version)} is not supported. {remedy}")
     for each in unknown:
         if each.program in catalog.RUNTIME_PROGRAMS:
