@@ -13,7 +13,8 @@ def api_server(folder, address):
     programs, pki = recipes.kubernetes(recipes.KUBERNETES_VERSIONS[0]).folder(), folder / "pki"
     shared = ("--cert-dir", pki, "--apiserver-advertise-address", address)
     shared += ("--kubernetes-version", recipes.KUBERNETES_VERSIONS[0])
-    run(programs / "kubeadm", "init", "phase", "certs", "all", *shared)
+    # A tunnel ends on loopback.
+    run(programs / "kubeadm", "init", "phase", "certs", "all", "--apiserver-cert-extra-sans", "127.0.0.1", *shared)
     run(programs / "kubeadm", "init", "phase", "kubeconfig", "super-admin", "--kubeconfig-dir", folder, *shared)
     flags = {
         "etcd-servers": "http://127.0.0.1:2379",
