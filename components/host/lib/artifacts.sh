@@ -67,7 +67,10 @@ stage() (
   case $binary in
     containerd) tar -xzf "$draft/download" --no-same-owner -C "$draft" ;;
     cni-plugins | crictl) tar -xzf "$draft/download" --no-same-owner -C "$draft/bin" ;;
-    *) install -m 755 "$draft/download" "$draft/bin/$binary" ;;
+    *)
+      mv "$draft/download" "$draft/bin/$binary"
+      chmod 755 "$draft/bin/$binary"
+      ;;
   esac
   rm -f "$draft/download"
   sync --data "$draft"/bin/*
