@@ -78,17 +78,6 @@ def test_a_secret_key_is_used_and_never_shown(stack, tmp_path):
     assert key.splitlines()[2] not in output
 
 
-def test_the_default_key_is_named_and_never_shown(stack, tmp_path):
-    file = tmp_path / "home/.ssh/id_ed25519"
-    file.parent.mkdir(parents=True)
-    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", file], check=True)
-    stack.environment["HOME"] = str(tmp_path / "home")
-    stack.write(values())
-    output = stack.preview().output
-    assert "So ~/.ssh/id_ed25519 is used, and saved in the state as a secret" in output
-    assert file.read_text().splitlines()[2] not in output
-
-
 def test_an_engine_that_is_too_old_does_not_even_destroy(stack):
     project = stack.folder / "Pulumi.yaml"
     assert f'requiredPulumiVersion: ">={sdk._OLDEST_ENGINE}"' in project.read_text()

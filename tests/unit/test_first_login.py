@@ -34,6 +34,7 @@ def first_login(folder, error, failures):
     ("error", "says"),
     [
         ("ops@host: Permission denied (publickey).", "no key lets ops log in"),
+        ("ops@host: Permission denied (publickey).", "~/.ssh is tried only after ssh-add"),
         ("System is booting up. Unprivileged users are not permitted to log in yet.", "still booting"),
         ("kex_exchange_identification: read: Connection reset by peer", "turns connections away"),
         ("Connection closed by 192.0.2.1 port 22", "turns connections away"),

@@ -67,7 +67,8 @@ explain() {
     *"Permission denied ("* | *"Too many authentication"*)
       if [[ ${login[6]} ]]; then fail "the SSH password of $user is wrong, or the host takes none. Fix the secret."; fi
       # A new machine may get its keys some time after sshd starts.
-      pause_if_there_is_time 5 || fail "no key lets $user log in. Check the user, and the key or the agent." ;;
+      pause_if_there_is_time 5 || fail "no key lets $user log in. Check the user, and the key or the agent." \
+        "A key in ~/.ssh is tried only after ssh-add, or as ssh.privateKeyFile." ;;
     *"must have a tty"*) fail "sudo wants a terminal (requiretty). Add to sudoers: Defaults:$user !requiretty" ;;
     *"password is required"* | *"authentication is required"*)
       fail "sudo wants a password of $user. Set it with: pulumi config set --secret sudoPassword" ;;
