@@ -10,9 +10,9 @@ import pytest
 import yaml
 
 from components import catalog, cli
+from components.cli import refresh_catalog
 from components.config import parse
 from components.config.downloads import downloads
-from scripts import refresh_catalog
 from tests.files import write
 from tests.samples import values
 from tests.servers import certificate_for, proxy, web_server

@@ -1,6 +1,6 @@
-"""Adds each new patch release of Kubernetes to the catalog, with its published checksums.
+"""For developers: adds each new patch release of Kubernetes to the catalog, with its published checksums.
 
-    .venv/bin/python -m scripts.refresh_catalog [PROGRAM=VERSION]...
+    .venv/bin/python -m components.cli.refresh_catalog [PROGRAM=VERSION]...
 
 An argument such as containerd=2.3.7 adds that release too. No default and no known checksum changes.
 """
@@ -11,9 +11,9 @@ import re
 import sys
 from pathlib import Path
 
-from components import catalog
-from components.cli import published
-from components.cli.stack import CommandError
+from .. import catalog
+from . import published
+from .stack import CommandError
 
 CATALOG = Path(catalog.__file__).with_name("catalog.json")
 Release = tuple[str, str]
