@@ -26,6 +26,7 @@ def build_cluster(lab, folder):
         mirror = cluster.values["mirror"] | {"manifests": str(manifest_mirror())}
         mirror["registries"]["quay.io"] = mirror["registries"]["docker.io"]
         cluster.edit(mirror=mirror, network={"cni": "calico"}, addons={})
+    cluster.save_state_only_at_the_end()
     with progress(f"Building Kubernetes {VERSION} with {cluster.values['network']['cni']} on {', '.join(NODES)}"):
         cluster.up()
     return cluster
