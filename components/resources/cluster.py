@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import pulumi
 
 from .. import catalog
-from ..config import ConfigError, Problem, rules
+from ..config import ConfigError, rules
 from ..config.stack_file import StackFile
 from ..objects import guards as object_guards
 from ..objects.ownership import Ownership
@@ -101,10 +101,6 @@ def _validated_objects(plan: Plan) -> Ownership:
 def _tell_the_operator(plan: Plan) -> None:
     for warning in (*rules.warnings(plan.config, plan.now.date()), *guards.warnings(plan)):
         pulumi.log.warn(str(warning))
-    logins = (*plan.secrets.nodes.values(), plan.secrets.bastion)
-    for file in sorted({login.key_file for login in logins if login.has_default_key}):
-        text = f"is not set, and no SSH agent has a key. So {file} is used, and saved in the state as a secret."
-        pulumi.log.warn(str(Problem(("ssh", "privateKeyFile"), text)))
     for line in (*plan.membership.summary(), *plan.key_rotation.summary(), *plan.update.summary()):
         pulumi.log.info(line)
 
