@@ -29,7 +29,8 @@ checksums() {
 
 # Each change of a joined node ends here. Updates and `slipway status` find edits made by hand by these checksums.
 record_checksums() {
-  # kubeadm leaves these readable by all.
-  chmod -f go= /var/lib/kubelet/{config.yaml,kubeadm-flags.env} /var/lib/etcd || true
+  # The CIS benchmark wants these private, and they are written readable by all.
+  chmod -f go= /var/lib/kubelet/{config.yaml,kubeadm-flags.env} /var/lib/etcd \
+    /etc/systemd/system/kubelet.service || true
   put_output "$state/checksums" 600 checksums
 }
