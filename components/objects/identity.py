@@ -70,14 +70,17 @@ class Identity(NamedTuple):
         return self.kind.partition(".")[0]
 
     @property
+    def group(self) -> str:
+        return self.kind.partition(".")[2]
+
+    @property
     def is_kept(self) -> bool:
         return self.kind in KEPT_KINDS
 
     @property
     def is_custom(self) -> bool:
         """Whether a CRD of some operator defines its kind."""
-        group = self.kind.partition(".")[2]
-        return "." in group and not group.endswith(".k8s.io") and group != "helm.sh"
+        return "." in self.group and not self.group.endswith(".k8s.io") and self.group != "helm.sh"
 
     @property
     def may_own_data(self) -> bool:

@@ -142,6 +142,11 @@ class _Order:
             kind_defined_by(c.manifest): each for each, c in ownership.claims.items() if each.short_kind == CRD
         }
         self._releases = [identity for identity in placements if identity.kind == RELEASE]
+        defined = {kind_defined_by(c.manifest) for each, c in ownership.in_releases.items() if each.short_kind == CRD}
+        defined |= {kind_defined_by(saved.live) for each, saved in ownership.saved.items() if each.short_kind == CRD}
+        undefined = {each.kind for each in placements if each.is_custom} - defined - self._crds.keys()
+        #: By each kind whose CRD no source has, the sources whose operator may make that CRD.
+        self._operators = {kind: _operators_of(kind, ownership.sources) for kind in undefined}
 
     def stage_of(self, placement: Placement) -> Stage:
         identity = placement.identity
@@ -150,6 +155,8 @@ class _Order:
         if identity.kind in _WORKLOADS | _WEBHOOKS:
             return Stage.WORKLOADS
         if identity.kind == _API_SERVICE or self._may_come_from_a_release(identity.kind):
+            return Stage.SERVED
+        if self._operators.get(identity.kind):
             return Stage.SERVED
         webhooks = self._webhook_source(identity.kind)
         if webhooks and not self._is_before(webhooks, self._source_of(identity)):
@@ -178,6 +185,8 @@ class _Order:
                 yield from self._last_before(Stage.SERVED, webhooks.key)
         if self._may_come_from_a_release(identity.kind):
             yield from self._releases
+        for operator in self._operators.get(identity.kind, []):
+            yield from self._last_before(Stage.SERVED, operator.key)
 
     def _source_of(self, identity: Identity) -> Source:
         return self._ownership.claims[identity].source
@@ -188,8 +197,8 @@ class _Order:
         source, webhooks = self._source_of(placement.identity), self._webhook_source(placement.identity.kind)
         if webhooks:
             return webhooks.key != source.key
-        # No source has the CRD. A release brings it, or else this source's own operator does.
-        return not any(rbac.may_create_crds(each) for each in source.objects)
+        # No source has the CRD. The object waits for the releases and operators that may bring it.
+        return True
 
     def _account_of_token(self, placement: Placement) -> Identity | None:
         """Kubernetes deletes a token's Secret at once if its ServiceAccount does not exist."""
@@ -224,6 +233,11 @@ class _Order:
     def _may_come_from_a_release(self, kind: str) -> bool:
         """Whether the kind is a custom resource whose CRD no source has, so that a Helm release may bring it."""
         return bool(self._releases) and Identity(kind, "", "").is_custom and kind not in self._crds
+
+
+def _operators_of(kind: str, sources: list[Source]) -> list[Source]:
+    group = Identity(kind, "", "").group
+    return [source for source in sources if rbac.may_define(source.objects, group)]
 
 
 def _sorted(placements: dict[Identity, Placement]) -> list[Placement]:

@@ -27,11 +27,19 @@ def group(name: str) -> Manifest:
     return {"apiGroup": _GROUP, "kind": "Group", "name": name}
 
 
-def may_create_crds(manifest: Manifest) -> bool:
-    if manifest["kind"] != "ClusterRole":
-        return False
-    for each in manifest.get("rules") or []:
-        covers_crds = {"customresourcedefinitions", "*"}.intersection(each.get("resources") or [])
-        if covers_crds and {"create", "*"}.intersection(each.get("verbs") or []):
-            return True
-    return False
+def may_define(objects: list[Manifest], api_group: str) -> bool:
+    """Whether the objects may be an operator that makes the group's CRDs itself. Its roles must allow that."""
+    rules = []
+    for each in objects:
+        if each["kind"] in ("ClusterRole", "Role"):
+            rules += each.get("rules") or []
+    uses_the_group = any(_names(each, "apiGroups", api_group) for each in rules)
+    makes_crds = any(
+        _names(each, "resources", "customresourcedefinitions") and _names(each, "verbs", "create") for each in rules
+    )
+    return uses_the_group and makes_crds
+
+
+def _names(rule: Manifest, key: str, value: str) -> bool:
+    named = rule.get(key) or []
+    return value in named or "*" in named

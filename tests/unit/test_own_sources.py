@@ -104,14 +104,25 @@ def test_a_custom_resource_does_not_wait_for_a_workload_that_may_need_it(project
     assert "Deployment app" not in made.before("Widget w")
 
 
-def test_a_custom_resource_waits_for_an_operator_that_may_make_its_crd(project, files):
+def operator_of(group):
+    rules = [
+        {"apiGroups": ["apiextensions.k8s.io"], "resources": ["customresourcedefinitions"], "verbs": ["create"]},
+        {"apiGroups": [group], "resources": ["*"], "verbs": ["watch"]},
+    ]
+    return [thing("rbac.authorization.k8s.io/v1", "ClusterRole", "operator", rules=rules), deployment("operator", "i")]
+
+
+@pytest.mark.parametrize("has_a_release", [True, False])
+def test_a_custom_resource_waits_for_an_operator_that_may_make_its_crd(project, files, has_a_release):
     write_chart(project / "other", config_map("x"))
-    rules = [{"apiGroups": ["*"], "resources": ["customresourcedefinitions"], "verbs": ["create"]}]
-    role = thing("rbac.authorization.k8s.io/v1", "ClusterRole", "operator", rules=rules)
-    made = Placed(
-        **files(a=[WIDGET, role, deployment("operator", "i")]), charts={"a": {"path": "other", "release": True}}
-    )
-    assert "Deployment operator" in made.before("Widget w")
+    charts = {"a": {"path": "other", "release": True}} if has_a_release else {}
+    for group in ("example.org", "*"):
+        operator = operator_of(group)
+        for sources in ({"a": [WIDGET, *operator]}, {"a": [WIDGET], "b": operator}, {"a": operator, "b": [WIDGET]}):
+            assert "Deployment operator" in Placed(**files(**sources), charts=charts).before("Widget w")
+    # This operator may need the Widget, as it would a Certificate.
+    unrelated = Placed(**files(a=[WIDGET, *operator_of("other.example.org")]), charts=charts)
+    assert "Deployment operator" not in unrelated.before("Widget w")
 
 
 def test_a_token_waits_for_its_account_in_any_source(files):
