@@ -8,7 +8,7 @@ from enum import IntEnum
 
 from ..digest import digest
 from ..state import SavedObject
-from . import Manifest, rbac, releases
+from . import Manifest, rbac, releases, webhooks
 from .edits import merge
 from .identity import CRD, RELEASE, Identity, annotations_of, kind_defined_by
 from .ownership import Claim, Ownership, helm_keeps
@@ -16,7 +16,6 @@ from .sources import CONTROL_PLANES, GATEWAY_API, Source
 
 RELEASE_TYPE = "kubernetes:helm.sh/v3:Release"
 _WORKLOADS = {"Deployment.apps", "DaemonSet.apps", "StatefulSet.apps", "Job.batch", "Pod", RELEASE}
-_WEBHOOKS = {f"{kind}WebhookConfiguration.admissionregistration.k8s.io" for kind in ("Mutating", "Validating")}
 _API_SERVICE = "APIService.apiregistration.k8s.io"
 #: The provider would wait for these too, and in vain: they are ready only once a workload that needs them runs.
 _NEVER_AWAITED = {"Service", "PersistentVolume", "PersistentVolumeClaim", "Ingress.networking.k8s.io"}
@@ -112,11 +111,14 @@ def _annotations(identity: Identity, claim: Claim) -> dict[str, str]:
         annotations |= _wait_for("condition=Established", claim.manifest)
     elif identity.kind == _API_SERVICE and waits:
         annotations |= _wait_for("condition=Available", claim.manifest)
-    elif identity.kind in _WEBHOOKS and waits and source.is_built_in:
+    elif identity.kind in webhooks.KINDS and waits and source.is_built_in and not webhooks.is_optional(claim.manifest):
         # The API server cannot call the webhook until its controller has set the caBundle.
         annotations |= _wait_for("jsonpath={.webhooks[0].clientConfig.caBundle}", claim.manifest)
     elif unawaited and "pulumi.com/waitFor" not in annotations_of(claim.manifest):
         annotations["pulumi.com/skipAwait"] = "true"
+    elif identity.kind == "Job.batch" and source.is_built_in:
+        # A Job that has failed stays failed, and would fail every later run. An addon's Jobs are safe to run again.
+        annotations["pulumi.com/replaceUnready"] = "true"
     return annotations
 
 
@@ -152,14 +154,17 @@ class _Order:
         identity = placement.identity
         if identity.short_kind == CRD or identity.kind == "Namespace":
             return Stage.DEFINITIONS
-        if identity.kind in _WORKLOADS | _WEBHOOKS:
+        if identity.kind in webhooks.KINDS and webhooks.is_optional(placement.inputs):
+            # It can block nothing, and a workload may need it: Envoy Gateway's Job fails unless it can patch this.
+            return Stage.SETTINGS
+        if identity.kind in _WORKLOADS | webhooks.KINDS:
             return Stage.WORKLOADS
         if identity.kind == _API_SERVICE or self._may_come_from_a_release(identity.kind):
             return Stage.SERVED
         if self._operators.get(identity.kind):
             return Stage.SERVED
-        webhooks = self._webhook_source(identity.kind)
-        if webhooks and not self._is_before(webhooks, self._source_of(identity)):
+        server = self._webhook_source(identity.kind)
+        if server and not self._is_before(server, self._source_of(identity)):
             return Stage.SERVED
         return Stage.SETTINGS
 
@@ -180,9 +185,9 @@ class _Order:
         for kind in (each.kind for each in created):
             if kind in self._crds:
                 yield self._crds[kind]
-            webhooks = self._webhook_source(kind)
-            if webhooks and (placement.stage is Stage.SERVED or self._is_before(webhooks, source)):
-                yield from self._last_before(Stage.SERVED, webhooks.key)
+            server = self._webhook_source(kind)
+            if server and (placement.stage is Stage.SERVED or self._is_before(server, source)):
+                yield from self._last_before(Stage.SERVED, server.key)
         if self._may_come_from_a_release(identity.kind):
             yield from self._releases
         for operator in self._operators.get(identity.kind, []):
@@ -194,9 +199,9 @@ class _Order:
     def _is_served_by_another_source(self, placement: Placement) -> bool:
         if placement.stage is not Stage.SERVED or placement.identity.kind == _API_SERVICE:
             return False
-        source, webhooks = self._source_of(placement.identity), self._webhook_source(placement.identity.kind)
-        if webhooks:
-            return webhooks.key != source.key
+        source, server = self._source_of(placement.identity), self._webhook_source(placement.identity.kind)
+        if server:
+            return server.key != source.key
         # No source has the CRD. The object waits for the releases and operators that may bring it.
         return True
 
@@ -227,7 +232,7 @@ class _Order:
         source = self._source_of(self._crds[kind])
         if source.is_network or not source.settings.wait:
             return None
-        has_webhooks = any(each.identity.kind in _WEBHOOKS for each in self._of_source[source.key])
+        has_webhooks = any(each.identity.kind in webhooks.KINDS for each in self._of_source[source.key])
         return source if has_webhooks else None
 
     def _may_come_from_a_release(self, kind: str) -> bool:

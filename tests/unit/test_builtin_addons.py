@@ -245,3 +245,13 @@ def test_flannel_is_told_its_ipv6_address_when_that_comes_first(official, projec
     made = Placed(mirror=official, network=subnets | {"cni": "flannel"}, nodes=nodes)
     arguments = pod(made["DaemonSet kube-flannel/kube-flannel-ds"])["containers"][0]["args"]
     assert ("--public-ipv6=$(NODE_IP)" in arguments) == is_ipv6_first
+
+
+def test_envoys_job_finds_the_webhook_that_it_patches_and_runs_again_if_it_failed(placed):
+    made = placed(gatewayApi={}, envoyGateway={})
+    [job], [webhook] = made.of_kind("Job"), made.of_kind("MutatingWebhookConfiguration")
+    assert webhook in made.before(job)
+    assert "pulumi.com/waitFor" not in made[webhook]["metadata"]["annotations"], "it would wait for the Job"
+    assert made[job]["metadata"]["annotations"]["pulumi.com/replaceUnready"] == "true"
+    unawaited = placed(gatewayApi={}, envoyGateway={"wait": False})
+    assert "pulumi.com/replaceUnready" not in unawaited[job]["metadata"]["annotations"], "it may still be running"
