@@ -11,6 +11,7 @@ from ..state.objects import ObjectState, SourceRecord
 from . import Manifest
 from .identity import CLUSTER_SCOPED, CRD, RELEASE, Identity, annotations_of, kind_defined_by
 from .images import images_in
+from .nulls import without_empty_keys
 from .sources import Source
 
 #: The API server writes these fields itself. An exported object still has them.
@@ -44,11 +45,9 @@ class Ownership:
     def __init__(self, sources: list[Source], state: ClusterState) -> None:
         self.state = ObjectState(state)
         self.saved: dict[Identity, SavedObject] = {Identity.of(each.live): each for each in state.objects}
-        self._cluster_scoped = self._cluster_scoped_kinds(sources)
-        self.sources = [
-            replace(source, objects=[_normalised(each, source, self._cluster_scoped) for each in source.objects])
-            for source in sources
-        ]
+        self._crds = {kind_defined_by(each): each for one in sources for each in one.objects if each["kind"] == CRD}
+        self._cluster_scoped = self._cluster_scoped_kinds()
+        self.sources = [self._as_applied(source) for source in sources]
         #: The objects that Slipway applies. A Helm release counts as one.
         self.claims: dict[Identity, Claim] = {}
         #: The objects that Helm applies.
@@ -108,9 +107,15 @@ class Ownership:
             return True
         return any(identity.text in (record.unmanaged or ()) for record in self.state.records.values())
 
-    def _cluster_scoped_kinds(self, sources: list[Source]) -> set[str]:
-        crds = [each for source in sources for each in source.objects if each["kind"] == CRD]
-        defined = {kind_defined_by(crd) for crd in crds if crd["spec"].get("scope") == "Cluster"}
+    def _as_applied(self, source: Source) -> Source:
+        objects = []
+        for each in source.objects:
+            manifest = _normalised(each, source, self._cluster_scoped)
+            objects.append(without_empty_keys(manifest, self._crds.get(Identity.of(each).kind), source.is_handwritten))
+        return replace(source, objects=objects)
+
+    def _cluster_scoped_kinds(self) -> set[str]:
+        defined = {kind for kind, crd in self._crds.items() if crd["spec"].get("scope") == "Cluster"}
         seen = {identity.kind for identity, each in self.saved.items() if not each.live["metadata"].get("namespace")}
         return CLUSTER_SCOPED | defined | seen
 

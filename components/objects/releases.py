@@ -60,9 +60,9 @@ def has_failed(live: Mapping[str, Any]) -> bool:
 
 
 def is_half_imported(live: Mapping[str, Any]) -> bool:
-    """Whether the upgrade that follows its import has failed. An import leaves allowNullValues off."""
+    """Whether the upgrade that follows its import has failed. An import names the chart, where Slipway gives a path."""
     inputs = live["__inputs"]
-    return has_failed(live) and bool(inputs.get("postrender") or not inputs.get("allowNullValues"))
+    return has_failed(live) and bool(inputs.get("postrender") or not inputs.get("chart", "").startswith(("./", "/")))
 
 
 def holds_data(release: Identity, ownership: Ownership) -> bool:

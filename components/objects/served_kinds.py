@@ -32,6 +32,8 @@ _SINCE_1_34 = {
     "resource.k8s.io/v1": "DeviceClass ResourceClaim ResourceClaimTemplate ResourceSlice",
     "storage.k8s.io/v1": "VolumeAttributesClass",
 }
+#: The API groups of these kinds. The core group is an empty string.
+GROUPS = {group_version.rpartition("/")[0] for group_version in (*_IN_EVERY_MINOR, *_SINCE_1_34)}
 
 
 def served_by(kubernetes_version: str) -> set[str]:

@@ -42,6 +42,11 @@ class Source:
         return self.key[0] == "addons"
 
     @property
+    def is_handwritten(self) -> bool:
+        """Whether the objects are in files that the user can edit."""
+        return isinstance(self.settings, Manifests) and bool(self.settings.path)
+
+    @property
     def is_needed_first(self) -> bool:
         """Whether the objects are applied before the nodes are Ready."""
         is_asked = isinstance(self.settings, Manifests | Chart) and self.settings.early
@@ -129,7 +134,6 @@ def _chart(config: ClusterConfig, entry: Chart, api_versions: list[str], source:
         # With ./ the path cannot be taken for the name of a repository.
         "chart": str(template.chart) if template.chart.is_absolute() else f"./{template.chart.as_posix()}",
         "values": charts.values_of(entry),
-        "allowNullValues": True,
         "skipAwait": not entry.wait,
         "timeout": config.timeouts.ready,
     }

@@ -26,6 +26,9 @@ def release_inputs(
         return _with_secret_values(inputs)
 
     inputs = releases.inputs_of(release, changes.ownership, changes.edit_mark(release))
+    if saved and saved.live["__inputs"].get("allowNullValues") and release not in changes.changed_releases:
+        # The provider warns of this input. But taking it away would upgrade the release, so it goes with an upgrade.
+        inputs["allowNullValues"] = True
     if release in changes.adoptable_releases and check.found_installed(release):
         options.import_ = f"{inputs['namespace']}/{inputs['name']}"
     try:

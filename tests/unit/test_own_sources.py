@@ -315,3 +315,41 @@ def test_a_broken_chart_and_a_missing_helm_get_one_line(project, monkeypatch):
     assert "give a name" in refusal(charts={"a": {"path": "app"}})
     monkeypatch.setenv("PATH", "")
     assert "needs `helm`" in refusal(charts={"a": {"path": "app"}})
+
+
+def test_a_null_is_sent_only_where_it_can_mean_something(project, files):
+    fields = {
+        "size": {"type": "integer"},
+        "limit": {"type": "integer", "nullable": True},
+        "values": {"type": "object", "x-kubernetes-preserve-unknown-fields": True},
+        "parts": {"type": "array", "items": {"type": "object", "properties": {"name": {"type": "string"}}}},
+        "byName": {"type": "object", "additionalProperties": {"type": "string"}},
+    }
+    definition = crd("Widget", "v1")
+    spec_schema = {"type": "object", "properties": fields, "required": None}
+    definition["spec"]["versions"][0]["schema"] = {"openAPIV3Schema": {"properties": {"spec": spec_schema}}}
+    spec = {"size": None, "limit": None, "values": {"a": {"b": None}}, "parts": [{"name": None}], "byName": {"a": None}}
+    widget = thing("example.org/v1", "Widget", "w", spec=spec)
+    widget["metadata"]["labels"] = {"empty": None}
+    secret = thing("v1", "Secret", "login", type=None, stringData={"password": None})
+    scaled = thing("apps/v1", "Deployment", "app", spec={"replicas": None})
+
+    made = Placed(**files(a=[definition], b=[widget, secret, scaled]))
+    assert made["Widget w"]["spec"] == {"limit": None, "values": {"a": {"b": None}}, "parts": [{}], "byName": {}}
+    assert made["Widget w"]["metadata"]["labels"] == {"empty": ""}
+    assert "'required'" not in str(made["CustomResourceDefinition widgets.example.org"])
+    assert made["Secret login"]["stringData"] == {"password": ""} and "type" not in made["Secret login"]
+    assert made["Deployment app"]["spec"] == {"replicas": None}
+
+    # With no CRD to ask, a null in the user's own file is taken to be meant, and one from a template is not.
+    assert Placed(**files(b=[widget]))["Widget w"]["spec"] == spec
+    write_chart(project / "app", widget)
+    rendered = Placed(charts={"app": {"path": "app"}})
+    assert rendered["Widget w"]["spec"] == {"values": {"a": {}}, "parts": [{}], "byName": {}}
+
+
+def test_a_release_gets_its_nulls_and_no_input_that_the_provider_warns_of(project):
+    write_chart(project / "app", config_map("x"))
+    release = Placed(charts={"app": {"path": "app", "release": True, "values": {"default": None}}})["Release app"]
+    assert release["values"] == {"default": None}
+    assert "allowNullValues" not in release
