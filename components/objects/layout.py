@@ -16,9 +16,9 @@ from .sources import CONTROL_PLANES, GATEWAY_API, Source
 
 RELEASE_TYPE = "kubernetes:helm.sh/v3:Release"
 _WORKLOADS = {"Deployment.apps", "DaemonSet.apps", "StatefulSet.apps", "Job.batch", "Pod", RELEASE}
-_API_SERVICE = "APIService.apiregistration.k8s.io"
+_API_SERVICE, _INGRESS = "APIService.apiregistration.k8s.io", "Ingress.networking.k8s.io"
 #: The provider would wait for these too, and in vain: they are ready only once a workload that needs them runs.
-_NEVER_AWAITED = {"Service", "PersistentVolume", "PersistentVolumeClaim", "Ingress.networking.k8s.io"}
+_NEVER_AWAITED = {"Service", "PersistentVolume", "PersistentVolumeClaim", _INGRESS}
 
 
 class Stage(IntEnum):
@@ -147,8 +147,10 @@ class _Order:
         defined = {kind_defined_by(c.manifest) for each, c in ownership.in_releases.items() if each.short_kind == CRD}
         defined |= {kind_defined_by(saved.live) for each, saved in ownership.saved.items() if each.short_kind == CRD}
         undefined = {each.kind for each in placements if each.is_custom} - defined - self._crds.keys()
-        #: By each kind whose CRD no source has, the sources whose operator may make that CRD.
+        #: By kind, the operators that it waits for although they do not have its CRD. They may make that CRD.
         self._operators = {kind: _operators_of(kind, ownership.sources) for kind in undefined}
+        # An Ingress has no CRD that would name its controller. No workload needs one to start, so it can always wait.
+        self._operators[_INGRESS] = [each for each in ownership.sources if webhooks.guards_ingresses(each.objects)]
 
     def stage_of(self, placement: Placement) -> Stage:
         identity = placement.identity

@@ -5,10 +5,12 @@ from pulumi_kubernetes import Provider
 
 from ..objects import inventory
 from ..objects.changes import Changes
+from ..objects.gates import Gate, gates_of
 from ..objects.identity import RELEASE, Identity
 from ..objects.layout import Placement, lay_out
 from ..objects.sources import CONTROL_PLANES
 from ..state.objects import INVENTORY_ATTEMPT
+from ..steps.objects import AwaitWebhooks
 from .commands import After, Commands
 from .object_check import ObjectCheck
 from .object_inputs import object_inputs
@@ -29,6 +31,7 @@ class Objects(pulumi.ComponentResource):
         self._run = run
         self._kubeconfig = access.kubeconfig
         self._placements = lay_out(run.objects, plan.cluster)
+        self._gates = gates_of(run.objects, self._placements)
         self._made: dict[Identity, pulumi.Resource] = {}
         self._provider = Provider(
             plan.cluster,
@@ -64,6 +67,7 @@ class Objects(pulumi.ComponentResource):
         for placement in self._placements:
             if not placement.is_early:
                 self._apply(placement, after)
+        self.commands.keep(*(key for key in self._run.plan.state.keys if key.endswith(f"/{AwaitWebhooks.name}")))
         awaited = {identity for placement in self._placements for identity in placement.after}
         return [made for identity, made in self._made.items() if identity not in awaited]
 
@@ -76,6 +80,7 @@ class Objects(pulumi.ComponentResource):
 
     def _apply(self, placement: Placement, after: After) -> pulumi.Resource:
         limit = f"{self._run.plan.config.timeouts.ready}s"
+        after = after + [self._await_webhooks(gate) for gate in self._gates if placement.identity in gate.before]
         options = pulumi.ResourceOptions(
             parent=self,
             provider=self._provider,
@@ -96,6 +101,15 @@ class Objects(pulumi.ComponentResource):
         made = pulumi.CustomResource(placement.type, placement.name, inputs, options)
         self._made[placement.identity] = made
         return made
+
+    def _await_webhooks(self, gate: Gate) -> pulumi.Resource:
+        """The step is made just before the first object that waits for it."""
+        step = AwaitWebhooks.planned(self.changes, gate)
+        if step.key not in self.commands.made:
+            first = self._run.first
+            after = [first, *(self._made[each] for each in sorted(gate.after))]
+            self.commands.on_host(step, first.login, after, is_done=step.is_done(self.changes, gate))
+        return self.commands.made[step.key]
 
 
 def _generation(workload: pulumi.Resource) -> pulumi.Output[str]:

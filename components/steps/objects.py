@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
+from ..config.problems import dotted
 from ..documents import to_yaml
 from ..objects import Manifest, releases
 from ..objects.changes import Changes
 from ..objects.edits_first import EditsFirst
+from ..objects.gates import Gate
 from ..objects.guards import bundle_of, versions_of
 from ..objects.identity import BUILT_IN, KEPT_KINDS, RELEASE, Identity
 from ..objects.node_manifests import NodeManifests
@@ -98,6 +100,42 @@ class CheckObjects(HostStep):
             deleted=[each.text for each in ownership.deleted if each.kind != RELEASE],
             uninstalled=[each.text for each in ownership.deleted if each.kind == RELEASE],
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AwaitWebhooks(HostStep):
+    """Waits until the webhooks of one source answer. The state has it once for each such source."""
+
+    name = "await-webhooks"
+    script = "objects/await-webhooks.sh"
+    # The objects may hold a chart's values.
+    is_secret = True
+
+    source_key: str
+    #: By object, its YAML.
+    samples: dict[str, str]
+    ready_seconds: int
+
+    @property
+    def key(self) -> str:
+        return self.key_for(self.source_key)
+
+    @classmethod
+    def planned(cls, changes: Changes, gate: Gate) -> Self:
+        plan = changes.plan
+        return cls(
+            host=Host.first(plan),
+            source_key=dotted(gate.source.key),
+            samples={identity.text: to_yaml(manifest) for identity, manifest in gate.samples.items()},
+            ready_seconds=plan.config.timeouts.ready,
+            notes=Notes(run_id=plan.run_id, after=gate.checksum(changes.ownership), reconcile=plan.config.reconcile),
+        )
+
+    def is_done(self, changes: Changes, gate: Gate) -> bool:
+        """Whether this run leaves alone both the webhooks' workloads and the objects that wait for them."""
+        saved = changes.plan.state.notes(self.key)
+        is_same = (saved.after, saved.reconcile) == (self.notes.after, self.notes.reconcile)
+        return is_same and gate.after | gate.before <= changes.ownership.saved.keys()
 
 
 @dataclass(frozen=True, kw_only=True)
