@@ -1,5 +1,7 @@
 """Kubernetes objects and Helm releases, each a resource of its own, applied server-side."""
 
+from functools import cached_property
+
 import pulumi
 from pulumi_kubernetes import Provider
 
@@ -91,6 +93,8 @@ class Objects(pulumi.ComponentResource):
             # With this, `destroy` needs no API server.
             deleted_with=self._run.identity,
         )
+        if not placement.source:
+            options.hooks = pulumi.ResourceHookBinding(before_create=[self._never_create])
         saved = placement.saved
         if saved and (saved.type, saved.name) != (placement.type, placement.name):
             options.aliases = [pulumi.Alias(name=saved.name, type_=saved.type)]
@@ -102,6 +106,12 @@ class Objects(pulumi.ComponentResource):
         self._made[placement.identity] = made
         return made
 
+    @cached_property
+    def _never_create(self) -> pulumi.ResourceHook:
+        """With `--refresh` the program reads the state from before the refresh, so it may list what has vanished."""
+        name = f"{self._run.plan.cluster}/unmanaged"
+        return pulumi.ResourceHook(name, _refuse_creation, pulumi.ResourceHookOptions(on_dry_run=True))
+
     def _await_webhooks(self, gate: Gate) -> pulumi.Resource:
         """The step is made just before the first object that waits for it."""
         step = AwaitWebhooks.planned(self.changes, gate)
@@ -110,6 +120,13 @@ class Objects(pulumi.ComponentResource):
             after = [first, *(self._made[each] for each in sorted(gate.after))]
             self.commands.on_host(step, first.login, after, is_done=step.is_done(self.changes, gate))
         return self.commands.made[step.key]
+
+
+def _refuse_creation(arguments: pulumi.ResourceHookArgs) -> None:
+    raise pulumi.RunError(
+        f"{arguments.name} has `managed: false`, so it is never created or replaced. "
+        "If it is gone from the cluster, run `pulumi refresh` first."
+    )
 
 
 def _generation(workload: pulumi.Resource) -> pulumi.Output[str]:

@@ -10,7 +10,7 @@ import threading
 import pytest
 
 from tests.engine import api_cluster
-from tests.files import as_yaml, crd, thing, write
+from tests.files import as_yaml, config_map, crd, thing, write, write_chart
 from tests.lab.process import run
 
 WEBHOOK_PORT = 9443
@@ -79,3 +79,23 @@ def test_a_custom_resource_waits_until_its_webhook_listens(new_stack, tmp_path):
         stack.up()
         assert stack.get("widget/w", "hooks")
     stack.up("--expect-no-changes")
+
+
+@pytest.mark.parametrize("is_release", [False, True])
+def test_an_unmanaged_object_that_has_vanished_is_not_created(new_stack, is_release):
+    stack, namespace = new_stack(), f"vanished-{is_release}".lower()
+    write_chart(stack.folder / "app", config_map("settings", a="b"))
+    chart = {"path": "app", "namespace": namespace, "release": is_release}
+    stack.edit(charts={"app": chart})
+    stack.up()
+    stack.edit(charts={"app": chart | {"managed": False}})
+    stack.up()
+    stack.kubectl("delete", "configmaps,secrets", "--all", "-n", namespace)
+
+    for refused in (stack.preview("--refresh", ok=False), stack.up("--refresh", ok=False)):
+        assert "run `pulumi refresh` first" in refused.output and "Traceback" not in refused.output
+    stack.command("refresh", "--yes", "--skip-preview")
+    stack.up()
+    assert stack.kubectl("get", "configmaps,secrets", "-n", namespace, "-o", "name") == ""
+    # The Namespace is still in the state. Deleting it from there needs no program.
+    stack.destroy()
