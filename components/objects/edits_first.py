@@ -3,7 +3,7 @@
 Objects are applied after the nodes, since they may need a new node or version. But a disruption budget can block a
 drain, and a Corefile the wait for DNS. So the step `edit-objects` applies these edits first:
 - always, those to kubeadm's objects;
-- with work on nodes, those to disruption budgets;
+- with work on nodes, those to disruption budgets, and a new DNS cache that the kubelets are about to name;
 - when that work is tried again, all that have been made since the last try.
 The provider then applies the same objects at their usual place, and waits for them.
 """
@@ -160,6 +160,8 @@ class EditsFirst:
         if identity in self._ownership.in_releases:
             return may_block_a_drain and releases.is_changed(self._applier_of(identity), self._ownership)
         saved = self._ownership.saved.get(identity)
+        if self._ownership.claims[identity].source.is_pods_resolver and not saved:
+            return bool(self._plan.update.nodes)
         if not identity.is_rewritten_by_kubeadm and not (may_block_a_drain and saved):
             return False
         old = saved.live["__inputs"] if saved else {}

@@ -105,7 +105,7 @@ def _annotations(identity: Identity, claim: Claim) -> dict[str, str]:
     annotations = {"pulumi.com/patchFieldManager": identity.field_manager, "pulumi.com/patchForce": "true"}
     source = claim.source
     # The `ready` step waits for the pod network, and can say what is wrong with it.
-    waits = source.settings.wait and not source.is_network
+    waits = source.settings.wait and not source.is_needed_by_pods
     unawaited = identity.kind in _NEVER_AWAITED or (identity.kind in _WORKLOADS and not waits)
     if identity.short_kind == CRD:
         annotations |= _wait_for("condition=Established", claim.manifest)

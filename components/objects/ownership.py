@@ -68,13 +68,13 @@ class Ownership:
 
     @property
     def network_workloads(self) -> list[Identity]:
-        """The workloads of the pod network that the run waits for."""
+        """The workloads that the step `ready` waits for. Without those of a pod network, that step does not run."""
         workloads = []
         for identity, claim in self.claims.items():
-            is_awaited = claim.source.is_network and claim.source.settings.wait
+            is_awaited = claim.source.is_needed_by_pods and claim.source.settings.wait
             if is_awaited and identity.kind in ("DaemonSet.apps", "Deployment.apps"):
                 workloads.append(identity)
-        return workloads
+        return workloads if any(self.claims[each].source.is_network for each in workloads) else []
 
     @property
     def network_images(self) -> list[str]:

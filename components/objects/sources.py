@@ -36,6 +36,8 @@ class Source:
     release: Manifest | None = None
     #: A chart's values, as they may appear in its objects.
     secret_strings: frozenset[str] = frozenset()
+    #: Whether this is the DNS cache, and pods are given its own address. Then no pod has DNS without it.
+    is_pods_resolver: bool = False
 
     @property
     def is_built_in(self) -> bool:
@@ -50,7 +52,12 @@ class Source:
     def is_needed_first(self) -> bool:
         """Whether the objects are applied before the nodes are Ready."""
         is_asked = isinstance(self.settings, Manifests | Chart) and self.settings.early
-        return is_asked or self.is_network or self.key in (CONTROL_PLANES, GATEWAY_API)
+        return is_asked or self.is_needed_by_pods or self.key in (CONTROL_PLANES, GATEWAY_API)
+
+    @property
+    def is_needed_by_pods(self) -> bool:
+        """The step `ready` waits for these workloads. Unlike the provider, it passes over a node that is down."""
+        return self.is_network or self.is_pods_resolver
 
     @property
     def is_network(self) -> bool:
@@ -82,7 +89,8 @@ def _listed(config: ClusterConfig) -> Iterator[Source]:
     unused_networks = set(CNI_KEYS.values()) - {CNI_KEYS.get(config.network.cni)}
     for key, addon in config.addons.by_key().items():
         if key not in unused_networks:
-            yield Source(("addons", key), addon, namespace=addon.default_namespace)
+            is_resolver = key == "nodeLocalDns" and config.dns_cache_ip is not None
+            yield Source(("addons", key), addon, namespace=addon.default_namespace, is_pods_resolver=is_resolver)
     for name, entry in sorted(config.manifests.items()):
         if not entry.node_path:
             yield Source(("manifests", name), entry, namespace=entry.namespace)

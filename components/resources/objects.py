@@ -53,14 +53,14 @@ class Objects(pulumi.ComponentResource):
         self.register_outputs({})
 
     def apply_early(self, control_planes: After) -> After:
-        """Applies what the nodes need to become Ready, such as CRDs. Returns the objects of the pod network."""
+        """Applies what the nodes need to become Ready, such as CRDs. Returns the objects that all pods need."""
         network = []
         for placement in self._placements:
             if not placement.is_early:
                 continue
             source = placement.source
             made = self._apply(placement, control_planes if source and source.key == CONTROL_PLANES else [])
-            if source and source.is_network:
+            if source and source.is_needed_by_pods:
                 network.append(made)
         return network
 

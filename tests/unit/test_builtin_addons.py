@@ -8,11 +8,13 @@ from pydantic.alias_generators import to_camel
 
 from components import addons, catalog
 from components.config.addons import CNI_KEYS, Addons
+from components.objects.edits_first import EditsFirst
 from tests.lab.machines.netns import listens
 from tests.lab.process import wait_for
 from tests.lab.tools import recipes
 from tests.placing import Placed, refusal
-from tests.samples import control_plane, worker
+from tests.samples import control_plane, plan, worker
+from tests.states import after_a_run
 
 POOL = {"pools": {"a": {"addresses": ["203.0.113.240/28"]}}}
 
@@ -255,3 +257,23 @@ def test_envoys_job_finds_the_webhook_that_it_patches_and_runs_again_if_it_faile
     assert made[job]["metadata"]["annotations"]["pulumi.com/replaceUnready"] == "true"
     unawaited = placed(gatewayApi={}, envoyGateway={"wait": False})
     assert "pulumi.com/replaceUnready" not in unawaited[job]["metadata"]["annotations"], "it may still be running"
+
+
+@pytest.mark.parametrize(("mode", "is_named"), [("ipvs", True), ("iptables", False)])
+def test_a_dns_cache_that_the_kubelets_name_is_there_before_any_pod_needs_it(mode, is_named):
+    cache = "DaemonSet kube-system/node-local-dns"
+    settings = {"addons": {"nodeLocalDns": {}}, "kubeProxy": {"mode": mode}}
+    new = Placed(**settings)
+    assert new.all[cache].is_early == is_named
+    assert (cache in map(str, new.ownership.network_workloads)) == is_named
+
+    # On a live cluster, the control planes' kubelets restart before the provider applies any object.
+    live = after_a_run()
+    first = EditsFirst(plan(live, **settings), Placed(live, **settings).ownership).to_apply
+    assert (cache in map(str, first)) == is_named
+
+
+def test_a_dns_cache_alone_does_not_make_up_wait_for_ready_nodes():
+    made = Placed(addons={"nodeLocalDns": {}}, kubeProxy={"mode": "none"}, network={"cni": "none"})
+    assert made.all["DaemonSet kube-system/node-local-dns"].is_early
+    assert made.ownership.network_workloads == []

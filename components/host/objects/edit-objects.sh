@@ -16,15 +16,22 @@ apply() {
     say "$1 is left until the nodes are done: $(first_error)"
 }
 
+# stage_of OBJECT. A pod reads its ConfigMaps, and the addresses of Services, when it starts.
+stage_of() {
+  case ${1%%/*} in
+    Namespace) echo namespaces ;;
+    *.apps) echo workloads ;;
+    *) echo settings ;;
+  esac
+}
+
 apply_manifests() {
-  local object
-  for object in "${!manifests[@]}"; do
-    if [[ $object != Namespace/* ]]; then continue; fi
-    apply "$object" "${managers[$object]}" - <<<"${manifests[$object]}"
-  done
-  for object in "${!manifests[@]}"; do
-    if [[ $object == Namespace/* ]]; then continue; fi
-    apply "$object" "${managers[$object]}" - <<<"${manifests[$object]}"
+  local stage object
+  for stage in namespaces settings workloads; do
+    for object in "${!manifests[@]}"; do
+      if [[ $(stage_of "$object") != "$stage" ]]; then continue; fi
+      apply "$object" "${managers[$object]}" - <<<"${manifests[$object]}"
+    done
   done
 }
 
