@@ -38,7 +38,7 @@ def errors(plan: Plan, facts: AllFacts) -> list[Problem]:
             remedy = f"Give the clone a new one, {_or_skip('ProductUUID')}"
             texts.append(f"has the product_uuid of {same_uuid[name]}. {remedy}")
         if may_join:
-            host = JoiningHost(plan.config, name, found)
+            host = JoiningHost(plan.config, name, found, plan.state)
             texts += [*host.unmet(), *_unreachable(plan, facts, name)]
             texts += _in_another_cluster(plan, facts, name) if found.owner else host.leftovers()
         problems += [Problem(("nodes", name), text) for text in texts]
@@ -47,7 +47,7 @@ def errors(plan: Plan, facts: AllFacts) -> list[Problem]:
 
 def warnings(plan: Plan, facts: AllFacts) -> Iterator[Problem]:
     for name in sorted(plan.membership.unjoined):
-        for text in JoiningHost(plan.config, name, facts[name]).warnings():
+        for text in JoiningHost(plan.config, name, facts[name], plan.state).warnings():
             yield Problem(("nodes", name), text)
     for name, other in _duplicates_of_joining(plan, facts, lambda found: found.hostname).items():
         text = f"has the hostname of {other}. Kubernetes uses the node names, and logs may not."

@@ -9,6 +9,8 @@ from .. import catalog
 from ..config import ClusterConfig
 from ..config.addresses import is_node_ip
 from ..config.downloads import Download, downloads
+from ..state import ClusterState
+from ..state.objects import ObjectState
 from ..state.reports import HostFacts
 
 _KUBELET_PORTS = {10248: "the kubelet", 10250: "the kubelet", 10256: "kube-proxy"}
@@ -35,11 +37,13 @@ class JoiningHost:
     config: ClusterConfig
     name: str
     found: HostFacts
+    state: ClusterState
 
     def unmet(self) -> Iterator[str]:
         yield from self._architecture()
         yield from self._system()
         yield from self._glibc()
+        yield from self._cilium()
         yield from self._size()
         yield from self._network()
 
@@ -144,6 +148,20 @@ class JoiningHost:
         if glibc and _major_and_minor(glibc) < (2, 34) and _major_and_minor(containerd) >= (2, 1):
             text = f"has glibc {glibc}, and the official containerd {containerd} needs 2.34. Use a newer system"
             yield from self._unless_skipped("Glibc", text)
+
+    def _cilium(self) -> Iterator[str]:
+        cilium, kernel = self.config.addons.cilium, self.found.kernel
+        if self.config.network.cni != "cilium" or not cilium.managed or _major_and_minor(kernel) < (7, 2):
+            return
+        installed = ObjectState(self.state).installed("cilium")
+        version = cilium.version or (installed.version if installed else None) or cilium.resolved_version
+        # These kernels reject a probe that the agent makes when it starts: cilium/cilium#48016.
+        if catalog.numbers(version) < (1, 20, 2):
+            text = (
+                f"has Linux {kernel}, on which Cilium {version} cannot start. "
+                "Set addons.cilium.version to 1.20.2 or later, with its sha256"
+            )
+            yield from self._unless_skipped("Kernel", text)
 
     def _size(self) -> Iterator[str]:
         if not self.config.nodes[self.name].runs_api_server:

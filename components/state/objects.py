@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +19,24 @@ INVENTORY = "inventory"
 INVENTORY_ATTEMPT = "inventory-attempt"
 EDITS_ATTEMPT = "edit-objects-attempt"
 NODE_MANIFESTS_ATTEMPT = "node-manifests-attempt"
+#: An inventory of format 1 has no versions. These were the defaults when it was written.
+#: A new addon needs no entry here.
+_UNRECORDED_VERSIONS = {
+    "argoCd": "3.5.1",
+    "calico": "3.32.1",
+    "certManager": "1.21.1",
+    "cilium": "1.20.0",
+    "csiSnapshots": "8.6.0",
+    "envoyGateway": "1.9.0",
+    "flannel": "0.28.9",
+    "gatewayApi": "1.6.2",
+    "kubeRouter": "2.11.1",
+    "localPath": "0.0.37",
+    "metallb": "0.16.1",
+    "metricsServer": "0.8.1",
+    "nodeLocalDns": "1.25.0",
+    "prometheusCrds": "0.88.1",
+}
 
 
 class CheckObjectsReport(Report):
@@ -173,6 +191,16 @@ class ObjectState:
         if attempt and attempt.target != digest([self.cluster.record_text(INVENTORY)]):
             return attempt.records
         return self.inventory
+
+    def installed(self, addon: str) -> SourceRecord | None:
+        """Returns a record that has a version, or None if the addon is not installed."""
+        # A finished run comes first, so that reverting a failed update goes back.
+        record = self.inventory.get(f"addons.{addon}") or self.records.get(f"addons.{addon}")
+        if record and record.version:
+            return record
+        if record and record.all_objects and addon in _UNRECORDED_VERSIONS:
+            return replace(record, version=_UNRECORDED_VERSIONS[addon])
+        return None
 
     @property
     def first_seen_charts(self) -> dict[str, str]:

@@ -1,8 +1,12 @@
 import pytest
 
 from components.plan import preflight
+from components.state import ClusterState, SavedCommand
+from components.state.objects import INVENTORY, SourceRecord, inventory_text
 from tests.samples import facts, five_nodes, plan, worker
 from tests.states import after_a_run, record_of
+
+CILIUM = {"network": {"cni": "cilium"}}
 
 
 def errors(made, **changed):
@@ -48,6 +52,22 @@ def test_preflight_names_the_node_and_the_cause(reported, says, skip):
     if skip:
         assert skip in line
         assert errors(plan(preflight={"skip": [skip]}), cp2=reported) == []
+
+
+def test_a_cilium_that_cannot_start_on_the_kernel_is_refused():
+    def installed(version):
+        text = inventory_text({"addons.cilium": SourceRecord(version=version)})
+        return ClusterState({INVENTORY: SavedCommand(text)})
+
+    new_kernel = {"kernel": "7.2.5-1-default"}
+    [line] = errors(plan(installed("1.19.6"), **CILIUM), w1=new_kernel)
+    assert "Cilium 1.19.6 cannot start. Set addons.cilium.version to 1.20.2" in line
+    assert "Cilium 1.20.0 cannot start" in errors(plan(**CILIUM), w1=new_kernel)[0]
+    assert errors(plan(**CILIUM), w1={"kernel": "7.1.8"}) == []
+    assert errors(plan(), w1=new_kernel) == []
+    assert errors(plan(installed("1.20.2"), **CILIUM), w1=new_kernel) == []
+    for cilium in ({"version": "1.20.2", "sha256": "a" * 64}, {"managed": False}):
+        assert errors(plan(installed("1.19.6"), **CILIUM, addons={"cilium": cilium}), w1=new_kernel) == []
 
 
 def test_glibc_fits_from_2_34_or_with_an_older_containerd():
