@@ -494,7 +494,7 @@ class AddonsArgs(TypedDict, total=False):
     cilium: CiliumArgs
     """Settings for `network.cni: cilium`. Needs `helm` where Pulumi runs."""
     flannel: FlannelArgs
-    """Settings for `network.cni: flannel`."""
+    """Settings for `network.cni: flannel`, which enforces no NetworkPolicy."""
     kube_router: KubeRouterArgs
     """Settings for `network.cni: kube-router`. It has no manifest, so no version needs a checksum."""
     node_local_dns: NodeLocalDnsArgs | None

@@ -32,6 +32,10 @@ def objects(config: ClusterConfig, addon: Cilium) -> list[Manifest]:
     }
     if 4 not in subnets:
         values["underlayProtocol"] = "ipv6"
+    if _chains_portmap(addon):
+        values["cni"] = {"chainingMode": "portmap"}
+        # The chart turns this off in every chaining mode, although portmap leaves the pods' links to Cilium.
+        values["dnsProxy"] = {"enableTransparentMode": True}
     [content] = upstream.files(config, addon).values()
     chart = helm.as_file(content, "cilium.tgz")
     text = to_yaml(merged(values, addon.values))
@@ -39,6 +43,13 @@ def objects(config: ClusterConfig, addon: Cilium) -> list[Manifest]:
     api_versions = ["monitoring.coreos.com/v1"] if has_prometheus else []
     template = helm.Template(chart, "cilium", "kube-system", text, config.kubernetes_version, api_versions)
     return charts.as_objects(template, "Change the values that ask for it.")
+
+
+def _chains_portmap(addon: Cilium) -> bool:
+    """Cilium serves hostPort only as a part of its kube-proxy replacement."""
+    cni = addon.values.get("cni")
+    has_its_own_chain = isinstance(cni, dict) and ("chainingMode" in cni or "chainingTarget" in cni)
+    return not addon.kube_proxy_replacement and not has_its_own_chain
 
 
 def _require_a_fitting_gateway_api(config: ClusterConfig, addon: Cilium) -> None:

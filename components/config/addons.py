@@ -178,7 +178,7 @@ class Addons(Section):
     cilium: Cilium = Cilium()
     """Settings for `network.cni: cilium`. Needs `helm` where Pulumi runs."""
     flannel: Flannel = Flannel()
-    """Settings for `network.cni: flannel`."""
+    """Settings for `network.cni: flannel`, which enforces no NetworkPolicy."""
     kube_router: KubeRouter = KubeRouter()
     """Settings for `network.cni: kube-router`. It has no manifest, so no version needs a checksum."""
     node_local_dns: NodeLocalDns | None = None

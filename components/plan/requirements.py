@@ -52,8 +52,9 @@ class JoiningHost:
         if _KNOWN_SYSTEMS.isdisjoint(found.system):
             system = found.system[0] if found.system else "a nameless system"
             yield f"runs {system}, which Slipway does not know. It is used anyway."
-        # The other networks leave hostPort to the portmap plugin, which runs the host's own program.
-        if not found.has_packet_filter and config.network.cni not in ("cilium", "none"):
+        # The portmap plugin serves hostPort, and runs the host's own program.
+        uses_portmap = config.network.cni != "none" and not config.addons.cilium.kube_proxy_replacement
+        if uses_portmap and not found.has_packet_filter:
             yield "has neither iptables nor nft, so no pod with a hostPort can start there. Install one of them."
         # These kernels write past the end of a buffer that runc gives them: opencontainers/cgroups#69.
         is_affected = found.cgroup_version == 2 and (6, 17) <= _major_and_minor(found.kernel) < (7, 2)

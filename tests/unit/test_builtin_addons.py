@@ -277,3 +277,16 @@ def test_a_dns_cache_alone_does_not_make_up_wait_for_ready_nodes():
     made = Placed(addons={"nodeLocalDns": {}}, kubeProxy={"mode": "none"}, network={"cni": "none"})
     assert made.all["DaemonSet kube-system/node-local-dns"].is_early
     assert made.ownership.network_workloads == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "mode", "is_transparent"),
+    [
+        ({}, "portmap", "true"),
+        ({"kubeProxyReplacement": True}, None, "true"),
+        ({"values": {"cni": {"chainingTarget": "mine"}}}, "generic-veth", None),
+    ],
+)
+def test_cilium_beside_kube_proxy_leaves_host_ports_to_portmap(placed, settings, mode, is_transparent):
+    data = placed("cilium", cilium=settings)["ConfigMap kube-system/cilium-config"]["data"]
+    assert (data.get("cni-chaining-mode"), data.get("dnsproxy-enable-transparent-mode")) == (mode, is_transparent)

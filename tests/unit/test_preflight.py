@@ -79,7 +79,8 @@ def test_glibc_fits_from_2_34_or_with_an_older_containerd():
     ("reported", "changes", "says"),
     [
         ({"packet_filter": "false"}, {}, "no pod with a hostPort can start"),
-        ({"packet_filter": "false"}, {"network": {"cni": "cilium"}}, None),
+        ({"packet_filter": "false"}, CILIUM, "no pod with a hostPort can start"),
+        ({"packet_filter": "false"}, CILIUM | {"addons": {"cilium": {"kubeProxyReplacement": True}}}, None),
         ({"kernel": "6.17.0-5-generic"}, {}, "runc 1.4.3 can crash"),
         ({"kernel": "7.1.9"}, {}, "runc 1.4.3 can crash"),
         ({"kernel": "7.1.9"}, {"artifacts": {"runc": {"version": "1.5.2", "sha256": {"amd64": "a" * 64}}}}, None),
