@@ -8,6 +8,7 @@ from ..config.addons import Cilium
 from ..documents import merged, to_yaml
 from ..objects import Manifest, charts, upstream
 from ..objects.reading import ReadError, helm
+from ..objects.reading.null_defaults import without_null_defaults
 from ..plan import endpoint
 
 
@@ -37,7 +38,7 @@ def objects(config: ClusterConfig, addon: Cilium) -> list[Manifest]:
         # The chart turns this off in every chaining mode, although portmap leaves the pods' links to Cilium.
         values["dnsProxy"] = {"enableTransparentMode": True}
     [content] = upstream.files(config, addon).values()
-    chart = helm.as_file(content, "cilium.tgz")
+    chart = helm.as_file(without_null_defaults(content, "cilium"), "cilium.tgz")
     text = to_yaml(merged(values, addon.values))
     has_prometheus = config.addons.prometheus_crds and config.addons.prometheus_crds.enabled
     api_versions = ["monitoring.coreos.com/v1"] if has_prometheus else []

@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+import yaml
 from pydantic.alias_generators import to_camel
 
 from components import addons, catalog
@@ -290,3 +291,13 @@ def test_a_dns_cache_alone_does_not_make_up_wait_for_ready_nodes():
 def test_cilium_beside_kube_proxy_leaves_host_ports_to_portmap(placed, settings, mode, is_transparent):
     data = placed("cilium", cilium=settings)["ConfigMap kube-system/cilium-config"]["data"]
     assert (data.get("cni-chaining-mode"), data.get("dnsproxy-enable-transparent-mode")) == (mode, is_transparent)
+
+
+def test_ciliums_chart_has_no_null_default_for_helm_3_and_helm_4_to_differ_on(placed, project):
+    made = placed("cilium", cilium={"values": {"debug": {"verbose": "flow"}}})
+    assert made["ConfigMap kube-system/cilium-config"]["data"]["debug-verbose"] == "flow"
+    placed("cilium")
+    [chart] = project.rglob("cilium.tgz")
+    defaults = yaml.safe_load(subprocess.check_output(["helm", "show", "values", chart]))
+    assert "addresses" not in defaults["nodePort"] and "policyCIDRMatchMode" not in defaults
+    assert defaults["nodePort"]["bindProtection"] is True
