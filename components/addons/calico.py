@@ -34,7 +34,9 @@ def objects(config: ClusterConfig, addon: Calico) -> list[Manifest]:
             "CALICO_IPV6POOL_NAT_OUTGOING": str(subnets[6].is_private).lower(),
         }
         if 4 not in subnets:
-            variables |= {"IP": "none", "CALICO_ROUTER_ID": "hash"}
+            # Calico makes an IPv4 pool anyway, which must not ask for a tunnel. The CIDR `none` would leave that pool
+            # out, but also turn off VXLAN for IPv6.
+            variables |= {"IP": "none", "CALICO_ROUTER_ID": "hash", "CALICO_IPV4POOL_VXLAN": "Never"}
         ipam = f'"type": "calico-ipam", "assign_ipv4": "{str(4 in subnets).lower()}", "assign_ipv6": "true"'
         data = settings["data"]
         data["cni_network_config"] = data["cni_network_config"].replace('"type": "calico-ipam"', ipam)

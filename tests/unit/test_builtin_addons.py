@@ -167,6 +167,8 @@ def test_the_pod_networks_take_ipv6(official, project, ipv4):
     calico = place("calico")
     variables = environment(pod(calico["DaemonSet kube-system/calico-node"])["containers"][0])
     assert (variables["CALICO_IPV6POOL_CIDR"], variables["IP"]) == ("fd00:1::/56", "autodetect" if ipv4 else "none")
+    tunnels = (variables["CALICO_IPV4POOL_VXLAN"], variables["CALICO_IPV6POOL_VXLAN"])
+    assert tunnels == ("Always" if ipv4 else "Never", "Always")
     text = calico["ConfigMap kube-system/calico-config"]["data"]["cni_network_config"].replace("__CNI_MTU__", "0")
     assert json.loads(text)["plugins"][0]["ipam"]["assign_ipv4"] == json.dumps(ipv4)
     cilium = place("cilium")["ConfigMap kube-system/cilium-config"]["data"]
