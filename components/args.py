@@ -245,7 +245,9 @@ class CalicoArgs(TypedDict, total=False):
     encapsulation: Literal["vxlan", "ipip", "bgp"]
     """`bgp` routes with no tunnel, so the nodes must share a subnet or peer with your routers."""
     mtu: int | None
-    """The MTU of pods' interfaces. Default: Calico detects it."""
+    """The MTU of pods' interfaces. Default: Calico detects it from Ethernet and wireless links, not from tunnels."""
+    typha: bool | None
+    """Whether Typha watches the API server for all nodes. Default: as installed; for a new cluster, above 50 nodes."""
 
 
 class CiliumArgs(TypedDict, total=False):

@@ -2,7 +2,7 @@
 
 from ..config import ClusterConfig
 from ..config.addons import Calico
-from ..objects import Manifest, upstream
+from ..objects import Manifest, typha, upstream
 from ..objects.edits import change, environment, find, pod_of, restart_on_change
 
 
@@ -40,6 +40,11 @@ def objects(config: ClusterConfig, addon: Calico) -> list[Manifest]:
         ipam = f'"type": "calico-ipam", "assign_ipv4": "{str(4 in subnets).lower()}", "assign_ipv6": "true"'
         data = settings["data"]
         data["cni_network_config"] = data["cni_network_config"].replace('"type": "calico-ipam"', ipam)
+    has_typha = len(config.nodes) > typha.ADVISED_ABOVE if addon.typha is None else addon.typha
+    if has_typha:
+        found += typha.objects(found, len(config.nodes))
+        change(settings, {"data": {"typha_service_name": typha.NAME}})
+        variables["FELIX_TYPHAK8SSERVICENAME"] = typha.NAME
     node = pod_of(daemon_set)["containers"][0]
     change(node, {"env": environment(variables)})
     if not uses_bgp:

@@ -66,7 +66,9 @@ class Calico(Addon):
     encapsulation: Literal["vxlan", "ipip", "bgp"] = "vxlan"
     """`bgp` routes with no tunnel, so the nodes must share a subnet or peer with your routers."""
     mtu: Annotated[v.WholeNumber, Field(ge=576, le=65535)] | None = None
-    """The MTU of pods' interfaces. Default: Calico detects it."""
+    """The MTU of pods' interfaces. Default: Calico detects it from Ethernet and wireless links, not from tunnels."""
+    typha: bool | None = None
+    """Whether Typha watches the API server for all nodes. Default: as installed; for a new cluster, above 50 nodes."""
 
 
 class Cilium(Addon):

@@ -9,16 +9,22 @@ from ..config import ClusterConfig
 from ..config.addons import Addon
 from ..state import ClusterState
 from ..state.objects import ObjectState, SourceRecord
+from . import typha
 
 
 def as_installed(config: ClusterConfig, state: ClusterState) -> ClusterConfig:
     """Returns the config with the installed version written in, for each addon that names none."""
     saved = ObjectState(state)
-    pinned = {}
+    pinned: dict[str, Addon] = {}
     for key, addon in config.addons.by_key().items():
         record = saved.installed(key)
         if record and not addon.version:
             pinned[to_snake(key)] = _pinned(addon, record)
+    calico = saved.installed("calico")
+    if calico and config.addons.calico.typha is None:
+        # Switching Typha on or off restarts the agent on every node, and it needs a port that may be closed.
+        has_typha = typha.DEPLOYMENT.text in calico.all_objects
+        pinned["calico"] = pinned.get("calico", config.addons.calico).model_copy(update={"typha": has_typha})
     return config.model_copy(update={"addons": config.addons.model_copy(update=pinned)})
 
 
@@ -36,6 +42,16 @@ def newer_versions(config: ClusterConfig, state: ClusterState) -> Iterator[str]:
             default = addon.resolved_version
             if catalog.numbers(record.version) < catalog.numbers(default):
                 yield f"addons.{key} stays at {record.version}. To update it, set addons.{key}.version to {default}."
+
+
+def missing_typha(config: ClusterConfig, state: ClusterState) -> Iterator[str]:
+    """Yields a warning for a cluster that has outgrown Calico without Typha."""
+    calico, count = config.addons.calico, len(config.nodes)
+    if config.network.cni != "calico" or not calico.managed or calico.typha is not None:
+        return
+    if count > typha.ADVISED_ABOVE and as_installed(config, state).addons.calico.typha is False:
+        remedy = "Open TCP port 5473 between the nodes, and set addons.calico.typha to true."
+        yield f"Calico on each of {count} nodes watches the API server by itself. {remedy}"
 
 
 def _pinned(addon: Addon, record: SourceRecord) -> Addon:

@@ -8,13 +8,15 @@ import yaml
 from pydantic.alias_generators import to_camel
 
 from components import addons, catalog
+from components.config import parse
 from components.config.addons import CNI_KEYS, Addons
+from components.objects import versions
 from components.objects.edits_first import EditsFirst
 from tests.lab.machines.netns import listens
 from tests.lab.process import wait_for
 from tests.lab.tools import recipes
 from tests.placing import Placed, refusal
-from tests.samples import control_plane, plan, worker
+from tests.samples import control_plane, plan, values, worker
 from tests.states import after_a_run
 
 POOL = {"pools": {"a": {"addresses": ["203.0.113.240/28"]}}}
@@ -303,3 +305,26 @@ def test_ciliums_chart_has_no_null_default_for_helm_3_and_helm_4_to_differ_on(pl
     defaults = yaml.safe_load(subprocess.check_output(["helm", "show", "values", chart]))
     assert "addresses" not in defaults["nodePort"] and "policyCIDRMatchMode" not in defaults
     assert defaults["nodePort"]["bindProtection"] is True
+
+
+def test_calico_gets_typha_when_it_is_installed_on_many_nodes_and_then_stays_as_it_is(official):
+    def cluster(count, **calico):
+        nodes = {"cp1": control_plane(11)} | {f"w{number}": worker(100 + number) for number in range(1, count)}
+        return {"mirror": official, "network": {"cni": "calico"}, "nodes": nodes, "addons": {"calico": calico}}
+
+    def warnings(before, settings):
+        return list(versions.missing_typha(parse(values(**settings)), before.state()))
+
+    typha = "Deployment kube-system/calico-typha"
+    small, large = Placed(**cluster(50)), Placed(**cluster(51))
+    assert typha not in small.all
+    assert large[typha]["spec"]["replicas"] == 3 and large.all[typha].is_early
+    assert pod(large[typha])["containers"][0]["image"] == "quay.io/calico/typha:v3.32.1"
+    agent = pod(large["DaemonSet kube-system/calico-node"])["containers"][0]
+    assert f"Service kube-system/{environment(agent)['FELIX_TYPHAK8SSERVICENAME']}" in large.before(typha)
+
+    assert Placed(large, **cluster(10)).deleted() == set()
+    assert typha not in Placed(small, **cluster(51)).all
+    assert "set addons.calico.typha to true" in warnings(small, cluster(51))[0]
+    assert warnings(large, cluster(51)) == warnings(small, cluster(51, typha=False)) == []
+    assert Placed(small, **cluster(2, typha=True))[typha]["spec"]["replicas"] == 2

@@ -27,7 +27,7 @@ def apply_edits_first(run: Run, after: After) -> After:
 
 def check_objects(run: Run, access: ApiAccess) -> Objects:
     resources = Objects(run, access)
-    for line in guards.warnings(run.objects):
+    for line in (*guards.warnings(run.objects), *versions.missing_typha(run.plan.config, run.plan.state)):
         pulumi.log.warn(line)
     removed = resources.changes.removed_by_step
     if removed:
