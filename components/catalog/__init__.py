@@ -90,5 +90,11 @@ def addon_files(addon: str, version: str) -> dict[str, str | None]:
     return {template.format(version=version): known.get(version) for template, known in files.items()}
 
 
+def kubernetes_range(addon: str, version: str) -> tuple[str, str | None] | None:
+    """Returns the oldest and the newest Kubernetes minor that the addon's makers test, if they say. One may be open."""
+    known = _CATALOG["addons"][addon].get("kubernetes", {}).get(minor_of(version))
+    return (known[0], known[1]) if known else None
+
+
 def addons() -> list[str]:
     return list(_CATALOG["addons"])

@@ -64,3 +64,29 @@ def test_a_version_that_the_catalog_lacks_keeps_its_checksum():
     record = SourceRecord(version="0.1.0", checksums=versions.checksums_of(addon))
     state = ClusterState({"inventory": SavedCommand(inventory_text({"addons.metallb": record}))})
     assert versions.as_installed(parse(values(addons={"metallb": {}})), state).addons.metallb.files() == addon.files()
+
+
+def test_a_version_that_its_makers_do_not_test_with_this_kubernetes_gets_a_warning():
+    def warnings(minor, state=None, cni="calico", **addons):
+        config = parse(values(kubernetesVersion=catalog.newest_patch(minor), network={"cni": cni}, addons=addons))
+        return list(versions.untested_pairs(config, state or ClusterState()))
+
+    assert warnings("1.36", metricsServer={}, metallb={}) == []
+    [line] = warnings("1.33")
+    assert line.startswith("addons.calico 3.32.1 is tested from Kubernetes 1.34, not with 1.33.")
+    assert warnings("1.33", calico={"version": "3.31.7"}) == warnings("1.33", calico={"managed": False}) == []
+    assert warnings("1.37", cni="flannel", metricsServer={}, argoCd={"enabled": False}) == []
+
+    # An upgrade of Kubernetes can leave the installed version behind.
+    installed = inventory_text({"addons.calico": SourceRecord(version="3.31.7")})
+    [line] = warnings("1.36", ClusterState({"inventory": SavedCommand(installed)}))
+    assert line.startswith("addons.calico 3.31.7 is tested up to Kubernetes 1.35, not with 1.36.")
+
+
+def test_the_dns_cache_of_the_release_that_saved_no_versions_keeps_its_image():
+    cache = "DaemonSet kube-system/node-local-dns"
+    inventory = {"addons.nodeLocalDns": {"objects": ["DaemonSet.apps/kube-system/node-local-dns"]}}
+    state = ClusterState({"inventory": SavedCommand(json.dumps(inventory))})
+    for before, version in ((state, "1.25.0"), (None, catalog.default_addon_version("node-local-dns"))):
+        [container] = Placed(before, addons={"nodeLocalDns": {}})[cache]["spec"]["template"]["spec"]["containers"]
+        assert container["image"].endswith(f":{version}")

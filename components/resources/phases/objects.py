@@ -27,12 +27,17 @@ def apply_edits_first(run: Run, after: After) -> After:
 
 def check_objects(run: Run, access: ApiAccess) -> Objects:
     resources = Objects(run, access)
-    for line in (*guards.warnings(run.objects), *versions.missing_typha(run.plan.config, run.plan.state)):
+    config, state = run.plan.config, run.plan.state
+    for line in (
+        *guards.warnings(run.objects),
+        *versions.untested_pairs(config, state),
+        *versions.missing_typha(config, state),
+    ):
         pulumi.log.warn(line)
     removed = resources.changes.removed_by_step
     if removed:
         pulumi.log.info(f"To delete, unless a volume would go with them: {', '.join(map(str, removed))}.")
-    for line in versions.newer_versions(run.plan.config, run.plan.state):
+    for line in versions.newer_versions(config, state):
         pulumi.log.info(line)
     return resources
 
