@@ -10,7 +10,7 @@ import threading
 import pytest
 
 from tests.engine import api_cluster
-from tests.files import as_yaml, config_map, crd, thing, write, write_chart
+from tests.files import as_yaml, config_map, crd, deployment, thing, write, write_chart
 from tests.lab.process import run
 
 WEBHOOK_PORT = 9443
@@ -99,3 +99,26 @@ def test_an_unmanaged_object_that_has_vanished_is_not_created(new_stack, is_rele
     assert stack.kubectl("get", "configmaps,secrets", "-n", namespace, "-o", "name") == ""
     # The Namespace is still in the state. Deleting it from there needs no program.
     stack.destroy()
+
+
+def test_the_dns_cache_is_there_before_a_kubelet_restarts_to_name_it(new_stack):
+    stack, seen = new_stack(), []
+    stack.edit(kubeProxy={"mode": "ipvs"})
+    stack.up()
+    stack.before_step["roll"] = lambda: seen.append(stack.get("daemonset/node-local-dns", "kube-system"))
+    stack.edit(addons=stack.values["addons"] | {"nodeLocalDns": {}})
+    stack.up()
+    assert seen[0]
+    assert "slipway/provisional" not in str(stack.get("daemonset/node-local-dns", "kube-system"))
+    stack.up("--expect-no-changes")
+
+
+def test_a_job_that_did_not_complete_is_replaced_if_it_has_the_annotation_of_an_addons_jobs(new_stack):
+    pod = deployment("job", "image")["spec"]["template"]
+    pod["spec"]["restartPolicy"] = "Never"
+    job = thing("batch/v1", "Job", "job", None, {"pulumi.com/replaceUnready": "true"}, spec={"template": pod})
+    stack = new_stack()
+    with_objects(stack, "jobs", job)
+    stack.edit(timeouts={"ready": 30})
+    stack.up(ok=False)
+    assert "replace" in stack.preview().changes["jobs/job"]
