@@ -40,6 +40,12 @@ def find(objects: list[Manifest], kind: str, name: str) -> Manifest:
     raise ReadError(f"this version has no {kind} {name}, which Slipway must adapt. Use a version of the catalog.")
 
 
+def list_at(holder: Any, key: str) -> list[Any]:
+    """Returns an empty list for what is missing or malformed. The API server says what is wrong with such an object."""
+    value = holder.get(key) if isinstance(holder, dict) else None
+    return value if isinstance(value, list) else []
+
+
 def change(target: Manifest, changes: Manifest) -> None:
     target.update(merge(target, changes))
 

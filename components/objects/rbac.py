@@ -1,6 +1,7 @@
 """Roles and their bindings."""
 
 from . import Manifest
+from .edits import list_at
 
 _GROUP = "rbac.authorization.k8s.io"
 
@@ -29,10 +30,10 @@ def group(name: str) -> Manifest:
 
 def may_define(objects: list[Manifest], api_group: str) -> bool:
     """Whether the objects may be an operator that makes the group's CRDs itself. Its roles must allow that."""
-    rules = []
+    rules: list[Manifest] = []
     for each in objects:
         if each["kind"] in ("ClusterRole", "Role"):
-            rules += each.get("rules") or []
+            rules += list_at(each, "rules")
     uses_the_group = any(_names(each, "apiGroups", api_group) for each in rules)
     makes_crds = any(
         _names(each, "resources", "customresourcedefinitions") and _names(each, "verbs", "create") for each in rules
@@ -41,5 +42,5 @@ def may_define(objects: list[Manifest], api_group: str) -> bool:
 
 
 def _names(rule: Manifest, key: str, value: str) -> bool:
-    named = rule.get(key) or []
+    named = list_at(rule, key)
     return value in named or "*" in named

@@ -70,3 +70,11 @@ def test_nothing_waits_for_a_webhook_that_cannot_refuse_it_or_may_never_run(proj
     unawaited = manifests(project, a=operator(), b=[WIDGET])
     unawaited["a"]["wait"] = False
     assert gates(manifests=unawaited) == []
+
+
+@pytest.mark.parametrize("junk", ["text", 7, [None], [{"rules": [7], "apiGroups": 7}], {"name": "a"}])
+def test_malformed_webhooks_and_roles_are_left_for_the_api_server_to_refuse(project, junk):
+    judge = thing("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "judge", webhooks=junk)
+    role = thing("rbac.authorization.k8s.io/v1", "ClusterRole", "operator", rules=junk)
+    widgets = [crd("Widget", "v1"), WIDGET, thing("example.org/v1", "Gadget", "g")]
+    assert gates(manifests=manifests(project, a=[judge, role, *widgets])) == []
