@@ -182,7 +182,8 @@ class ClusterConfig(Section):
     def dns_cache_ip(self) -> str | None:
         """The address for pods' DNS queries, if the node-local cache cannot take the address of CoreDNS."""
         addon = self.addons.node_local_dns
-        can_share = self.runs_kube_proxy and self.kube_proxy.mode != "ipvs"
+        # Even beside kube-proxy, Cilium translates a Service's address before the packet reaches the host.
+        can_share = self.runs_kube_proxy and self.kube_proxy.mode != "ipvs" and self.network.cni != "cilium"
         if addon and addon.enabled and not can_share:
             return addon.address_for(self.network.dns_ip)
         return None

@@ -328,3 +328,9 @@ def test_calico_gets_typha_when_it_is_installed_on_many_nodes_and_then_stays_as_
     assert "set addons.calico.typha to true" in warnings(small, cluster(51))[0]
     assert warnings(large, cluster(51)) == warnings(small, cluster(51, typha=False)) == []
     assert Placed(small, **cluster(2, typha=True))[typha]["spec"]["replicas"] == 2
+
+
+def test_with_cilium_the_kubelets_name_the_dns_cache(placed):
+    made = placed("cilium", nodeLocalDns={})
+    assert "bind 169.254.20.10\n" in made["ConfigMap kube-system/node-local-dns"]["data"]["Corefile.base"]
+    assert made.all["DaemonSet kube-system/node-local-dns"].is_early

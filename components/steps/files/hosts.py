@@ -11,7 +11,7 @@ from ...plan.proxy_password import proxy_login
 _IPVS_MODULES = ["ip_vs", "ip_vs_rr", "ip_vs_wrr", "ip_vs_sh", "nf_conntrack"]
 #: Beside IP-in-IP, where that is used. With `none`, the network's ports are the operator's to open.
 _NETWORK_PORTS = {
-    "calico": ["4789/udp", "179/tcp"],
+    "calico": ["4789/udp", "179/tcp", "5473/tcp"],
     "cilium": ["8472/udp", "4240/tcp", "4244/tcp"],
     "flannel": ["8472/udp"],
     "kube-router": ["179/tcp"],
