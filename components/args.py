@@ -724,7 +724,7 @@ class TimeoutsArgs(TypedDict, total=False):
     reboot: int
     """The wait for a host to come back from a reboot."""
     ready: int
-    """The wait for the nodes to be Ready, for DNS to answer, and for each workload of an addon."""
+    """The wait for one more node or network pod to be Ready, for DNS to answer, and for each workload of an addon."""
 
 
 class ClusterArgs(TypedDict, total=False):
