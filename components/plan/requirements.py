@@ -22,6 +22,8 @@ _MIN_CPUS, _MIN_MEMORY_MB = 2, 1700
 _MIN_FREE_MB = {"/opt": 1024, "/var/lib/containerd": 2048}
 #: As ID or ID_LIKE of os-release.
 _KNOWN_SYSTEMS = {"debian", "ubuntu", "rhel", "fedora", "centos", "suse", "opensuse", "flatcar"}
+#: Calico takes the smallest MTU of the links with such a name, or 1460 if there is none.
+_SEEN_BY_CALICO = re.compile(r"(en|wl|ww|sl|ib)[Pcopsvx]|eth|wlan|wwan")
 
 
 def addresses_of(found: HostFacts) -> list[str]:
@@ -44,6 +46,7 @@ class JoiningHost:
         yield from self._system()
         yield from self._glibc()
         yield from self._cilium()
+        yield from self._calico_mtu()
         yield from self._size()
         yield from self._network()
 
@@ -163,6 +166,23 @@ class JoiningHost:
                 "Set addons.cilium.version to 1.20.2 or later, with its sha256"
             )
             yield from self._unless_skipped("Kernel", text)
+
+    def _calico_mtu(self) -> Iterator[str]:
+        """On a tunnel such as WireGuard, Calico would give pods too large an MTU, and large packets would be lost."""
+        config, calico = self.config, self.config.addons.calico
+        if config.network.cni != "calico" or not calico.managed or calico.mtu:
+            return
+        links = [link.split(",") for link in self.found.links]
+        detected = min((int(mtu) for name, mtu, *_ in links if _SEEN_BY_CALICO.match(name)), default=1460)
+        vxlan_header = 70 if 6 in config.network.pod_subnets else 50
+        header = {"vxlan": vxlan_header, "ipip": 20}.get(calico.encapsulation, 0)
+        for name, mtu, *addresses in links:
+            if config.nodes[self.name].cluster_ip in addresses and int(mtu) < detected:
+                text = (
+                    f"has its ip on {name}, whose MTU of {mtu} Calico would overlook. "
+                    f"Set addons.calico.mtu to {int(mtu) - header}"
+                )
+                yield from self._unless_skipped("MTU", text)
 
     def _size(self) -> Iterator[str]:
         if not self.config.nodes[self.name].runs_api_server:

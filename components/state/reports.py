@@ -84,6 +84,8 @@ class HostFacts(Report):
     services: Words
     # A report of format 1 lacks these.
     cni_configs: Words = Field([])
+    #: NAME,MTU,ADDRESS,... of each link. Empty if the host has no `ip`.
+    links: Words = Field([])
     #: The version of glibc, or "" if the host does not say.
     glibc: str = ""
     #: Whether the host has iptables or nft.

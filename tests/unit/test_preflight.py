@@ -54,6 +54,19 @@ def test_preflight_names_the_node_and_the_cause(reported, says, skip):
         assert errors(plan(preflight={"skip": [skip]}), cp2=reported) == []
 
 
+def test_a_tunnel_whose_mtu_calico_would_overlook_is_refused():
+    def errors_with(links, **changes):
+        return errors(plan(network={"cni": "calico"}, **changes), cp2={"links": links})
+
+    tunnel = "eth0,1500,198.51.100.2 wg0,1420,203.0.113.12"
+    [line] = errors_with(tunnel)
+    assert "has its ip on wg0" in line and "Set addons.calico.mtu to 1370" in line
+    assert errors_with(tunnel, addons={"calico": {"mtu": 1370}}) == []
+    assert errors_with(tunnel, preflight={"skip": ["MTU"]}) == []
+    for links in ("eth0,1400,203.0.113.12", "eno1,1400 bond0,1400,203.0.113.12", "ens3,1500,203.0.113.12 wg0,1280,::5"):
+        assert errors_with(links) == []
+
+
 def test_a_cilium_that_cannot_start_on_the_kernel_is_refused():
     def installed(version):
         text = inventory_text({"addons.cilium": SourceRecord(version=version)})

@@ -46,6 +46,20 @@ own_addresses() {
   sed -E 's/ .*//; s/..../&:/g; s/:$//' /proc/net/if_inet6 2>/dev/null || true
 }
 
+# links prints NAME,MTU,ADDRESS,... for each link that is up, and that has an address or is a real card.
+links() {
+  local link name address
+  local -A addresses=()
+  if ! has ip; then return 0; fi
+  while read -r _ name _ address _; do addresses[$name]+=,${address%/*}; done < <(ip -o address show scope global)
+  for link in /sys/class/net/*; do
+    name=${link##*/}
+    if [[ ${addresses[$name]:-} || -e $link/device ]] && [[ $(<"$link/operstate") != down ]]; then
+      echo "$name,$(<"$link/mtu")${addresses[$name]:-}"
+    fi
+  done
+}
+
 listening_ports() {
   local address status
   cat /proc/net/tcp* | while read -r _ address _ status _; do
@@ -107,7 +121,7 @@ fact owner "$(owner_of_host)"
 fact ca "$(value_in "$state/member" ca)"
 node_record | sed 's/^/member./'
 for list in missing_commands missing_features own_addresses listening_ports traces_of_a_cluster services \
-  cni_configs; do
+  cni_configs links; do
   fact "$list" "$($list | tr '\n' ' ')"
 done
 end_report
