@@ -155,7 +155,7 @@ def test_standard_becomes_experimental_as_the_refusal_says(cluster):
 
 
 def test_an_addon_that_does_not_become_ready_fails_the_run_and_says_why(cluster):
-    cluster.edit_addons(localPath={})
+    cluster.edit_addons(localPath={"imageRegistry": "docker.io/absent"})
     cluster.edit(timeouts={"ready": 10})
     run = cluster.up(ok=False)
     cluster.edit(timeouts={})
@@ -164,7 +164,7 @@ def test_an_addon_that_does_not_become_ready_fails_the_run_and_says_why(cluster)
 
 
 def test_the_server_accepts_every_addon_and_disabling_keeps_what_holds_data(cluster):
-    # Their programs cannot be built here, so their pods never start.
+    # The lab has few of their images, so most pods never start.
     addons = {key: settings | {"wait": False} for key, settings in EVERY_ADDON.items()}
     addons["metallb"] |= {
         "pools": {

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from components import catalog
 from tests.lab.machines.host import inner_addresses_of
 from tests.lab.process import wait_for
 from tests.lab.scenarios.cluster import lab_node
+from tests.lab.tools.images import KUBECTL
 
 pytestmark = pytest.mark.slow
 # It does the one thing of a cloud controller that the cluster waits for.
@@ -65,9 +65,9 @@ def test_ipv6_only_with_encryption_switched_on_and_off(new_cluster):
 
 
 def test_kube_vip_a_cloud_controller_and_upstream_dns(new_cluster):
-    """The lab's image of kube-vip is a stand-in: this proves Slipway's part, and not kube-vip's."""
+    """This proves Slipway's part, so a stand-in for kube-vip will do. test_real_addons.py needs the real one."""
     cluster = new_cluster("cp1", "cp2", "w1", apiEndpoint={"mode": "kube-vip", "address": "10.213.0.250"})
-    (cluster.folder / "cloud.yaml").write_text(CLOUD_CONTROLLER.replace("IMAGE", catalog.image("kube-vip")))
+    (cluster.folder / "cloud.yaml").write_text(CLOUD_CONTROLLER.replace("IMAGE", KUBECTL))
     mirror = cluster.values["mirror"]
     mirror["registries"]["ghcr.io"] = mirror["registries"]["docker.io"]
     network = cluster.values["network"]

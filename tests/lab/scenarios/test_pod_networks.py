@@ -1,4 +1,4 @@
-"""The pod networks whose programs cannot be built here: the server accepts them, and teardown knows their traces."""
+"""Pod networks without their images: the server accepts them, and teardown knows their traces."""
 
 import pytest
 

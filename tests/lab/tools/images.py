@@ -13,6 +13,7 @@ from .oci import Image, store
 
 KUBE_ROUTER = f"{catalog.image('kube-router')}:v{recipes.kube_router().version}"
 BUSYBOX = "docker.io/library/busybox:lab"
+KUBECTL = "docker.io/library/kubectl:lab"
 
 # kubeadm's upgrade check runs `/pause -v` as a Job, which must end.
 _PAUSE = """#!/bin/sh
@@ -60,6 +61,7 @@ def _images(versions: tuple[str, ...]) -> dict[str, Image]:
         KUBE_ROUTER: netfilter | programs(recipes.kube_router().folder(), "kube-router", entrypoint=True),
     }
     kubectl = programs(recipes.kubernetes(recipes.KUBERNETES_VERSIONS[-1]).folder(), "kubectl")
+    images[KUBECTL] = shell | kubectl
     stand_in = Image(scripts={"/kube-vip": _KUBE_VIP}, entrypoint=("/kube-vip",))
     images[catalog.image("kube-vip")] = shell | debian("/bin/ip") | kubectl | stand_in
     # Only an addon needs it, so `build_lab` may have left it out.
