@@ -103,7 +103,6 @@ def test_a_rollout_of_the_pod_network_is_waited_for_as_long_as_it_moves(api, hos
     # While a node is down, the script asks for the rollout's status without watching it.
     api.create("v1", "Node", {"name": f"down-{node}"})
     api.workload(namespace, "network", "DaemonSet")
-    api.kubectl("-n", "kube-system", "delete", "deployment/coredns", "--ignore-not-found")
     api.workload("kube-system", "coredns", "Deployment")
     for number in range(1, 7):
         status = {"observedGeneration": 1, "desiredNumberScheduled": 6, "numberAvailable": 6}
@@ -120,6 +119,7 @@ def test_a_rollout_of_the_pod_network_is_waited_for_as_long_as_it_moves(api, hos
     given = {"nodes": node, "required": "", "workloads": [f"{namespace}/DaemonSet/network"], "ready_seconds": 100}
     given |= {"dns_ip": "-", "dns_domain": "-", "dns_nodes": "", "upstream_dns": "", "awaits_dns": False}
     result = host.run(pause, step="ready", **given)
+    api.kubectl("-n", "kube-system", "delete", "deployment/coredns", f"node/down-{node}")
     assert (result.returncode == 0) == (updates == 6), result.stderr
     assert ("gave up after 100 s of waiting for all pods of network" in result.stderr) == (updates == 3)
 
