@@ -46,7 +46,7 @@ def _sample_api_server(version: str) -> Tool:
 def registry_storage() -> Path:
     """Has those of the suite's images that conformance tests use. The others are the lab's own, or are left out."""
     images = {}
-    for reference in run(suite().folder() / "e2e.test", "--list-images").split():
+    for reference in sorted(run(suite().folder() / "e2e.test", "--list-images").split()):
         name, _, tag = reference.removeprefix(_SUITE_REGISTRY).partition(":")
         image = _image(name, tag)
         if image:
@@ -67,7 +67,8 @@ def _image(name: str, tag: str) -> Image | None:
         case "busybox":
             return shell
         case "agnhost" | "jessie-dnsutils":
-            return shell | _network_tools() | agnhost | Image(entrypoint=("/agnhost",), arguments=("pause",))
+            start = Image(entrypoint=("/agnhost",), arguments=("pause",))
+            return shell | _network_tools() | _certificate() | agnhost | start
         case "nautilus":
             page = {"/data.json": '{\n  "image": "nautilus.jpg"\n}\n'}
             return shell | agnhost | Image(scripts=page, entrypoint=("/agnhost",), arguments=("test-webserver",))
@@ -86,4 +87,16 @@ def _network_tools() -> Image:
     root = network_tools_root()
     tools = debian("/bin/bash", "/bin/nc.openbsd", "/bin/ss", "/bin/ip", root=root)
     tools |= debian("/usr/bin/curl", "/usr/bin/dig", "/usr/bin/getent", root=root)
-    return tools | debian_data("etc/protocols", "lib/*/libgcc_s.so.1") | Image(links={"/bin/nc": "nc.openbsd"})
+    # busybox's shell would run its own nc, whatever is on PATH.
+    links = {"/bin/nc": "nc.openbsd", "/bin/sh": "bash"}
+    return tools | debian_data("etc/protocols", "lib/*/libgcc_s.so.1") | Image(links=links)
+
+
+def _certificate() -> Image:
+    """agnhost's porter serves TLS with these files."""
+    request = ("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost", "-days", "3650")
+
+    def make(folder: Path) -> None:
+        run(*request, "-keyout", "localhost.key", "-out", "localhost.crt", cwd=folder)
+
+    return Image(files={f"/{file.name}": file for file in sorted(cached("localhost", request, make).iterdir())})
