@@ -216,3 +216,8 @@ class Addons(Section):
 
 #: The key under `addons` of each value of `network.cni`.
 CNI_KEYS = {"calico": "calico", "cilium": "cilium", "flannel": "flannel", "kube-router": "kubeRouter"}
+
+
+def unused_networks(cni: str) -> set[str]:
+    """Returns the keys under `addons` of every other pod network."""
+    return {key for name, key in CNI_KEYS.items() if name != cni}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..config import ClusterConfig, ConfigError, Problem
-from ..config.addons import CNI_KEYS, Addon
+from ..config.addons import CNI_KEYS, Addon, unused_networks
 from ..config.applied import Applied
 from ..config.own_sources import Chart, Manifests
 from ..config.problems import KeyPath, dotted
@@ -86,9 +86,8 @@ def read_sources(config: ClusterConfig, state: ClusterState) -> list[Source]:
 
 def _listed(config: ClusterConfig) -> Iterator[Source]:
     """Yields the sources in order, with no objects yet."""
-    unused_networks = set(CNI_KEYS.values()) - {CNI_KEYS.get(config.network.cni)}
     for key, addon in config.addons.by_key().items():
-        if key not in unused_networks:
+        if key not in unused_networks(config.network.cni):
             is_resolver = key == "nodeLocalDns" and config.dns_cache_ip is not None
             yield Source(("addons", key), addon, namespace=addon.default_namespace, is_pods_resolver=is_resolver)
     for name, entry in sorted(config.manifests.items()):

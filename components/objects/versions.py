@@ -6,7 +6,7 @@ from pydantic.alias_generators import to_snake
 
 from .. import catalog
 from ..config import ClusterConfig
-from ..config.addons import CNI_KEYS, Addon
+from ..config.addons import Addon, unused_networks
 from ..state import ClusterState
 from ..state.objects import ObjectState, SourceRecord
 from . import typha
@@ -47,10 +47,9 @@ def newer_versions(config: ClusterConfig, state: ClusterState) -> Iterator[str]:
 def untested_pairs(config: ClusterConfig, state: ClusterState) -> Iterator[str]:
     """Yields a warning for each addon whose makers do not test it with this Kubernetes."""
     minor = catalog.minor_of(config.kubernetes_version)
-    unused_networks = set(CNI_KEYS.values()) - {CNI_KEYS.get(config.network.cni)}
     for key, addon in as_installed(config, state).addons.by_key().items():
         tested = catalog.kubernetes_range(addon.catalog_name, addon.resolved_version)
-        if not tested or key in unused_networks or not (addon.enabled and addon.managed):
+        if not tested or key in unused_networks(config.network.cni) or not (addon.enabled and addon.managed):
             continue
         oldest, newest = tested
         subject, setting = f"addons.{key} {addon.resolved_version} is tested", f"addons.{key}.version"
