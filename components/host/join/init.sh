@@ -45,6 +45,7 @@ bootstrap_cluster() {
   if [[ -z $backup_sha256 ]]; then require_needed_files; fi
   start_load_balancer
   write_patches
+  patch_shutdown
   if [[ $backup_sha256 ]]; then record+=$'\n'"backup=$backup_sha256"; fi
   note_attempt
   if [[ $backup_sha256 ]]; then unpack_backup; else bootstrap_etcd_and_pki; fi

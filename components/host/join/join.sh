@@ -30,6 +30,15 @@ pull_ahead() {
   done
 }
 
+# A control plane's kubelet asks its own API server for a certificate, and doubles its pause after each failure. So it
+# would sleep for up to 16 s more once that server is up. A restart makes it ask at once.
+wake_kubelet() {
+  while [[ -d /proc/$$ ]] && ! kubelet_is_known; do
+    if run_curl -fsSk --max-time 3 https://127.0.0.1:6443/readyz; then exec systemctl try-restart kubelet; fi
+    sleep 0.3
+  done
+}
+
 join_cluster() {
   local skip=
   if [[ $(value_in "$state/attempt" by) == join ]] && { kubelet_is_known || [[ -d /var/lib/etcd/member ]]; }; then
@@ -58,10 +67,12 @@ join_cluster() {
   printf '%s' "$discovery" >discovery.conf
   printf '%s' "$ca_certificate" >ca.crt
   write_patches
+  if runs_api_server; then patch_shutdown; fi
   if [[ -z $skip ]]; then note_attempt; fi
   if [[ $encryption_keys ]]; then
     put_output /etc/kubernetes/slipway/encryption.yaml 600 base64 -d <<<"$encryption_keys"
   fi
+  if runs_api_server; then (wake_kubelet &>/dev/null 3>&- 4>&- 5>&- &); fi
   if ! (run_kubeadm join --config join.yaml --skip-phases "$skip"); then
     if runs_etcd; then withdraw_learner &>"$work/withdrawn" || true; fi
     exit 1

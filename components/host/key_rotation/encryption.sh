@@ -37,7 +37,7 @@ use() {
   if is_in_progress encryption && reads_keys; then
     say "restarting kube-apiserver"
     id=$(container_of kube-apiserver --all)
-    if [[ $id ]]; then crictl --timeout 30s stop --timeout 5 "$id"; fi
+    stop_static_pod kube-apiserver
     # Without a restart, the kubelet would wait longer after each phase, as it does after crashes.
     systemctl restart kubelet
     await_static_pod kube-apiserver "$id" || fail "the API server did not come back. Look at its log with crictl."
@@ -54,7 +54,7 @@ read_control_planes() {
 add() {
   local before=$plain
   # A rolling update may have been cut off while it changed the manifest.
-  replace_static_pod kube-apiserver "$manifests/kube-apiserver.yaml"
+  replace_static_pods "$manifests" kube-apiserver
   if [[ -e $keys_file ]]; then
     before=$(providers)
   elif reads_keys; then

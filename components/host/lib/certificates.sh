@@ -33,7 +33,7 @@ renew_within() {
     kubeadm_certs renew all
     for name in kube-{apiserver,controller-manager,scheduler}; do
       id=$(container_of "$name")
-      if [[ $id ]]; then crictl stop --timeout 30 "$id"; fi
+      stop_static_pod "$name"
       await_static_pod "$name" "$id" || fail "$name did not come back with its new certificate."
     done
     restart_kube_vip

@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # This library is a control plane's part of a rolling update. $work/kubeadm.yaml has the wanted settings.
 source "$scripts/lib/curl.sh"
+source "$scripts/lib/certificates.sh"
 source "$scripts/lib/etcd.sh"
 source "$scripts/lib/encryption.sh"
 source "$scripts/lib/kube-vip.sh"
@@ -17,13 +18,17 @@ upload_settings() {
 # same_flags FILE FILE: the list of etcd's members only matters when it first starts.
 same_flags() { [[ -e $2 && $(grep -v -e --initial-cluster "$1") == "$(grep -v -e --initial-cluster "$2")" ]]; }
 
-converge_static_pod() {
-  replace_static_pod "$1" "$work/made/$1.yaml"
-  eventually "$kubeadm_seconds" is_healthy "$1" || fail "$1 is not healthy. Look at its log with crictl."
+# restart_together NAME...: gives those pods the manifests in $work/made.
+restart_together() {
+  local name
+  replace_static_pods "$work/made" "$@"
+  for name in "$@"; do
+    eventually "$kubeadm_seconds" is_healthy "$name" || fail "$name is not healthy. Look at its log with crictl."
+  done
 }
 
-# converge_etcd [upgrade]: only an upgrade changes etcd's image, and never to an older one than it has.
-converge_etcd() {
+# generate_etcd [upgrade]: only an upgrade changes etcd's image, and never to an older one than it has.
+generate_etcd() {
   local image
   generate etcd local
   image=$(image_of etcd 2>/dev/null) || true
@@ -36,14 +41,19 @@ converge_etcd() {
   else
     require_spare_member
   fi
-  converge_static_pod etcd
 }
 
+# converge_static_pods [upgrade]. The API server restarts whenever etcd does, and in an upgrade no controller may be
+# newer than its API server. So then all restart at once.
 converge_static_pods() {
   local name
-  converge_etcd
+  generate_etcd "$@"
   generate control-plane all
-  for name in kube-{apiserver,controller-manager,scheduler}; do converge_static_pod "$name"; done
+  if [[ ${1:-} ]] || ! is_same "$work/made/etcd.yaml" "$manifests/etcd.yaml"; then
+    restart_together etcd kube-{apiserver,controller-manager,scheduler}
+  else
+    for name in etcd kube-{apiserver,controller-manager,scheduler}; do restart_together "$name"; done
+  fi
   place_kube_vip admin.conf
 }
 

@@ -43,6 +43,17 @@ patch_volume_plugins() {
   write_patch kube-controller-manager-plugins+strategic "$manager"
 }
 
+# With these flags an API server that is told to stop first leaves the `kubernetes` Service, serves on until every node
+# has heard of that, and then ends its watches. Without them it refuses requests at once, and lingers until it is killed.
+# They come before the user's flags, which therefore win. Call this only where the API server starts anyway.
+patch_shutdown() {
+  local flag operations=''
+  for flag in --shutdown-delay-duration=5s --shutdown-watch-termination-grace-period=2s; do
+    operations+=",{\"op\":\"add\",\"path\":\"/spec/containers/0/command/1\",\"value\":\"$flag\"}"
+  done
+  write_patch kube-apiserver-shutdown+json "[${operations#,}]"
+}
+
 write_patches() {
   mkdir -p "$config/patches"
   write_patch kubeletconfiguration+merge "$kubelet_patch"

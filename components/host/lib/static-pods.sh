@@ -45,6 +45,13 @@ keeps_crashing() {
   [[ $found =~ EXITED\ [2-9] ]]
 }
 
+# has_run_for_a_moment CONTAINER: waits 2 s, unless the container is far older than that.
+has_run_for_a_moment() {
+  local started
+  started=$(crictl inspect -o go-template --template '{{.status.startedAt}}' "$1") || return
+  if (($(date +%s) - $(date -d "$started" +%s) < 6)); then sleep 2; fi
+}
+
 # await_static_pod NAME OLD_CONTAINER [impatient]: waits until another container than the old one is healthy.
 await_static_pod() {
   local deadline=$((SECONDS + kubeadm_seconds)) id
@@ -52,72 +59,114 @@ await_static_pod() {
     id=$(container_of "$1" --all) || id=
     if [[ $id && $id != "$2" ]]; then
       # The pod is asked twice, since it may answer before it has read all of its settings.
-      if is_healthy "$1" && sleep 2 && is_healthy "$1"; then return 0; fi
+      if is_healthy "$1" && has_run_for_a_moment "$id" && is_healthy "$1"; then return 0; fi
       if [[ ${3:-} ]] && keeps_crashing "$id"; then return 1; fi
     fi
-    sleep 1
+    sleep 0.5
   done
   return 1
 }
 
-# An API server whose etcd is gone lets its clients hang, and among them the kubelet, which then takes a minute to
-# start etcd again. One that is stopped first sends them to the others.
-without_etcd() {
-  local name id status=0
+# stop_static_pod NAME: stops its container, if one runs. A kubelet that runs starts another.
+stop_static_pod() {
+  local id
+  id=$(container_of "$1")
+  if [[ $id ]]; then crictl --timeout 40s stop --timeout 20 "$id"; fi
+}
+
+# without_pods "NAME..." COMMAND...: stops those pods in that order, and keeps them stopped while the command runs.
+without_pods() {
+  local name status=0
   # This timer starts the kubelet again if the step is killed.
   systemd-run --quiet --unit "slipway-resume-$$" --on-active 90 systemctl start kubelet
   systemctl stop kubelet
-  for name in kube-apiserver etcd; do
-    id=$(container_of "$name")
-    if [[ $id ]]; then crictl --timeout 30s stop --timeout 10 "$id" || true; fi
-  done
+  for name in $1; do stop_static_pod "$name" || true; done
   # The command runs in a subshell, so that the kubelet starts again even if the command ends the step.
-  ("$@") || status=$?
+  ("${@:2}") || status=$?
   systemctl start kubelet
   systemctl stop "slipway-resume-$$.timer" || true
   if ((status != 0)); then exit "$status"; fi
 }
 
-# swap NAME COMMAND...: the command writes the pod's manifest.
-swap() { if [[ $1 == etcd ]]; then without_etcd "${@:2}"; else "${@:2}"; fi; }
+# An API server whose etcd is gone lets its clients hang, and among them the kubelet, which then takes a minute to
+# start etcd again. One that is stopped first sends them to the others. An etcd that leads hands over before it stops.
+without_etcd() { without_pods "kube-apiserver etcd" "$@"; }
 
-# replace_static_pod NAME FILE: if the pod does not come up, its old manifest is put back.
-replace_static_pod() {
-  local name=$1 old='' failed patience='' outcome="Its old manifest is back, and it runs again."
-  if ! is_same "$2" "$manifests/$name.yaml"; then
-    say "restarting $name"
-    old=$(container_of "$name" --all) patience=impatient
-    begin_change "$name" "$manifests/$name.yaml"
-    swap "$name" put "$manifests/$name.yaml" 600 <"$2"
+# swap "NAME..." COMMAND...: the command writes the manifests of those pods. The kubelet itself replaces a single pod.
+# Several are stopped first, so that no new one meets an old one.
+swap() {
+  local name stopped=''
+  if [[ $1 == kube-* && $1 != *" "* ]]; then
+    "${@:2}"
+    return
   fi
-  if is_in_progress "$name" && ! await_static_pod "$name" "$old" "$patience"; then
-    failed=$(container_of "$name" --all)
-    if [[ $failed == "$old" ]]; then failed=; fi
-    if [[ -z $failed ]] || ! crictl logs --tail 4 "$failed"; then
-      journalctl -u kubelet -n 6 -o cat --no-pager || true
-    fi &>"$work/why"
-    swap "$name" roll_back "$name"
-    await_static_pod "$name" "$failed" || outcome="Its old manifest is back, and it still does not run."
-    end_change "$name"
-    cat "$work/why"
-    fail "$name did not come up with the new settings. $outcome Fix the stack file, and run again."
-  fi
-  end_change "$name"
+  for name in kube-{controller-manager,scheduler,apiserver} etcd; do
+    if [[ $1 == *"$name"* || ($name == kube-apiserver && $1 == *etcd*) ]]; then stopped+=" $name"; fi
+  done
+  without_pods "$stopped" "${@:2}"
 }
 
-# restart_static_pod NAME: stops its container, if one runs. The kubelet starts another.
-restart_static_pod() {
-  local id
-  id=$(container_of "$1")
-  if [[ $id ]]; then crictl stop --timeout 5 "$id"; fi
+# put_manifests DIRECTORY NAME...
+put_manifests() {
+  local name
+  for name in "${@:2}"; do put "$manifests/$name.yaml" 600 <"$1/$name.yaml"; done
+}
+
+roll_back_all() {
+  local name
+  for name in "$@"; do roll_back "$name"; done
+}
+
+# take_back OLD_CONTAINER NAME [LATER_NAME]...: the first pod has not come up. The later ones may need it as it was to
+# be, so their old manifests are put back too.
+take_back() {
+  local name failed names=() outcome="Its old manifest is back, and it runs again."
+  failed=$(container_of "$2" --all)
+  if [[ $failed == "$1" ]]; then failed=; fi
+  if [[ -z $failed ]] || ! crictl logs --tail 4 "$failed"; then
+    journalctl -u kubelet -n 6 -o cat --no-pager || true
+  fi &>"$work/why"
+  for name in "${@:2}"; do
+    if is_in_progress "$name"; then names+=("$name"); fi
+  done
+  swap "${names[*]}" roll_back_all "${names[@]}"
+  await_static_pod "$2" "$failed" || outcome="Its old manifest is back, and it still does not run."
+  for name in "${names[@]}"; do end_change "$name"; done
+  cat "$work/why"
+  fail "$2 did not come up with the new settings. $outcome Fix the stack file, and run again."
+}
+
+# replace_static_pods DIRECTORY NAME...: restarts together those whose NAME.yaml differs. Name each before those that
+# need it. If a pod does not come up, its old manifest is put back.
+replace_static_pods() {
+  local directory=$1 name changed=()
+  local -A old=() patience=()
+  shift
+  for name in "$@"; do
+    if is_same "$directory/$name.yaml" "$manifests/$name.yaml"; then continue; fi
+    changed+=("$name")
+    old[$name]=$(container_of "$name" --all) patience[$name]=impatient
+    begin_change "$name" "$manifests/$name.yaml"
+  done
+  if ((${#changed[@]} > 0)); then
+    say "restarting ${changed[*]}"
+    swap "${changed[*]}" put_manifests "$directory" "${changed[@]}"
+  fi
+  while (($# > 0)); do
+    if is_in_progress "$1" && ! await_static_pod "$1" "${old[$1]:-}" "${patience[$1]:-}"; then
+      take_back "${old[$1]:-}" "$@"
+    fi
+    end_change "$1"
+    shift
+  done
 }
 
 # kube-vip reads admin.conf only when it starts, so it would keep using a certificate that has been replaced.
-restart_kube_vip() { restart_static_pod kube-vip; }
+restart_kube_vip() { stop_static_pod kube-vip; }
 
 # The kubelet is restarted too, so that it drops its back-off for pods that have been failing.
 restart_all_but_etcd() {
   local name
   systemctl restart kubelet
-  for name in kube-{apiserver,controller-manager,scheduler,vip}; do restart_static_pod "$name" || true; done
+  for name in kube-{apiserver,controller-manager,scheduler,vip}; do stop_static_pod "$name" || true; done
 }

@@ -7,6 +7,7 @@ declare -A ips new_ips
 source "$scripts/lib/step.sh"
 source "$scripts/lib/nodes.sh"
 source "$scripts/lib/etcd.sh"
+source "$scripts/lib/encryption.sh"
 source "$scripts/lib/running.sh"
 
 run="$nonce ${dead[*]} ${live[*]}"
@@ -81,6 +82,34 @@ let_load_balancers_learn() {
   if ((age >= 0 && age <= 90)); then sleep $((90 - age)); fi
 }
 
+lease_key() { echo "$(etcd_prefix)/masterleases/$1"; }
+lease_revision() { etcdctl get "$(lease_key "$1")" -w fields | grep ModRevision; }
+has_new_lease() { [[ $(lease_revision "$1") != "$2" ]]; }
+
+# drop_endpoint OBJECT LIST JSONPATH_OF_THE_IPS IP
+drop_endpoint() {
+  local ips index
+  read -ra ips <<<"$(admin -n default get "$1" kubernetes -o "jsonpath=$3")"
+  for index in "${!ips[@]}"; do
+    if [[ ${ips[$index]} == "$4" ]]; then
+      admin -n default patch "$1" kubernetes --type json -p "[{\"op\":\"remove\",\"path\":\"$2/$index\"}]"
+    fi
+  done
+}
+
+# An API server hangs once its etcd member is gone, and pods would be sent to it until its lease in etcd has run out.
+# It renews that lease every 10 s, and so puts itself back into the Service. Just after a renewal there is time to leave.
+leave_the_service() {
+  local seen
+  seen=$(lease_revision "$1") || return 0
+  eventually 12 has_new_lease "$1" "$seen" || return 0
+  etcdctl del "$(lease_key "$1")"
+  drop_endpoint endpoints /subsets/0/addresses '{.subsets[0].addresses[*].ip}' "$1"
+  drop_endpoint endpointslice /endpoints '{.endpoints[*].addresses[0]}' "$1"
+  # kube-proxy follows within a second or two.
+  sleep 3
+}
+
 remove_member() {
   local own_id
   eventually 30 read_etcd
@@ -92,6 +121,8 @@ remove_member() {
     # The move fails unless that member is the leader, and then it spares the others an election.
     own_id=$(grep -F " $node " "$work/members" | cut -d ' ' -f 1)
     etcd_url="https://$(bracketed "$member_ip"):2379" etcdctl move-leader "$own_id" &>/dev/null || true
+    # This only spares requests, so its failure stops no removal.
+    (leave_the_service "$member_ip") || true
   fi
   # etcd refuses for a few seconds after any change of its members.
   eventually 60 member_is_gone "$1" || fail "etcd would not remove $1: $(tail -n 1 "$work/try")"

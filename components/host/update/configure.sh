@@ -51,6 +51,18 @@ converge_proxy() {
   end_change kube-proxy
 }
 
+# kubeadm silently leaves CoreDNS and kube-proxy as they are while the API servers' pods show different images.
+api_servers_are_alike() {
+  local pods old
+  pods=$(in_system get pods -l component=kube-apiserver \
+    -o 'jsonpath={range .items[*]}{.spec.nodeName} {.spec.containers[0].image}{"\n"}{end}') || return
+  old=$(grep -v ":v$running$" <<<"$pods" | cut -d ' ' -f 1 | paste -sd ' ') || true
+  if [[ $old || $'\n'$pods != *$'\n'"$node "* ]]; then
+    echo "the API server of ${old:-$node} is not shown to run $running. Upgrade or remove that node, and run again."
+    return 1
+  fi
+}
+
 begin
 lock
 # The saved version is what later joins and upgrades start from.
@@ -62,8 +74,10 @@ wait_for_api "$kubeadm_seconds"
 say "saving the settings in the cluster"
 printf '%s' "$kubeadm_config" >"$work/kubeadm.yaml"
 eventually 60 kubeadm init phase upload-config all --config "$work/kubeadm.yaml"
-# kubeadm leaves this to the last control plane, which may have been lost.
-if [[ $is_upgrade == true ]]; then eventually 60 kubeadm upgrade node phase addon all; fi
+if [[ $is_upgrade == true ]]; then
+  eventually "$kubeadm_seconds" api_servers_are_alike || fail "$(tail -n 1 "$work/try")"
+  eventually 60 kubeadm upgrade node phase addon all
+fi
 if [[ $runs_proxy == true ]]; then converge_proxy; fi
 printf '%s\n' "$record" | put "$state/configured" 600
 report "$record"

@@ -13,7 +13,7 @@ is_new_enough() { is_at_most "${floor%-*}" "$(running_version)"; }
 begin
 lock
 begin_update
-replace_static_pod etcd "$manifests/etcd.yaml"
+replace_static_pods "$manifests" etcd
 eventually "$kubeadm_seconds" is_healthy etcd || fail "etcd is not healthy here. Fix that first."
 if ! is_new_enough; then
   image=$(image_of etcd)
@@ -22,7 +22,7 @@ if ! is_new_enough; then
   pull "$image"
   require_spare_member
   sed "s|^\( *image:\).*|\1 $image|" "$manifests/etcd.yaml" >"$work/etcd.yaml"
-  replace_static_pod etcd "$work/etcd.yaml"
+  replace_static_pods "$work" etcd
   is_new_enough || fail "$image has etcd $(running_version), and the upgrade needs ${floor%-*}. Fix the mirror."
   eventually "$kubeadm_seconds" is_healthy kube-apiserver || fail "the API server did not find etcd again."
 fi

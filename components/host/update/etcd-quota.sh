@@ -34,6 +34,7 @@ if has_alarm NOSPACE; then
   # The same run may be an upgrade, whose kubeadm is not in use yet.
   version=$(kubeadm version -o short)
   printf '%s' "$kubeadm_config" | sed "s/^kubernetesVersion:.*/kubernetesVersion: $version/" >"$work/kubeadm.yaml"
-  converge_etcd
+  generate_etcd
+  restart_together etcd
   if [[ $is_last == true ]]; then disarm; fi
 fi

@@ -27,25 +27,41 @@ write_configs() {
   sed -i "s|$work/pki|/etc/kubernetes/pki|" "$work/made/config.yaml"
 }
 
-upgrade() {
+# kubeadm_upgrade [phase NAME] FLAG...
+kubeadm_upgrade() {
   local ignored=CreateJob,ControlPlaneNodesReady${ignored_checks:+,$ignored_checks}
-  local options=(--patches "$config/patches" --ignore-preflight-errors "$ignored")
-  # kubeadm writes over its config.
-  begin_kubelet_change
-  if runs_etcd; then
-    # etcd gets kubeadm's manifest, but not from `kubeadm upgrade`, which would leave the API server hanging meanwhile.
-    converge_etcd upgrade
-    options+=(--etcd-upgrade=false)
-    eventually "$kubeadm_seconds" is_healthy kube-apiserver || true
-  fi
   if runs_api_server && [[ $leads == true ]]; then
     eventually 60 upload_settings || fail "the settings could not be saved in the cluster."
-    run_kubeadm upgrade apply "v$kubernetes_version" --yes "${options[@]}"
+    run_kubeadm upgrade apply "$@" "v$kubernetes_version" --yes --ignore-preflight-errors "$ignored"
   else
-    run_kubeadm upgrade node "${options[@]}"
+    run_kubeadm upgrade node "$@" --ignore-preflight-errors "$ignored"
   fi
-  # kubeadm has renewed the certificates.
-  if runs_api_server; then restart_kube_vip; fi
+}
+
+# The pods get kubeadm's manifests, but not from `kubeadm upgrade`. That would leave the API server hanging while etcd
+# restarts, and wait for each pod in turn.
+upgrade_control_plane() {
+  # An upgrade that was cut off has passed these checks, and may have left no API to ask.
+  if [[ $(image_of kube-apiserver) != *":v$kubernetes_version" ]] && ! is_in_progress kube-apiserver; then
+    eventually "$kubeadm_seconds" is_healthy kube-apiserver || true
+    kubeadm_upgrade phase preflight
+    kubeadm_certs renew all
+  fi
+  patch_shutdown
+  converge_static_pods upgrade
+  restart_kube_vip
+  wait_for_api "$kubeadm_seconds"
+}
+
+upgrade() {
+  local skipped=control-plane,addon
+  if runs_api_server; then
+    upgrade_control_plane
+    skipped+=,preflight
+  fi
+  # kubeadm writes over the kubelet's config. The step `configure` upgrades the addons, once every API server is new.
+  begin_kubelet_change
+  kubeadm_upgrade --patches "$config/patches" --skip-phases "$skipped"
 }
 
 this_node_is_healthy() {
