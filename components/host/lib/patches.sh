@@ -44,7 +44,7 @@ patch_volume_plugins() {
 }
 
 # With these flags an API server that is told to stop first leaves the `kubernetes` Service, serves on until every node
-# has heard of that, and then ends its watches. Without them it refuses requests at once, and lingers until it is killed.
+# has heard of that, and then ends its watches. Without them it refuses requests at once, and lingers until killed.
 # They come before the user's flags, which therefore win. Call this only where the API server starts anyway.
 patch_shutdown() {
   local flag operations=''

@@ -56,15 +56,20 @@ begin_kubelet_change() {
   begin_change kubelet /var/lib/kubelet/config.yaml "$units/kubelet.service" "$config/units.env" "$home/bin/kubelet"
 }
 
-# converge_kubelet CONFIG_FILE
+# install_kubelet puts the wanted binary and files in place. kubeadm has made its config in $work/made.
+install_kubelet() {
+  put /var/lib/kubelet/config.yaml 600 <"$work/made/config.yaml"
+  set_unit_variable SWAP "$swap"
+  install_unit kubelet
+  activate_only kubelet
+  systemctl daemon-reload
+}
+
 converge_kubelet() {
-  if ! is_same "$1" /var/lib/kubelet/config.yaml || ! unit_is_current kubelet || ! are_active kubelet ||
-    [[ $(value_in "$config/units.env" SWAP) != "$swap" ]] || is_in_progress kubelet; then
+  if ! is_same "$work/made/config.yaml" /var/lib/kubelet/config.yaml || ! unit_is_current kubelet ||
+    ! are_active kubelet || [[ $(value_in "$config/units.env" SWAP) != "$swap" ]] || is_in_progress kubelet; then
     begin_kubelet_change
-    activate_only kubelet
-    put /var/lib/kubelet/config.yaml 600 <"$1"
-    set_unit_variable SWAP "$swap"
-    install_unit kubelet
+    install_kubelet
     restart_or_roll_back kubelet restart_unit kubelet kubelet_is_healthy
   fi
 }

@@ -4,6 +4,8 @@ source "$scripts/lib/curl.sh"
 source "$scripts/lib/undo.sh"
 
 manifests=/etc/kubernetes/manifests
+# In an upgrade this names a function that changes the kubelet while the pods are stopped.
+with_kubelet=''
 
 # container_of NAME [--all]: prints the id of the newest container that runs, or of the newest of all.
 container_of() {
@@ -62,6 +64,7 @@ await_static_pod() {
       if is_healthy "$1" && has_run_for_a_moment "$id" && is_healthy "$1"; then return 0; fi
       if [[ ${3:-} ]] && keeps_crashing "$id"; then return 1; fi
     fi
+    if [[ $with_kubelet && $(systemctl show --property NRestarts --value kubelet) -ge 5 ]]; then return 1; fi
     sleep 0.5
   done
   return 1
@@ -96,7 +99,7 @@ without_etcd() { without_pods "kube-apiserver etcd" "$@"; }
 # Several are stopped first, so that no new one meets an old one.
 swap() {
   local name stopped=''
-  if [[ $1 == kube-* && $1 != *" "* ]]; then
+  if [[ $1 == kube-* && $1 != *" "* && -z $with_kubelet ]]; then
     "${@:2}"
     return
   fi
@@ -110,11 +113,13 @@ swap() {
 put_manifests() {
   local name
   for name in "${@:2}"; do put "$manifests/$name.yaml" 600 <"$1/$name.yaml"; done
+  if [[ $with_kubelet ]]; then "$with_kubelet"; fi
 }
 
 roll_back_all() {
   local name
   for name in "$@"; do roll_back "$name"; done
+  if [[ $with_kubelet ]]; then systemctl daemon-reload; fi
 }
 
 # take_back OLD_CONTAINER NAME [LATER_NAME]...: the first pod has not come up. The later ones may need it as it was to
@@ -126,7 +131,7 @@ take_back() {
   if [[ -z $failed ]] || ! crictl logs --tail 4 "$failed"; then
     journalctl -u kubelet -n 6 -o cat --no-pager || true
   fi &>"$work/why"
-  for name in "${@:2}"; do
+  for name in "${@:2}" ${with_kubelet:+kubelet}; do
     if is_in_progress "$name"; then names+=("$name"); fi
   done
   swap "${names[*]}" roll_back_all "${names[@]}"

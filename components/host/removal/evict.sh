@@ -98,7 +98,7 @@ drop_endpoint() {
 }
 
 # An API server hangs once its etcd member is gone, and pods would be sent to it until its lease in etcd has run out.
-# It renews that lease every 10 s, and so puts itself back into the Service. Just after a renewal there is time to leave.
+# It renews that lease every 10 s, and so puts itself back into the Service. Just after a renewal it can leave.
 leave_the_service() {
   local seen
   seen=$(lease_revision "$1") || return 0

@@ -27,41 +27,37 @@ write_configs() {
   sed -i "s|$work/pki|/etc/kubernetes/pki|" "$work/made/config.yaml"
 }
 
-# kubeadm_upgrade [phase NAME] FLAG...
-kubeadm_upgrade() {
+# The step `configure` upgrades the addons, once every API server is new.
+run_kubeadm_upgrade() {
   local ignored=CreateJob,ControlPlaneNodesReady${ignored_checks:+,$ignored_checks}
+  local options=(--patches "$config/patches" --ignore-preflight-errors "$ignored" --skip-phases "control-plane,addon")
   if runs_api_server && [[ $leads == true ]]; then
     eventually 60 upload_settings || fail "the settings could not be saved in the cluster."
-    run_kubeadm upgrade apply "$@" "v$kubernetes_version" --yes --ignore-preflight-errors "$ignored"
+    run_kubeadm upgrade apply "v$kubernetes_version" --yes "${options[@]}"
   else
-    run_kubeadm upgrade node "$@" --ignore-preflight-errors "$ignored"
+    run_kubeadm upgrade node "${options[@]}"
   fi
 }
 
-# The pods get kubeadm's manifests, but not from `kubeadm upgrade`. That would leave the API server hanging while etcd
-# restarts, and wait for each pod in turn.
+# The pods get kubeadm's manifests, but not from `kubeadm upgrade`, which would leave the API server hanging while etcd
+# restarts. They restart together with the kubelet: a kubelet of a new minor kills every static pod that it finds.
 upgrade_control_plane() {
-  # An upgrade that was cut off has passed these checks, and may have left no API to ask.
+  # An upgrade that was cut off later has done this, and may have left no API to ask.
   if [[ $(image_of kube-apiserver) != *":v$kubernetes_version" ]] && ! is_in_progress kube-apiserver; then
     eventually "$kubeadm_seconds" is_healthy kube-apiserver || true
-    kubeadm_upgrade phase preflight
+    run_kubeadm_upgrade
     kubeadm_certs renew all
   fi
   patch_shutdown
-  converge_static_pods upgrade
+  with_kubelet=install_kubelet converge_static_pods upgrade
+  if are_active kubelet; then end_change kubelet; fi
   restart_kube_vip
-  wait_for_api "$kubeadm_seconds"
 }
 
 upgrade() {
-  local skipped=control-plane,addon
-  if runs_api_server; then
-    upgrade_control_plane
-    skipped+=,preflight
-  fi
-  # kubeadm writes over the kubelet's config. The step `configure` upgrades the addons, once every API server is new.
+  # kubeadm writes over the kubelet's config.
   begin_kubelet_change
-  kubeadm_upgrade --patches "$config/patches" --skip-phases "$skipped"
+  if runs_api_server; then upgrade_control_plane; else run_kubeadm_upgrade; fi
 }
 
 this_node_is_healthy() {
@@ -112,7 +108,7 @@ if runs_etcd && [[ $is_drained == true ]]; then require_spare_member; fi
 if [[ $running != "$kubernetes_version" && $gets_programs == true ]]; then upgrade; fi
 ln -sfn "$scripts" "$home/current"
 converge_containerd
-if runs_kubelet; then converge_kubelet "$work/made/config.yaml"; fi
+if runs_kubelet; then converge_kubelet; fi
 if runs_api_server; then
   converge_static_pods
   converge_certificate
