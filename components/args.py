@@ -28,33 +28,121 @@ class NodeSshArgs(TypedDict, total=False):
 class KubeletArgs(TypedDict, total=False):
     config: Mapping[str, Any]
     """Fields of KubeletConfiguration; an unknown one is refused. Swap is turned off unless `failSwapOn` is false."""
+    extra_args: Mapping[str, str | int | bool | Sequence[str | int | bool]]
+    """Flags by name, without `--`, for what `config` has no field for."""
+
+
+class ContainerdArgs(TypedDict, total=False):
+    config: Mapping[str, Any]
+    """Settings that are merged into containerd's config.toml, which has version 3."""
+
+
+class PackagesArgs(TypedDict, total=False):
+    apt: Sequence[str] | None
+    """The packages for Debian and Ubuntu."""
+    dnf: Sequence[str] | None
+    """The packages for the RHEL family."""
+    zypper: Sequence[str] | None
+    """The packages for openSUSE."""
+
+
+class HostFileArgs(TypedDict, total=False):
+    source: str | None
+    """A file of at most 1 MiB, relative to the project."""
+    content: Input[str] | None
+    """The text itself, in place of `source`. It may be a Pulumi secret."""
+    mode: str
+    """The mode, in quotes. For a secret `content` the default is `0600`. The owner is root."""
+
+
+class DataDirectoriesArgs(TypedDict, total=False):
+    containerd: str | None
+    """The directory for images and containers."""
+    etcd: str | None
+    """The directory for etcd's data. Only a node that runs etcd uses it."""
+    kubelet: str | None
+    """The directory for the kubelet's files and for `emptyDir` volumes."""
+
+
+class NodeHostsArgs(TypedDict, total=False):
+    sysctls: Mapping[str, str | int]
+    """More kernel settings. Removing a setting here restores the value that it had before."""
+    packages: Sequence[str] | PackagesArgs
+    """Packages to install: a list, or a list for each package manager. They are never upgraded or removed."""
+    files: Mapping[str, HostFileArgs]
+    """Files to write, by their path on the host. Removing one here restores what the host had."""
+    kernel_modules: Sequence[str]
+    """Kernel modules to load, now and at each boot."""
+    open_ports: Sequence[str]
+    """More ports to open in firewalld, such as `9100/tcp`."""
+    data_dirs: DataDirectoriesArgs
+    """Directories on disks of their own. They cannot change once the node has joined."""
 
 
 class NodeArgs(TypedDict, total=False):
-    role: Required[Literal["control-plane", "worker"]]
-    """The node's role. A control plane also runs an etcd member."""
-    address: Required[Input[str]]
-    """The host name or IP address that SSH connects to."""
+    role: Literal["control-plane", "worker"]
+    """The node's role, unless its pool has one. A control plane also runs an etcd member."""
     port: Input[int] | None
     """The SSH port. Default: `ssh.port`."""
     ssh: NodeSshArgs
-    """How this node's login differs from `ssh`."""
-    ip: Input[str] | Sequence[Input[str]] | None
-    """The node's address in the cluster; for dual stack, a list of two. Default: `address`, if that is an IP."""
+    """How the login differs from `ssh`."""
     labels: Mapping[str, str]
     """Labels of the Node object. Removing a label here removes it from the Node."""
+    annotations: Mapping[str, str]
+    """Annotations of the Node object. Removing one here removes it from the Node."""
     taints: Sequence[str]
     """Taints, as `key=value:Effect` or `key:Effect`. Removing a taint here removes it from the Node."""
     schedulable: bool | None
     """Whether a control plane runs ordinary pods. Default: only if the stack has no worker."""
+    kubelet: KubeletArgs
+    """Kubelet settings, merged over the cluster's `kubelet`."""
+    containerd: ContainerdArgs
+    """Settings of containerd, merged over the cluster's `containerd`."""
+    hosts: NodeHostsArgs
+    """Settings of the host, merged over the cluster's `hosts`. Packages, modules and ports add up."""
+    reboot: int
+    """Increment it to drain and reboot only this node or pool."""
+    reconcile: int
+    """Increment it to fix drift only on this node or pool."""
+    address: Required[Input[str]]
+    """The host name or IP address that SSH connects to."""
+    ip: Input[str] | Sequence[Input[str]] | None
+    """The node's address in the cluster; for dual stack, a list of two. Default: `address`, if that is an IP."""
+    pool: str | None
+    """The entry of `nodePools` whose settings the node has, beneath its own."""
     instance_id: Input[str] | None
     """Any string. A new value says that the machine was rebuilt: the node is force-removed and joins again."""
-    kubelet: KubeletArgs
-    """This node's kubelet settings, merged over the cluster's `kubelet`."""
     offline: bool
     """The host is down for now. Slipway skips it and refuses upgrades. It catches up once this is false."""
     lost: bool
     """The host will not return, so it is force-removed. Run one `up` with this before you delete the entry."""
+
+
+class NodePoolArgs(TypedDict, total=False):
+    role: Literal["control-plane", "worker"] | None
+    """The role of the pool's nodes."""
+    port: int | None
+    """The SSH port. Default: `ssh.port`."""
+    ssh: NodeSshArgs
+    """How the login differs from `ssh`."""
+    labels: Mapping[str, str]
+    """Labels of the Node object. Removing a label here removes it from the Node."""
+    annotations: Mapping[str, str]
+    """Annotations of the Node object. Removing one here removes it from the Node."""
+    taints: Sequence[str]
+    """Taints, as `key=value:Effect` or `key:Effect`. Removing a taint here removes it from the Node."""
+    schedulable: bool | None
+    """Whether a control plane runs ordinary pods. Default: only if the stack has no worker."""
+    kubelet: KubeletArgs
+    """Kubelet settings, merged over the cluster's `kubelet`."""
+    containerd: ContainerdArgs
+    """Settings of containerd, merged over the cluster's `containerd`."""
+    hosts: NodeHostsArgs
+    """Settings of the host, merged over the cluster's `hosts`. Packages, modules and ports add up."""
+    reboot: int
+    """Increment it to drain and reboot only this node or pool."""
+    reconcile: int
+    """Increment it to fix drift only on this node or pool."""
 
 
 class BastionArgs(TypedDict, total=False):
@@ -86,10 +174,20 @@ class SshArgs(TypedDict, total=False):
 
 
 class HostsArgs(TypedDict, total=False):
-    firewalld: bool
-    """Whether the cluster's ports are opened on a host that runs firewalld when it joins."""
     sysctls: Mapping[str, str | int]
     """More kernel settings. Removing a setting here restores the value that it had before."""
+    packages: Sequence[str] | PackagesArgs
+    """Packages to install: a list, or a list for each package manager. They are never upgraded or removed."""
+    files: Mapping[str, HostFileArgs]
+    """Files to write, by their path on the host. Removing one here restores what the host had."""
+    kernel_modules: Sequence[str]
+    """Kernel modules to load, now and at each boot."""
+    open_ports: Sequence[str]
+    """More ports to open in firewalld, such as `9100/tcp`."""
+    data_dirs: DataDirectoriesArgs
+    """Directories on disks of their own. They cannot change once the node has joined."""
+    firewalld: bool
+    """Whether the cluster's ports are opened on a host that runs firewalld when it joins."""
 
 
 class NetworkArgs(TypedDict, total=False):
@@ -122,6 +220,22 @@ class ApiEndpointArgs(TypedDict, total=False):
     """Whether Pulumi reaches the API through SSH to the first control plane. Default: if that needs the bastion."""
     tunnel_port: int | None
     """The tunnel's port on 127.0.0.1. Default: one from 20000 to 29999 that follows from the stack's name."""
+
+
+class ResourcesArgs(TypedDict, total=False):
+    requests: Mapping[str, str | int]
+    """What each pod asks for. kubeadm's are 100m of a CPU and 70Mi of memory."""
+    limits: Mapping[str, str | int]
+    """What each pod may use. kubeadm's limit is 170Mi of memory."""
+
+
+class CoreDnsArgs(TypedDict, total=False):
+    replicas: int | None
+    """The number of pods. Default: 2, or whatever an autoscaler sets."""
+    resources: ResourcesArgs
+    """The pods' CPU and memory."""
+    zones: Mapping[str, Sequence[str]]
+    """By DNS zone, the servers that are asked for its names."""
 
 
 class ProxyArgs(TypedDict, total=False):
@@ -572,7 +686,7 @@ class ChartArgs(TypedDict, total=False):
     values_files: Sequence[str]
     """Files of values, relative to the project. Later ones win."""
     values: Mapping[str, Any]
-    """Values, which win over the files. They are plain text in the stack file."""
+    """Values, which win over the files. Any of them may be a Pulumi secret."""
     api_versions: Sequence[str]
     """APIs that the chart may assume, as `group/version` or `group/version/Kind`. It already sees the CRDs of `addons`
 and `manifests`, and Kubernetes' own kinds, except those that are newer than 1.34."""
@@ -580,6 +694,19 @@ and `manifests`, and Kubernetes' own kinds, except those that are newer than 1.3
     """Apply the chart with the pod network, before the nodes are Ready. A cloud controller needs this."""
     release: bool
     """Install with Helm, for a chart with hooks or generated passwords. A release takes no patches or registry."""
+
+
+class KubernetesSecretArgs(TypedDict, total=False):
+    data: Required[Mapping[str, Input[str]]]
+    """The entries, not in base64. Set each with `pulumi config set --secret --path secrets.NAME.data.KEY`."""
+    namespace: str
+    """The Secret's namespace. It is created if no source defines it."""
+    name: str | None
+    """The Secret's name. Default: the name of this entry."""
+    type: str
+    """The Secret's type, such as `kubernetes.io/tls`."""
+    labels: Mapping[str, str]
+    """The Secret's labels."""
 
 
 class VolumeArgs(TypedDict, total=False):
@@ -593,6 +720,13 @@ class VolumeArgs(TypedDict, total=False):
     """The type that the kubelet requires the path to have."""
 
 
+class FileContentArgs(TypedDict, total=False):
+    source: str | None
+    """A file of at most 1 MiB, relative to the project."""
+    content: Input[str] | None
+    """The text itself, in place of `source`. It may be a Pulumi secret."""
+
+
 class ApiServerArgs(TypedDict, total=False):
     extra_args: Mapping[str, str | int | bool | Sequence[str | int | bool]]
     """Flags by name, without `--`. A list gives the flag once for each value."""
@@ -600,6 +734,8 @@ class ApiServerArgs(TypedDict, total=False):
     """Environment variables. They are not secret."""
     extra_volumes: Mapping[str, VolumeArgs]
     """Paths of the host that the component's flags need."""
+    files: Mapping[str, FileContentArgs]
+    """By the flag that names it, a file to put on every control plane. A new content restarts the component."""
 
 
 class ControllerManagerArgs(TypedDict, total=False):
@@ -609,6 +745,8 @@ class ControllerManagerArgs(TypedDict, total=False):
     """Environment variables. They are not secret."""
     extra_volumes: Mapping[str, VolumeArgs]
     """Paths of the host that the component's flags need."""
+    files: Mapping[str, FileContentArgs]
+    """By the flag that names it, a file to put on every control plane. A new content restarts the component."""
 
 
 class SchedulerArgs(TypedDict, total=False):
@@ -618,6 +756,8 @@ class SchedulerArgs(TypedDict, total=False):
     """Environment variables. They are not secret."""
     extra_volumes: Mapping[str, VolumeArgs]
     """Paths of the host that the component's flags need."""
+    files: Mapping[str, FileContentArgs]
+    """By the flag that names it, a file to put on every control plane. A new content restarts the component."""
 
 
 class EtcdArgs(TypedDict, total=False):
@@ -625,6 +765,8 @@ class EtcdArgs(TypedDict, total=False):
     """Flags by name, without `--`. A list gives the flag once for each value."""
     extra_env: Mapping[str, str]
     """Environment variables. They are not secret."""
+    files: Mapping[str, FileContentArgs]
+    """By the flag that names it, a file to put on every etcd member. A new content restarts etcd."""
 
 
 class KubeProxyArgs(TypedDict, total=False):
@@ -632,11 +774,6 @@ class KubeProxyArgs(TypedDict, total=False):
     """nftables needs Linux 5.13 or later. ipvs is deprecated from Kubernetes 1.35. `none` cannot change later."""
     config: Mapping[str, Any]
     """Fields of KubeProxyConfiguration; an unknown one is refused."""
-
-
-class ContainerdArgs(TypedDict, total=False):
-    config: Mapping[str, Any]
-    """Settings that are merged into containerd's config.toml, which has version 3."""
 
 
 class ChecksumsArgs(TypedDict, total=False):
@@ -689,6 +826,13 @@ class MirrorArgs(TypedDict, total=False):
     """Private CAs to trust for all of these, as PEM text."""
 
 
+class RegistryArgs(TypedDict, total=False):
+    username: str | None
+    """The login, with its password or token in `registryPasswords`."""
+    ca: str | None
+    """Private CAs to trust for it, as PEM text."""
+
+
 class PreflightArgs(TypedDict, total=False):
     skip: Sequence[str]
     """[Checks](hosts.md#preflight) to skip, by the names in their messages. kubeadm's checks count too."""
@@ -704,7 +848,9 @@ class BackupArgs(TypedDict, total=False):
     folder: str
     """The directory that holds the backups. `destroy` keeps it."""
     copy_command: str | None
-    """A bash command that copies each scheduled backup off the host. It runs as root, with the file in `$1`."""
+    """A bash command that copies each backup off the host. It runs as root, with the file in `$1`."""
+    encrypt_to: str | None
+    """A public RSA key, relative to the project. Each backup that leaves a host is encrypted to it, with `openssl`."""
 
 
 class CertificatesArgs(TypedDict, total=False):
@@ -712,11 +858,40 @@ class CertificatesArgs(TypedDict, total=False):
     """Whether each control plane renews kubeadm's certificates from a timer, about four months before they expire."""
 
 
+class RolloutArgs(TypedDict, total=False):
+    only: Sequence[str] | None
+    """The nodes and pools to update. All others stay as they are, and pending."""
+
+
+class HookArgs(TypedDict, total=False):
+    command: Required[str]
+    """Bash commands. If they begin with `./`, that file is in the project, and is sent along to a node."""
+    run_on: Literal["local", "node"]
+    """Where it runs: in the project's directory with `KUBECONFIG` set, or as root on the node."""
+    timeout: int
+    """The seconds after which it is killed, and counts as failed."""
+
+
+class HooksArgs(TypedDict, total=False):
+    before_drain: HookArgs | None
+    """Runs before a node is drained for an upgrade or a reboot."""
+    after_drain: HookArgs | None
+    """Runs after that drain, before the node is changed or rebooted."""
+    before_uncordon: HookArgs | None
+    """Runs when the node is healthy again, before it takes pods."""
+    after_join: HookArgs | None
+    """Runs once for a new node, when it is Ready."""
+    before_remove: HookArgs | None
+    """Runs before a node whose entry was deleted is drained. It does not run for a `lost` node."""
+
+
 class TimeoutsArgs(TypedDict, total=False):
     connect: int
     """The wait for a host's SSH server during the host key scan, and then for its first login."""
     download: int
     """The limit for each download of a file or an image."""
+    packages: int
+    """The wait for a busy package manager, and then the limit for installing `hosts.packages`."""
     kubeadm: int
     """The limit for each wait in an init, a join or a rolling update."""
     drain: int
@@ -734,6 +909,8 @@ class ClusterArgs(TypedDict, total=False):
     """The node that bootstraps the cluster and through which it is managed. Required with several."""
     nodes: Required[Mapping[str, NodeArgs]]
     """The hosts, by node name. Their order does not matter."""
+    node_pools: Mapping[str, NodePoolArgs]
+    """Settings that several nodes share. A node names its pool with `pool`."""
     ssh: SshArgs
     """How to log in."""
     hosts: HostsArgs
@@ -742,6 +919,8 @@ class ClusterArgs(TypedDict, total=False):
     """The cluster's networks."""
     api_endpoint: ApiEndpointArgs
     """The API server's address."""
+    coredns: CoreDnsArgs
+    """Settings of CoreDNS."""
     proxy: ProxyArgs
     """An HTTP proxy for the hosts' downloads and image pulls."""
     cloud_provider: Literal["external"] | None
@@ -754,6 +933,8 @@ class ClusterArgs(TypedDict, total=False):
     """Your own objects, from exactly one of `path`, `url` and `nodePath`. A name is only a label."""
     charts: Mapping[str, ChartArgs]
     """Helm charts, from `path` or from `repository`. A name is only a label."""
+    secrets: Mapping[str, KubernetesSecretArgs]
+    """Kubernetes Secrets, from Pulumi secrets."""
     api_server: ApiServerArgs
     """Settings of the API server."""
     controller_manager: ControllerManagerArgs
@@ -776,12 +957,18 @@ class ClusterArgs(TypedDict, total=False):
     """Images that differ from the catalog."""
     mirror: MirrorArgs
     """Where to fetch from, in place of the internet."""
+    registries: Mapping[str, RegistryArgs]
+    """Logins and CAs by host, such as `ghcr.io`, for every node's image pulls and for chart repositories."""
     preflight: PreflightArgs
     """The checks made before a host is changed."""
     backup: BackupArgs
     """[Backups](backup.md) of etcd, the PKI and the encryption key."""
     certificates: CertificatesArgs
     """The control planes' certificates."""
+    rollout: RolloutArgs
+    """Which nodes an update reaches: see [canaries](upgrades.md#update-a-canary-first)."""
+    hooks: HooksArgs
+    """Your own [commands](hooks.md) around drains, joins and removals."""
     timeouts: TimeoutsArgs
     """Limits on waiting, in seconds."""
     crd_descriptions: bool

@@ -3,6 +3,7 @@
 import pytest
 
 from components.config import ConfigError, parse
+from components.config.secrets import Secrets
 from components.objects import guards, inventory
 from components.objects.layout import lay_out
 from components.objects.ownership import Ownership
@@ -16,7 +17,7 @@ class Placed:
     def __init__(self, before=None, **changes):
         """`before` is an earlier Placed, or a ClusterState."""
         state = before.state() if isinstance(before, Placed) else before or ClusterState()
-        self.ownership = Ownership(read_sources(parse(values(**changes)), state), state)
+        self.ownership = Ownership(read_sources(parse(values(**changes)), state, Secrets()), state)
         self.warnings = list(guards.warnings(self.ownership))
         errors = guards.errors(self.ownership)
         if errors:

@@ -51,11 +51,11 @@ class Run:
 
 class Stack:
     def __init__(self, folder, values=None, name="test", program=CHECKOUT):
-        """Any other `program` gets no virtualenv."""
+        """Any other `program` gets no virtualenv. With None, the folder is a project of `slipway init`."""
         self.folder, self.name = folder, name
-        self.file = folder / ("stacks" if program == CHECKOUT else "") / f"Pulumi.{name}.yaml"
+        self.file = folder / ("stacks" if program in (CHECKOUT, None) else "") / f"Pulumi.{name}.yaml"
         self.file.parent.mkdir(parents=True, exist_ok=True)
-        for file in ("Pulumi.yaml", "__main__.py"):
+        for file in ("Pulumi.yaml", "__main__.py") if program else ():
             shutil.copy(program / file, folder)
         for shared in ("components", ".venv") if program == CHECKOUT else ():
             (folder / shared).symlink_to(CHECKOUT / shared)
@@ -67,7 +67,7 @@ class Stack:
         #: All that Pulumi has printed for this stack.
         self.transcript = ""
         self.command("stack", "init", name)
-        self._salt, self._secrets = self.file.read_text(), {}
+        self._salt, self._secrets = re.search(r"(?m)^encryptionsalt:.*\n", self.file.read_text())[0], {}
         if values is not None:
             self.write(values)
 
@@ -84,7 +84,8 @@ class Stack:
         """It stays through later edits."""
         self.command("config", "set", "--secret", "--path", path, stdin=text)
         key = re.match(r"\w+", path)[0]
-        self._secrets[key] = yaml.safe_load(self.file.read_text())["config"][f"slipway:{key}"]
+        written = yaml.safe_load(self.file.read_text())["config"][f"slipway:{key}"]
+        (self.values if key in getattr(self, "values", ()) else self._secrets)[key] = written
 
     def unset_secret(self, key):
         del self._secrets[key]

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import datetime
 import functools
+import hashlib
 import http.server
 import json
 import select
@@ -140,3 +141,46 @@ def registry(storage, folder, certificate=None, login=None, address="127.0.0.1")
             yield port
         finally:
             process.kill()
+
+
+@contextlib.contextmanager
+def private_server(certificate, login, content_at, address="127.0.0.1"):
+    """Yields HOST:PORT of a server that wants a login. `content_at(path, accept)` gives a type and bytes, or None.
+
+    Under /v2/ it takes only tokens, as Docker Hub and GHCR do. Elsewhere it takes HTTP Basic.
+    """
+    basic, token = f"Basic {base64.b64encode(':'.join(login).encode()).decode()}", "a-token"
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            path = urlsplit(self.path).path
+            is_registry = path.startswith("/v2/")
+            if self.headers["Authorization"] != (f"Bearer {token}" if is_registry else basic):
+                challenge = f'Bearer realm="https://{host}/token",service="test"' if is_registry else 'Basic realm="a"'
+                self.answer(401, "application/json", b"{}", ("WWW-Authenticate", challenge))
+            elif path == "/token":
+                self.answer(200, "application/json", json.dumps({"token": token}).encode())
+            elif found := content_at(path, self.headers["Accept"]):
+                self.answer(200, *found, ("Docker-Content-Digest", f"sha256:{hashlib.sha256(found[1]).hexdigest()}"))
+            else:
+                self.answer(404, "application/json", b"{}")
+
+        do_HEAD = do_GET  # noqa: N815
+
+        def do_POST(self):
+            self.answer(404, "application/json", b"{}")
+
+        def answer(self, status, kind, content, *headers):
+            self.send_response(status)
+            for header in (("Content-Type", kind), ("Content-Length", str(len(content))), *headers):
+                self.send_header(*header)
+            self.end_headers()
+            if self.command != "HEAD":
+                self.wfile.write(content)
+
+        def log_message(self, *_):
+            pass
+
+    with tls_server(Handler, certificate, address) as server:
+        host = f"{address}:{server.server_port}"
+        yield host

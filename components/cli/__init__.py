@@ -1,4 +1,4 @@
-"""The `slipway` command, for what Pulumi has no command for. It never changes a cluster."""
+"""The `slipway` command, for what Pulumi has no command for. It changes no setting of a cluster."""
 
 import argparse
 import importlib.metadata
@@ -6,15 +6,17 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from .. import catalog
 from ..config import ConfigError
 from ..state import NewerFormatError
-from . import backup, schema, tunnel, versions
+from . import backup, etcd, init, kubeconfig, schema, tunnel, validate, versions
 from .importer import command as importer
 from .mirror import command as mirror
 from .stack import CommandError
 from .status import command as status
+from .support import command as support
 
 _EXITS = "exit status: 0 done; 1 done, and something needs your attention; 2 not done; 130 interrupted"
 _JSON = "print JSON in place of a table"
@@ -27,13 +29,23 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(
-        name: str, run: Callable[[argparse.Namespace], int], text: str, *, reads_stack: bool = True
+        name: str, run: Callable[[argparse.Namespace], int], text: str, *, reads_stack: bool = True, of: Any = commands
     ) -> Callable[..., object]:
-        made = commands.add_parser(name, help=text, description=text, epilog=_EXITS)
+        made: argparse.ArgumentParser = of.add_parser(name, help=text, description=text, epilog=_EXITS)
         made.set_defaults(run=run)
         if reads_stack:
             made.add_argument("-s", "--stack", help="default: the one that Pulumi has selected")
+            made.add_argument("--cluster", metavar="NAME", help="which Cluster, if a library program has several")
         return made.add_argument
+
+    add = command(
+        "init", init.run, "make a project of your own, with Slipway as a pinned dependency", reads_stack=False
+    )
+    add("directory", type=Path, nargs="?", default=Path(), metavar="DIR", help="default: this directory")
+    add("-s", "--stack", default="staging", metavar="NAME", help="the name of its first stack; default: staging")
+
+    add = command("validate", validate.run, "check stack files with no backend, passphrase or host", reads_stack=False)
+    add("files", type=Path, nargs="+", metavar="FILE", help="such as stacks/Pulumi.prod.yaml")
 
     add = command("import", importer.run, "make a stack file from a Kubespray inventory", reads_stack=False)
     add("inventory", type=Path, metavar="INVENTORY", help="its file, or its directory; group_vars are read too")
@@ -46,6 +58,21 @@ def _parser() -> argparse.ArgumentParser:
     add = command("backup", backup.run, "take a backup and bring it to this machine")
     add("-o", "--output", type=Path, metavar="FILE", help="default: STACK-TIME.tar.gz")
     add("--node", help="the control plane to take it on; default: any that is healthy")
+
+    add = command("kubeconfig", kubeconfig.run, "print a short-lived kubeconfig for a person")
+    add("--user", required=True, help="the name that RBAC and the audit log know that person by")
+    add("--group", action="append", help="a group of that person; may be repeated")
+    add("--ttl", default="8h", help="how long it works, from 10m to 30d; default: 8h")
+
+    add = command("support-bundle", support.run, "save versions, status and logs of all hosts, with secrets redacted")
+    add("-o", "--output", type=Path, metavar="FILE", help="default: STACK-support-TIME.tar.gz")
+
+    of_etcd = commands.add_parser("etcd", help="show or defragment etcd").add_subparsers(
+        required=True, metavar="ACTION"
+    )
+    add = command("status", etcd.status, "show each member's state, size and alarms", of=of_etcd)
+    add("--json", action="store_true", help=_JSON)
+    command("defrag", etcd.defrag, "give unused space back, one member at a time", of=of_etcd)
 
     add = command("mirror", mirror.run, "list all that the stack downloads, or download it for an air gap")
     add("--json", action="store_true", help=_JSON)

@@ -8,17 +8,19 @@ import tempfile
 from pathlib import Path
 
 from ..config.backup_file import BadBackupError, read_backup
+from ..config.backup_key import recipient_in
 from ..steps.base import Host
 from ..steps.command_line import TakeBackup
 from .stack import CommandError, Stack, open_stack
 
 
 def run(arguments: argparse.Namespace) -> int:
-    stack = open_stack(arguments.stack)
+    stack = open_stack(arguments)
     membership, now = stack.plan.membership, datetime.datetime.now(datetime.UTC)
     target: Path = arguments.output or Path()
+    key = stack.plan.config.backup.encrypt_to
     if target.is_dir():
-        target /= f"{stack.plan.stack}-{now:%Y%m%dT%H%M%SZ}.tar.gz"
+        target /= f"{stack.plan.stack}-{now:%Y%m%dT%H%M%SZ}.tar.gz{'.enc' if key else ''}"
     if os.path.lexists(target):
         raise CommandError(f"{target} exists, and a backup is never overwritten. Name another file.")
     names = membership.etcd_members(membership.reachable)
@@ -34,21 +36,23 @@ def run(arguments: argparse.Namespace) -> int:
         except OSError as error:
             raise CommandError(f"{target} cannot be written ({error.strerror}). Name another file.") from None
         else:
-            print(
-                f"Taken on {name}. It holds the cluster's keys and Secrets: keep it as safe as those.", file=sys.stderr
-            )
+            care = "It holds the cluster's keys and Secrets: keep it as safe as those."
+            print(f"Taken on {name}. {f'It is encrypted to {key}.' if key else care}", file=sys.stderr)
             print(target)
             return 0
     raise CommandError("No backup was taken.")
 
 
 def _take(stack: Stack, name: str, target: Path) -> None:
-    """The file gets its name only once it has been read back whole."""
+    """The file gets its name only once it has been read back whole. An encrypted one cannot be read here."""
+    key = stack.plan.config.backup.encrypt_to
+    step = TakeBackup(host=Host.of(stack.plan, name), backup_recipient=recipient_in(key) if key else "")
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".slipway-") as directory:
         draft = Path(directory, "backup")
         draft.touch(mode=0o600)
         with draft.open("wb") as file:
-            stack.run_step(TakeBackup(host=Host.of(stack.plan, name)), file)
+            stack.run_step(step, file)
             os.fsync(file.fileno())
-        read_backup(draft)
+        if not key:
+            read_backup(draft)
         draft.rename(target)

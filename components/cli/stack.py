@@ -1,19 +1,22 @@
 """A stack as the `pulumi` command shows it, and a way to its hosts."""
 
+import argparse
 import datetime
 import json
+import re
 import subprocess
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import IO, Any
 
-from ..config.stack_file import read_stack_file
+from ..config.arguments import read_arguments
+from ..config.prefixes import NAMESPACE
+from ..config.stack_file import StackFile, read_stack_file, read_values
 from ..plan import Plan
-from ..state import ClusterState, SavedCommand, name_in_cluster
+from ..state import ClusterState, SavedCommand, name_in_cluster, records
 from ..steps.base import HostStep
 from ..steps.session import over_ssh
 from ..transport.sudo import RUN_STDIN
-
-_CLUSTER = "cluster"
 
 
 class CommandError(Exception):
@@ -43,32 +46,73 @@ class Stack:
         return (report or b"").decode(errors="replace")
 
 
-def stack_keys(name: str | None) -> tuple[dict[str, str], set[str]]:
-    """Returns the value of each key, and the keys that are secrets."""
-    keys = _pulumi(name, "config", "--json")
-    return {key: each.get("value", "") for key, each in keys.items()}, {k for k in keys if keys[k].get("secret")}
+def require_stack_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_][-A-Za-z0-9_.]{0,99}", name):
+        raise CommandError("--stack: is not a valid name for a stack. Use letters, digits, '-', '_' and '.'.")
+    return name
 
 
-def open_stack(name: str | None) -> Stack:
-    file = read_stack_file(*stack_keys(name))
-    resources = _pulumi(name, "stack", "export")["deployment"].get("resources") or []
-    commands = {}
-    for resource in resources:
-        key = name_in_cluster(resource["urn"], _CLUSTER)
-        if key and resource["type"].startswith("command:"):
-            commands[key] = SavedCommand(
+def read_settings(arguments: argparse.Namespace) -> StackFile:
+    """Reads the config with no SSH key. The stack need not have been deployed."""
+    keys = _pulumi(arguments.stack, "config", "--json")
+    if _has_stack_file(keys) and not arguments.cluster:
+        return _stack_file(keys, reads_keys=False)
+    # The program may never have run, so the state need not have its arguments.
+    steps = _pulumi(arguments.stack, "preview", "--json", "--non-interactive", "--show-sames").get("steps", [])
+    resources = [step["newState"] for step in steps if step.get("newState")]
+    name = _cluster_in(resources, arguments.cluster)
+    saved = next((each for each in resources if name_in_cluster(each["urn"], name) == records.ARGUMENTS), None)
+    if saved is None:
+        return _stack_file(keys, reads_keys=False)
+    return read_values(*read_arguments(_revealed(saved, "stdin", "inputs")), reads_keys=False)
+
+
+def open_stack(arguments: argparse.Namespace, *, needs_cluster: bool = True) -> Stack:
+    keys = _pulumi(arguments.stack, "config", "--json")
+    resources = _pulumi(arguments.stack, "stack", "export")["deployment"].get("resources") or []
+    name, commands = _cluster_in(resources, arguments.cluster), {}
+    ours = [each for each in resources if name_in_cluster(each["urn"], name)]
+    for resource in ours:
+        if resource["type"].startswith("command:"):
+            commands[name_in_cluster(resource["urn"], name) or ""] = SavedCommand(
                 _revealed(resource, "stdin"), _revealed(resource, "stdout"), delete=_revealed(resource, "delete")
             )
-    state = ClusterState(commands)
-    if not state.has_cluster:
+    state = ClusterState(commands, name=name)
+    file: StackFile | None
+    if state.has(records.ARGUMENTS):
+        file = read_values(*read_arguments(state.record_text(records.ARGUMENTS)))
+    elif ours and not _has_stack_file(keys):
+        raise CommandError("The state lacks the arguments of this program's Cluster. Run `pulumi up` once.")
+    else:
+        file = _stack_file(keys) if _has_stack_file(keys) else None
+    if file is None or not ours or (needs_cluster and not state.has_cluster):
         raise CommandError("This stack has no cluster. Run `pulumi up`, or name another stack with --stack.")
     stack, project = resources[0]["urn"].removeprefix("urn:pulumi:").split("::")[:2]
-    plan = Plan(file.config, state, project, stack, "", datetime.datetime.now(datetime.UTC), secrets=file.secrets)
-    return Stack(plan, [each for each in resources if name_in_cluster(each["urn"], _CLUSTER)])
+    now = datetime.datetime.now(datetime.UTC)
+    return Stack(Plan(file.config, state, project, stack, "the next run", now, secrets=file.secrets), ours)
 
 
-def _revealed(resource: Any, key: str) -> str:
-    value = resource.get("outputs", {}).get(key, "")
+def _has_stack_file(keys: Mapping[str, Any]) -> bool:
+    return any(key.startswith(f"{NAMESPACE}:") for key in keys)
+
+
+def _stack_file(keys: Mapping[str, Any], *, reads_keys: bool = True) -> StackFile:
+    texts = {key: each.get("value", "") for key, each in keys.items()}
+    return read_stack_file(texts, [key for key, each in keys.items() if each.get("secret")], reads_keys=reads_keys)
+
+
+def _cluster_in(resources: list[Any], wanted: str | None) -> str:
+    """Returns the name of the Cluster resource. A library program may have several."""
+    names = sorted({each["urn"].split("::", 3)[3] for each in resources if each["type"] == "slipway:index:Cluster"})
+    if wanted and names and wanted not in names:
+        raise CommandError(f"--cluster: this stack has no Cluster {wanted}. Use {', '.join(names)}.")
+    if not wanted and len(names) > 1:
+        raise CommandError(f"This stack has several clusters. Name one with --cluster: {', '.join(names)}.")
+    return wanted or (names[0] if names else "cluster")
+
+
+def _revealed(resource: Any, key: str, side: str = "outputs") -> str:
+    value = resource.get(side, {}).get(key, "")
     return str(json.loads(value["plaintext"]) if isinstance(value, dict) else value)
 
 

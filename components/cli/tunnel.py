@@ -10,7 +10,7 @@ from .stack import CommandError, open_stack
 
 
 def run(arguments: argparse.Namespace) -> int:
-    plan = open_stack(arguments.stack).plan
+    plan = open_stack(arguments).plan
     if not plan.config.tunnels:
         raise CommandError(f"This stack reaches its API at {endpoint.url(plan.config)}. See apiEndpoint.tunnel.")
     port = endpoint.tunnel_port(plan.config, plan.cluster_id)

@@ -1,13 +1,15 @@
 """The library's arguments: the stack file's keys in snake case. components/args.py is made by `typed_arguments`."""
 
+import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, get_args, get_origin
 
 from .json_schema import of_the_models
 from .models import SECRETS, ClusterConfig
 from .nesting import refuse_deep_nesting
+from .problems import KeyPath, dotted
 from .schema import bare, fields
 
 #: By model, the keys whose values may be unknown in preview.
@@ -16,6 +18,9 @@ MAY_BE_UNKNOWN = {
     "NodeSsh": ("hostKey",),
     "Bastion": ("address", "hostKey"),
     "ApiEndpoint": ("address", "extraSans"),
+    "FileContent": ("content",),
+    "HostFile": ("content",),
+    "KubernetesSecret": ("data",),
 }
 _TYPES = {"string": "str", "integer": "int", "boolean": "bool", "null": "None"}
 _HEAD = '''"""The arguments of Cluster. Made from the models: UPDATE_GOLDEN=1 ./dev test --quick"""
@@ -53,6 +58,16 @@ def as_stack_values(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
+def saved_arguments(values: Mapping[str, Any], secure: Sequence[KeyPath]) -> str:
+    """Returns the text that the state keeps of a library program's arguments. It holds their secrets."""
+    return json.dumps({"values": values, "secure": sorted(secure, key=dotted)}, sort_keys=True, default=str)
+
+
+def read_arguments(text: str) -> tuple[dict[str, Any], list[KeyPath]]:
+    saved = json.loads(text)
+    return saved["values"], [tuple(path) for path in saved["secure"]]
+
+
 def _renamed(value: Any, annotation: Any) -> Any:
     inner = get_args(bare(annotation))[-1] if get_origin(bare(annotation)) in (dict, list) else None
     if isinstance(value, list | tuple):
@@ -86,7 +101,7 @@ def typed_arguments() -> str:
         if part.get("type") == "array":
             return f"Sequence[{type_of(part['items'], may_be_unknown)}]"
         if part.get("type") == "object":
-            return f"Mapping[str, {type_of(part['additionalProperties'])}]"
+            return f"Mapping[str, {type_of(part['additionalProperties'], may_be_unknown)}]"
         if may_be_unknown and part["type"] != "null":
             return f"Input[{_TYPES[part['type']]}]"
         return _TYPES[part["type"]]

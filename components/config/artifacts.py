@@ -1,4 +1,4 @@
-"""The keys that say what is downloaded, and from where: `artifacts`, `images` and `mirror`."""
+"""The keys that say what is downloaded, and from where: `artifacts`, `images`, `mirror` and `registries`."""
 
 from typing import Literal
 
@@ -42,6 +42,13 @@ class RegistryMirror(Section):
     """The mirror, which is tried before the registry. A URL whose path starts with `/v2/` is used as it is."""
     username: v.Line | None = None
     """The login, with its password in `registryPasswords`. Both are sent as HTTP Basic."""
+
+
+class Registry(Section):
+    username: v.Line | None = None
+    """The login, with its password or token in `registryPasswords`."""
+    ca: v.Certificates | None = None
+    """Private CAs to trust for it, as PEM text."""
 
 
 class Mirror(Section):

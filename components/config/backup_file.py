@@ -12,6 +12,8 @@ from .snapshot import encrypted_objects
 FORMAT = "1"
 _NEEDED = {"info", "etcd.db", "pki/sa.key", *(f"pki/{ca}.key" for ca in ("ca", "front-proxy-ca", "etcd/ca"))}
 _DIGEST_SIZE = 32
+#: The object identifier with which `openssl cms -encrypt` begins.
+_CMS_ENVELOPE = bytes.fromhex("2a864886f70d010703")
 
 
 class BadBackupError(Exception):
@@ -30,6 +32,12 @@ def read_backup(path: Path) -> BackupFile:
     """Reads the whole file, so that damage is found before a host is changed."""
     try:
         with path.open("rb") as file:
+            if _CMS_ENVELOPE in file.read(20):
+                decrypt = (
+                    f"openssl cms -decrypt -binary -inform DER -inkey backup.key -in {path.name} -out backup.tar.gz"
+                )
+                raise BadBackupError(f"is encrypted (decrypt it with: {decrypt})")
+            file.seek(0)
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         info = _check_archive(path)
     except (tarfile.TarError, EOFError, zlib.error, UnicodeError):

@@ -3,9 +3,10 @@
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from . import values as v
+from .project_files import FileContent
 from .section import Section
 
 _ETCD_OWNED = (
@@ -21,7 +22,7 @@ def items_of(values: list[str]) -> list[str]:
     return [item.strip() for value in values for item in value.split(",") if item.strip()]
 
 
-def _except(*owned: str) -> AfterValidator:
+def except_for(*owned: str) -> AfterValidator:
     def check(flags: dict[str, Any]) -> dict[str, Any]:
         taken = sorted(flags.keys() & owned)
         if taken:
@@ -49,6 +50,9 @@ class Component(Section):
     """Environment variables. They are not secret."""
     extra_volumes: dict[v.DnsLabel, Volume] = {}
     """Paths of the host that the component's flags need."""
+    # The flags and the volume that stand for these are compared and recorded in their place.
+    files: dict[v.FlagName, FileContent] = Field({}, exclude=True)
+    """By the flag that names it, a file to put on every control plane. A new content restarts the component."""
 
     def on_host(self, path: str) -> str:
         """Returns the path on the host of the file that the component sees at `path`."""
@@ -63,7 +67,7 @@ class Component(Section):
 
 class ApiServer(Component):
     extra_args: Annotated[
-        v.Flags, _except("advertise-address", "bind-address", "secure-port", "service-cluster-ip-range")
+        v.Flags, except_for("advertise-address", "bind-address", "secure-port", "service-cluster-ip-range")
     ] = {}
     """Flags by name, without `--`. A list gives the flag once for each value."""
 
@@ -76,18 +80,20 @@ class ApiServer(Component):
 
 class ControllerManager(Component):
     extra_args: Annotated[
-        v.Flags, _except("cluster-cidr", "node-cidr-mask-size", "secure-port", "service-cluster-ip-range")
+        v.Flags, except_for("cluster-cidr", "node-cidr-mask-size", "secure-port", "service-cluster-ip-range")
     ] = {}
     """Flags by name, without `--`. A list gives the flag once for each value."""
 
 
 class Scheduler(Component):
-    extra_args: Annotated[v.Flags, _except("secure-port")] = {}
+    extra_args: Annotated[v.Flags, except_for("secure-port")] = {}
     """Flags by name, without `--`. A list gives the flag once for each value."""
 
 
 class Etcd(Section):
-    extra_args: Annotated[v.Flags, _except(*_ETCD_OWNED)] = {}
+    extra_args: Annotated[v.Flags, except_for(*_ETCD_OWNED)] = {}
     """Flags by name, without `--`. A list gives the flag once for each value."""
-    extra_env: Annotated[dict[v.VariableName, v.Line], _except(*_ETCD_OWNED_VARIABLES)] = {}
+    extra_env: Annotated[dict[v.VariableName, v.Line], except_for(*_ETCD_OWNED_VARIABLES)] = {}
     """Environment variables. They are not secret."""
+    files: Annotated[dict[v.FlagName, FileContent], except_for(*_ETCD_OWNED)] = Field({}, exclude=True)
+    """By the flag that names it, a file to put on every etcd member. A new content restarts etcd."""

@@ -20,10 +20,11 @@ def _under(directory: str, names: str) -> list[str]:
 _DELETED_BY_RESET = (
     *_OURS,
     *_under("/etc", "cni/net.d containerd/config.toml crictl.yaml firewalld/*/slipway* NetworkManager/conf.d/slipway*"),
-    *_under("/etc", "modules-load.d/slipway.conf sysctl.d/99-slipway.conf sysctl.d/99-zzz-override_cilium.conf"),
+    *_under("/etc", "modules-load.d/slipway*.conf sysctl.d/99-slipway.conf sysctl.d/99-zzz-override_cilium.conf"),
     *_under("/etc/kubernetes", "admin.conf super-admin.conf kubelet.conf bootstrap-kubelet.conf scheduler.conf"),
     *_under("/etc/kubernetes", "controller-manager.conf manifests pki/*.crt pki/*.key pki/sa.pub"),
-    *_under("/etc/systemd/system", "containerd.service* kubelet.service* slipway-*"),
+    *_under("/etc/kubernetes", "slipway-files pki/etcd/slipway-files"),
+    *_under("/etc/systemd/system", "containerd.service* kubelet.service* slipway-* var-lib-*.mount"),
     "/etc/fapolicyd/rules.d/80-slipway.rules",
     "/etc/systemd/networkd.conf.d/slipway.conf",
     "/opt/cni/bin",
@@ -35,7 +36,7 @@ _DELETED_BY_RESET = (
     *_under("/var/lib/etcd", "member slipway-restore"),
     *_under("/var/lib/kubelet", "pods plugins plugins_registry pod-resources device-plugins checkpoints image_manager"),
     *_under("/var/lib/kubelet", "pki *_state .kubelet-keep config.yaml instance-config.yaml kubeadm-flags.env"),
-    *_under("/var/lib/slipway", "unfinished undo edited originals"),
+    *_under("/var/lib/slipway", "unfinished undo edited originals host-files"),
     *_under("/var/log", "pods containers calico slipway/*.log"),
 )
 

@@ -3,20 +3,31 @@
 import json
 from typing import Any
 
-from .models import SECRETS, ClusterConfig
+from .models import INCLUDE, SECRETS, ClusterConfig
 
 
 def of_the_models() -> dict[str, Any]:
-    return dict(_tidy(ClusterConfig.model_json_schema()))
+    schema = dict(_tidy(ClusterConfig.model_json_schema()))
+    # A node may have its role from its pool.
+    schema["$defs"]["NodeConfig"]["required"].remove("role")
+    return schema
 
 
 def stack_file_schema() -> str:
     models = of_the_models()
     keys = models["properties"] | {key: {"type": "object", "description": text} for key, text in SECRETS.items()}
+    keys["include"] = {"type": "array", "items": {"type": "string"}, "description": INCLUDE}
+    # Any key may stand in an included file, and a secret is a mapping in the file.
+    for model in models["$defs"].values():
+        model.pop("required", None)
+    text_or_secret = {"type": ["string", "object"]}
+    models["$defs"]["KubernetesSecret"]["properties"]["data"]["additionalProperties"] = text_or_secret
+    for name in ("FileContent", "HostFile"):
+        content = models["$defs"][name]["properties"]["content"]
+        content |= {"anyOf": [text_or_secret]}
     config = {
         "type": "object",
         "properties": {f"slipway:{key}": value for key, value in keys.items()},
-        "required": [f"slipway:{key}" for key in models["required"]],
         # These are the keys of Pulumi and its providers.
         "patternProperties": {"^(?!slipway:).+:": {}},
         "additionalProperties": False,

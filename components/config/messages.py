@@ -42,6 +42,8 @@ def explain(error: ErrorDetails) -> Problem:
             text = f"{value} is too small. Give at least {context['ge']}."
         case "less_than_equal":
             text = f"{value} is too large. Give at most {context['le']}."
+        case "too_short":
+            text = "is empty. Give at least one item, or remove it."
         case "too_long":
             text = f"has {context['actual_length']} items. Give at most {context['max_length']}."
         case "string_type" if isinstance(value, int | float):

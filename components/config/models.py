@@ -1,20 +1,25 @@
 """The top-level keys of the stack file. docs/configuration.md is generated from the docstrings of all models."""
 
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from .. import catalog
+from ..documents import merged
 from . import values as v
 from .access import Ssh
 from .addons import Addons
 from .addresses import is_node_ip
-from .artifacts import Artifacts, Images, Mirror
+from .artifacts import Artifacts, Images, Mirror, Registry
 from .containerd import Containerd
 from .control_plane import ApiServer, Component, ControllerManager, Etcd, Scheduler
+from .coredns import CoreDns
+from .hosts import Hosts, NodeHosts
+from .layers import layered_hosts
 from .network import ApiEndpoint, KubeProxy, Network, Proxy
-from .nodes import Kubelet, NodeConfig
-from .operations import Backup, Certificates, Hosts, Preflight, Timeouts
-from .own_sources import Chart, Manifests
+from .nodes import Kubelet, NodeConfig, NodePool
+from .operations import Backup, Certificates, Preflight, Timeouts
+from .own_sources import Chart, KubernetesSecret, Manifests
+from .rollout import Hooks, Rollout
 from .section import Section
 from .security import Security
 from .taints import CONTROL_PLANE_TAINT, Taint
@@ -23,6 +28,8 @@ MAX_NODES = 5000
 #: The directory in which a control plane has the files that Slipway's own flags name.
 API_FILES = "/etc/kubernetes/slipway"
 ENCRYPTION_FILE = f"{API_FILES}/encryption.yaml"
+#: The file in which the kubelet looks for logins to registries.
+REGISTRY_LOGINS = "/var/lib/kubelet/config.json"
 
 #: Top-level keys that must be set with `pulumi config set --secret`. They never enter a model.
 SECRETS = {
@@ -35,8 +42,12 @@ SECRETS = {
     "bastionPrivateKeyPassword": "The passphrase of the bastion's key.",
     "bastionPassword": "The bastion's SSH password.",
     "proxyPassword": "The password of `proxy.username`.",
-    "registryPasswords": """By key of `mirror.registries`. Set one with `--path 'registryPasswords["docker.io"]'`.""",
+    "registryPasswords": (
+        """By key of `registries` or `mirror.registries`. Set one with `--path 'registryPasswords["docker.io"]'`."""
+    ),
 }
+#: The meaning of the top-level key `include`, which is resolved before the model is made.
+INCLUDE = "[Files](fleets.md#share-settings-between-environments) of the same keys, merged in order beneath this one."
 
 
 class ClusterConfig(Section):
@@ -46,6 +57,8 @@ class ClusterConfig(Section):
     """The node that bootstraps the cluster and through which it is managed. Required with several."""
     nodes: dict[v.NodeName, NodeConfig]
     """The hosts, by node name. Their order does not matter."""
+    node_pools: dict[v.NodeName, NodePool] = {}
+    """Settings that several nodes share. A node names its pool with `pool`."""
     ssh: Ssh = Ssh()
     """How to log in."""
     hosts: Hosts = Hosts()
@@ -54,6 +67,8 @@ class ClusterConfig(Section):
     """The cluster's networks."""
     api_endpoint: ApiEndpoint = ApiEndpoint()
     """The API server's address."""
+    coredns: CoreDns = CoreDns()
+    """Settings of CoreDNS."""
     proxy: Proxy = Proxy()
     """An HTTP proxy for the hosts' downloads and image pulls."""
     cloud_provider: Literal["external"] | None = None
@@ -66,6 +81,8 @@ class ClusterConfig(Section):
     """Your own objects, from exactly one of `path`, `url` and `nodePath`. A name is only a label."""
     charts: dict[v.SourceName, Chart] = {}
     """Helm charts, from `path` or from `repository`. A name is only a label."""
+    secrets: dict[v.ObjectName, KubernetesSecret] = {}
+    """Kubernetes Secrets, from Pulumi secrets."""
     api_server: ApiServer = ApiServer()
     """Settings of the API server."""
     controller_manager: ControllerManager = ControllerManager()
@@ -88,12 +105,18 @@ class ClusterConfig(Section):
     """Images that differ from the catalog."""
     mirror: Mirror = Mirror()
     """Where to fetch from, in place of the internet."""
+    registries: dict[v.Registry, Registry] = {}
+    """Logins and CAs by host, such as `ghcr.io`, for every node's image pulls and for chart repositories."""
     preflight: Preflight = Preflight()
     """The checks made before a host is changed."""
     backup: Backup = Backup()
     """[Backups](backup.md) of etcd, the PKI and the encryption key."""
     certificates: Certificates = Certificates()
     """The control planes' certificates."""
+    rollout: Rollout = Rollout()
+    """Which nodes an update reaches: see [canaries](upgrades.md#update-a-canary-first)."""
+    hooks: Hooks = Hooks()
+    """Your own [commands](hooks.md) around drains, joins and removals."""
     timeouts: Timeouts = Timeouts()
     """Limits on waiting, in seconds."""
     crd_descriptions: bool = True
@@ -200,6 +223,36 @@ class ClusterConfig(Section):
         if self.max_unavailable.endswith("%"):
             return max(1, count * len(self.workers) // 100)
         return count
+
+    def is_in_rollout(self, name: str) -> bool:
+        only = self.rollout.only
+        return only is None or name in only or self.nodes[name].pool in only
+
+    def hosts_of(self, name: str) -> NodeHosts:
+        return self._own_hosts.get(name, self.hosts)
+
+    @cached_property
+    def _own_hosts(self) -> dict[str, NodeHosts]:
+        common = self.hosts.model_dump(by_alias=True, exclude_unset=True, exclude_none=True, exclude={"firewalld"})
+        found = {}
+        for name, node in self.nodes.items():
+            if node.hosts.model_fields_set:
+                own = node.hosts.model_dump(by_alias=True, exclude_unset=True, exclude_none=True)
+                found[name] = NodeHosts.model_validate(layered_hosts(common, own))
+        return found
+
+    def data_directories_of(self, name: str) -> dict[str, str]:
+        """Returns them by the program whose data they hold."""
+        directories = self.hosts_of(name).data_dirs.model_dump(exclude_none=True)
+        return {key: path for key, path in directories.items() if key != "etcd" or self.nodes[name].runs_etcd}
+
+    def containerd_of(self, name: str) -> dict[str, Any]:
+        return merged(self.containerd.config, self.nodes[name].containerd.config)
+
+    def kubelet_flags_of(self, name: str) -> dict[str, list[str]]:
+        """An empty list takes a flag of the cluster's away from the node."""
+        flags = self.kubelet.extra_args | self.nodes[name].kubelet.extra_args
+        return {flag: values for flag, values in sorted(flags.items()) if values}
 
     def kubelet_setting(self, name: str, key: str) -> object:
         return self.nodes[name].kubelet.config.get(key, self.kubelet.config.get(key))

@@ -1,41 +1,69 @@
-"""The keys under `nodes`, and those of a kubelet."""
+"""The keys under `nodes` and `nodePools`, and those of a kubelet."""
 
 from typing import Annotated, Literal
 
 from . import values as v
 from .access import NodeSsh
+from .containerd import Containerd
+from .control_plane import except_for
+from .hosts import NodeHosts
 from .raw_settings import KIND, RawSettings, without
 from .roles import Capabilities
 from .section import Section
 from .taints import Taints
 
+_OWN_KUBELET_FLAGS = (
+    *("bootstrap-kubeconfig", "cert-dir", "cgroup-driver", "cloud-provider", "config", "container-runtime-endpoint"),
+    *("hostname-override", "kubeconfig", "node-ip", "pod-manifest-path", "register-node", "root-dir"),
+)
+Role = Literal["control-plane", "worker"]
+
 
 class Kubelet(Section):
     config: Annotated[RawSettings, without(*KIND, ("cgroupDriver",), ("containerRuntimeEndpoint",))] = {}
     """Fields of KubeletConfiguration; an unknown one is refused. Swap is turned off unless `failSwapOn` is false."""
+    extra_args: Annotated[v.Flags, except_for(*_OWN_KUBELET_FLAGS)] = {}
+    """Flags by name, without `--`, for what `config` has no field for."""
 
 
-class NodeConfig(Section, Capabilities):
-    role: Literal["control-plane", "worker"]
-    """The node's role. A control plane also runs an etcd member."""
-    address: v.Address
-    """The host name or IP address that SSH connects to."""
+class NodePool(Section):
+    role: Role | None = None
+    """The role of the pool's nodes."""
     port: v.Port | None = None
     """The SSH port. Default: `ssh.port`."""
     ssh: NodeSsh = NodeSsh()
-    """How this node's login differs from `ssh`."""
-    ip: v.NodeIps | None = None
-    """The node's address in the cluster; for dual stack, a list of two. Default: `address`, if that is an IP."""
+    """How the login differs from `ssh`."""
     labels: dict[v.LabelKey, v.LabelValue] = {}
     """Labels of the Node object. Removing a label here removes it from the Node."""
+    annotations: v.Annotations = {}
+    """Annotations of the Node object. Removing one here removes it from the Node."""
     taints: Taints = []
     """Taints, as `key=value:Effect` or `key:Effect`. Removing a taint here removes it from the Node."""
     schedulable: bool | None = None
     """Whether a control plane runs ordinary pods. Default: only if the stack has no worker."""
+    kubelet: Kubelet = Kubelet()
+    """Kubelet settings, merged over the cluster's `kubelet`."""
+    containerd: Containerd = Containerd()
+    """Settings of containerd, merged over the cluster's `containerd`."""
+    hosts: NodeHosts = NodeHosts()
+    """Settings of the host, merged over the cluster's `hosts`. Packages, modules and ports add up."""
+    reboot: v.Counter = 0
+    """Increment it to drain and reboot only this node or pool."""
+    reconcile: v.Counter = 0
+    """Increment it to fix drift only on this node or pool."""
+
+
+class NodeConfig(NodePool, Capabilities):
+    role: Role
+    """The node's role, unless its pool has one. A control plane also runs an etcd member."""
+    address: v.Address
+    """The host name or IP address that SSH connects to."""
+    ip: v.NodeIps | None = None
+    """The node's address in the cluster; for dual stack, a list of two. Default: `address`, if that is an IP."""
+    pool: v.NodeName | None = None
+    """The entry of `nodePools` whose settings the node has, beneath its own."""
     instance_id: v.Line | None = None
     """Any string. A new value says that the machine was rebuilt: the node is force-removed and joins again."""
-    kubelet: Kubelet = Kubelet()
-    """This node's kubelet settings, merged over the cluster's `kubelet`."""
     offline: bool = False
     """The host is down for now. Slipway skips it and refuses upgrades. It catches up once this is false."""
     lost: bool = False

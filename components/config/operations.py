@@ -1,4 +1,4 @@
-"""The keys under `hosts`, `preflight`, `backup`, `certificates` and `timeouts`."""
+"""The keys under `preflight`, `backup`, `certificates` and `timeouts`."""
 
 from typing import Annotated, Literal
 
@@ -6,13 +6,6 @@ from pydantic import Field
 
 from . import values as v
 from .section import Section
-
-
-class Hosts(Section):
-    firewalld: bool = True
-    """Whether the cluster's ports are opened on a host that runs firewalld when it joins."""
-    sysctls: dict[v.SysctlName, v.SysctlValue] = {}
-    """More kernel settings. Removing a setting here restores the value that it had before."""
 
 
 class Preflight(Section):
@@ -33,7 +26,9 @@ class Backup(Section):
     folder: v.BackupPath = "/var/backups/slipway"
     """The directory that holds the backups. `destroy` keeps it."""
     copy_command: v.Line | None = None
-    """A bash command that copies each scheduled backup off the host. It runs as root, with the file in `$1`."""
+    """A bash command that copies each backup off the host. It runs as root, with the file in `$1`."""
+    encrypt_to: v.Line | None = None
+    """A public RSA key, relative to the project. Each backup that leaves a host is encrypted to it, with `openssl`."""
 
 
 class Certificates(Section):
@@ -46,6 +41,8 @@ class Timeouts(Section):
     """The wait for a host's SSH server during the host key scan, and then for its first login."""
     download: v.Seconds = 900
     """The limit for each download of a file or an image."""
+    packages: v.Seconds = 900
+    """The wait for a busy package manager, and then the limit for installing `hosts.packages`."""
     kubeadm: v.Seconds = 240
     """The limit for each wait in an init, a join or a rolling update."""
     drain: v.Seconds = 300

@@ -1,8 +1,11 @@
-"""The keys under `manifests` and `charts`."""
+"""The keys under `manifests`, `charts` and `secrets`."""
+
+from pydantic import Field
 
 from . import values as v
 from .applied import Applied
 from .raw_settings import RawSettings
+from .section import Section
 
 
 class Manifests(Applied):
@@ -38,7 +41,7 @@ class Chart(Applied):
     values_files: list[v.Line] = []
     """Files of values, relative to the project. Later ones win."""
     values: RawSettings = {}
-    """Values, which win over the files. They are plain text in the stack file."""
+    """Values, which win over the files. Any of them may be a Pulumi secret."""
     api_versions: list[v.Line] = []
     """APIs that the chart may assume, as `group/version` or `group/version/Kind`. It already sees the CRDs of `addons`
     and `manifests`, and Kubernetes' own kinds, except those that are newer than 1.34."""
@@ -46,3 +49,16 @@ class Chart(Applied):
     """Apply the chart with the pod network, before the nodes are Ready. A cloud controller needs this."""
     release: bool = False
     """Install with Helm, for a chart with hooks or generated passwords. A release takes no patches or registry."""
+
+
+class KubernetesSecret(Section):
+    data: dict[v.DataKey, v.Text] = Field(repr=False)
+    """The entries, not in base64. Set each with `pulumi config set --secret --path secrets.NAME.data.KEY`."""
+    namespace: v.DnsLabel = "default"
+    """The Secret's namespace. It is created if no source defines it."""
+    name: v.ObjectName | None = None
+    """The Secret's name. Default: the name of this entry."""
+    type: v.Line = "Opaque"
+    """The Secret's type, such as `kubernetes.io/tls`."""
+    labels: dict[v.LabelKey, v.LabelValue] = {}
+    """The Secret's labels."""

@@ -1,21 +1,29 @@
 """From the stack's values to a checked config, or to all of its problems at once."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
 
 from .. import catalog
 from . import rules
+from .flag_files import with_flag_files
 from .messages import explain, path_of
 from .models import ClusterConfig
 from .nesting import refuse_deep_nesting
+from .pools import unknown_pools, where_written, with_pools
 from .problems import ConfigError, KeyPath, Problem
 
 
 def parse(values: Mapping[str, Any]) -> ClusterConfig:
     refuse_deep_nesting(values)
-    config, problems, set_aside = _salvage(dict(values))
+    config, problems, set_aside = _salvage(with_pools(values))
+    config = with_flag_files(config)
+    strays = unknown_pools(values)
+    # A node whose pool is unknown may only seem to lack its role.
+    excused = {(*problem.path[:2], "role") for problem in strays}
+    problems = strays + [problem for problem in problems if problem.path not in excused]
 
     def intact(*path: str | int, whole: bool = False, depth: int = 99) -> bool:
         """Whether the key and its parents passed validation. With `whole`, so must its children down to `depth`."""
@@ -27,7 +35,8 @@ def parse(values: Mapping[str, Any]) -> ClusterConfig:
 
     problems += rules.problems(config, intact)
     if problems:
-        raise ConfigError(problems)
+        # A mistake in a pool gets one line, however many nodes have it.
+        raise ConfigError(dict.fromkeys(replace(each, path=where_written(each.path, values)) for each in problems))
     return config
 
 

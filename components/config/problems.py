@@ -39,10 +39,13 @@ class Problem:
     path: KeyPath
     #: The cause, then the remedy.
     text: str
+    #: Where the value stands, as `FILE, line N`, if that is known.
+    place: str = ""
 
     def __str__(self) -> str:
         key = f"{dotted(self.path)}:" if self.path else ""
-        return f"slipway:{key} {' '.join(self.text.splitlines())}"
+        place = f" ({self.place})" if self.place else ""
+        return f"slipway:{key} {' '.join(self.text.splitlines())}{place}"
 
 
 class ConfigError(Exception):

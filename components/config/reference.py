@@ -8,7 +8,8 @@ from pydantic.fields import FieldInfo
 
 from .addons import Addon
 from .applied import Applied
-from .models import SECRETS, ClusterConfig
+from .models import INCLUDE, SECRETS, ClusterConfig
+from .nodes import NodePool
 from .schema import bare, fields
 from .security import ANONYMOUS_PATHS
 
@@ -19,7 +20,8 @@ _INTRODUCTION = """\
 
 <!-- Made from the models in components/config. To update it: UPDATE_GOLDEN=1 ./dev test --quick -->
 
-These keys go under `config:` in `stacks/Pulumi.STACK.yaml`, each top-level one with the prefix `slipway:`.
+These keys go under `config:` in `stacks/Pulumi.STACK.yaml` or in a file that it includes, each top-level one with the
+prefix `slipway:`.
 `NAME` stands for a key of your own. [Operations](operations.md) says which may change once the cluster exists.
 The first line of each example stack gives your editor their JSON Schema, which `slipway schema` prints too.
 
@@ -63,6 +65,15 @@ anonymous:
 
 ## Top-level keys
 """.format(paths="".join(f"    - path: {path}\n" for path in ANONYMOUS_PATHS))
+_SECRETS = """\
+## Pulumi secrets
+
+A chart's `values`, the `data` under `secrets`, and a file's `content` may hold Pulumi secrets. The keys below must be
+secrets: set each with `pulumi config set --secret KEY`.
+
+| Key | Meaning |
+|---|---|
+"""
 _HEAD = "| Key | Type | Default | Meaning |\n|---|---|---|---|"
 _TYPES = {str: "string", int: "number", bool: "true or false", list: "list", dict: "mapping"}
 
@@ -70,16 +81,17 @@ _TYPES = {str: "string", int: "number", bool: "true or false", list: "list", dic
 def reference() -> str:
     top = fields(ClusterConfig)
     plain = {key: field for key, field in top.items() if not _children(key, field.annotation)}
-    parts = [_INTRODUCTION, _table(plain)]
+    parts = [_INTRODUCTION, f"{_table(plain)}| `include` | list | | {INCLUDE} |\n"]
     for key, field in top.items():
-        if key not in plain:
+        if key == "nodePools":
+            listed = ", ".join(f"`{name}`" for name in fields(NodePool))
+            parts.append(f"## {key}\n\n{field.description}\nA pool has these keys of a [node](#nodes): {listed}.\n")
+        elif key not in plain:
             parts += [f"## {key}\n\n{field.description}\n", _table(_children(key, field.annotation))]
     for title, model in (("Every addon, manifest and chart", Applied), ("Every addon", Addon)):
         parts += [f"## {title}\n", _table(_own_fields(model))]
     secrets = "".join(f"| `{key}` | {meaning} |\n" for key, meaning in SECRETS.items())
-    parts.append(
-        f"## Secrets\n\nSet each with `pulumi config set --secret KEY`.\n\n| Key | Meaning |\n|---|---|\n{secrets}"
-    )
+    parts.append(f"{_SECRETS}{secrets}")
     return "\n".join(parts)
 
 
@@ -106,7 +118,9 @@ def _table(keys: dict[str, FieldInfo]) -> str:
 def _rows(keys: dict[str, FieldInfo]) -> Iterator[str]:
     for key, field in keys.items():
         yield f"| `{key}` | {_type(field.annotation)} | {_default(field)} | {field.description} |"
-        yield from _rows(_children(key, field.annotation))
+        # The section `hosts` lists those.
+        if key != "nodes.NAME.hosts":
+            yield from _rows(_children(key, field.annotation))
 
 
 def _type(annotation: Any) -> str:

@@ -12,6 +12,7 @@ from .addon_rules import ADDON_RULES
 from .component_rules import COMPONENT_RULES
 from .downloads import downloads
 from .flag_rules import FLAG_RULES
+from .fleet_rules import FLEET_RULES
 from .models import MAX_NODES, ClusterConfig
 from .network_rules import NETWORK_RULES
 from .path_rules import PATH_RULES
@@ -32,6 +33,7 @@ def problems(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
         *COMPONENT_RULES,
         *FLAG_RULES,
         *PATH_RULES,
+        *FLEET_RULES,
     ):
         for problem in rule(config, intact):
             if intact(*problem.path):

@@ -1,6 +1,7 @@
 """The stack's secrets, checked against its config. They never enter a model, and no message shows one."""
 
-from collections.abc import Iterator, Mapping
+import base64
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -39,22 +40,33 @@ class Secrets:
     bastion: Credentials = field(default_factory=Credentials)
     proxy_password: str = ""
     registry_passwords: Mapping[str, str] = field(default_factory=dict)
+    #: The settings of the config that are Pulumi secrets, such as some of a chart's values.
+    paths: Sequence[KeyPath] = ()
 
     def of(self, name: str) -> Credentials:
         return self.nodes.get(name) or Credentials()
 
 
-def read_secrets(given: Mapping[str, Any], config: ClusterConfig) -> Secrets:
+def basic_login(username: str, password: str) -> str:
+    """Returns the login as HTTP Basic and Docker's config file have it."""
+    return base64.b64encode(f"{username}:{password}".encode()).decode()
+
+
+def check_secrets(given: Mapping[str, Any], config: ClusterConfig) -> None:
     problems = list(_shapes(given)) or list(_uses(given, config))
     if problems:
         raise ConfigError(problems)
+
+
+def read_secrets(given: Mapping[str, Any], config: ClusterConfig, paths: Sequence[KeyPath]) -> Secrets:
+    check_secrets(given, config)
     logins = _Logins(given, config)
     nodes = {name: logins.of_node(name) for name in config.nodes}
     bastion = logins.of_bastion()
     if logins.problems:
         # Every node that shares a key reports the same problem.
         raise ConfigError(dict.fromkeys(logins.problems))
-    return Secrets(nodes, bastion, given.get("proxyPassword", ""), given.get("registryPasswords", {}))
+    return Secrets(nodes, bastion, given.get("proxyPassword", ""), given.get("registryPasswords", {}), paths)
 
 
 class _Logins:
@@ -160,9 +172,11 @@ def _uses(given: Mapping[str, Any], config: ClusterConfig) -> Iterator[Problem]:
     pairs: list[tuple[KeyPath, bool, str, bool]] = [
         (("proxyPassword",), "proxyPassword" in given, "proxy", bool(config.proxy.username))
     ]
-    for name in sorted({*passwords, *config.mirror.registries}):
-        has_user = name in config.mirror.registries and bool(config.mirror.registries[name].username)
-        pairs.append((("registryPasswords", name), name in passwords, f"mirror.registries.{name}", has_user))
+    logins = {name: f"registries.{name}" for name, each in config.registries.items() if each.username}
+    logins |= {name: f"mirror.registries.{name}" for name, each in config.mirror.registries.items() if each.username}
+    for name in sorted({*passwords, *logins}):
+        unused = f"mirror.registries.{name}" if name in config.mirror.registries else f"registries.{name}"
+        pairs.append((("registryPasswords", name), name in passwords, logins.get(name, unused), name in logins))
     for path, has_password, section, has_user in pairs:
         if has_user and not has_password:
             key = f"--path '{path[0]}[\"{path[1]}\"]'" if path[1:] else str(path[0])

@@ -1,75 +1,99 @@
 """From the stack's keys, as Pulumi hands them over, to a config and its secrets."""
 
-import json
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+import functools
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
+from . import includes
+from .layers import layered
 from .models import SECRETS, ClusterConfig
-from .nesting import TOO_DEEP, refuse_deep_nesting
+from .nesting import refuse_deep_nesting
 from .parse import parse
-from .prefixes import NAMESPACE, misprefixed
-from .problems import ConfigError, Problem
-from .secrets import MAPPINGS, Secrets, read_secrets
+from .places import WrittenKeys, located
+from .prefixes import NAMESPACE, misprefixed, values_in
+from .problems import ConfigError, KeyPath, Problem
+from .secret_places import keep_secret_files_private, may_be_secret, places_for_secrets
+from .secrets import Secrets, check_secrets, read_secrets
 from .stack_location import StackLocation
-from .stack_text import problems_in_text
+from .stack_text import StackText, read_stack_text
+from .stack_yaml import secure_paths
 
-#: Pulumi passes every top-level value as a string. For keys other than these, that string is JSON.
-_TEXT_KEYS = {"kubernetesVersion", "firstControlPlane", "recoverFrom", "restoreFrom", *SECRETS} - {*MAPPINGS}
+_NOT_FOR_SECRETS = (
+    "holds a secure value, which would be saved unencrypted. "
+    "Write it in plain text; docs/configuration.md lists the keys that are secrets."
+)
 
 
 @dataclass(frozen=True)
 class StackFile:
     config: ClusterConfig
     secrets: Secrets
+    #: The included files and then the stack file, as far as their text is known.
+    files: Sequence[WrittenKeys] = field(default=(), repr=False)
 
 
 def read_stack_file(
-    texts: Mapping[str, str], secret_keys: Collection[str], location: StackLocation | None = None
+    texts: Mapping[str, str],
+    secret_keys: Collection[str],
+    location: StackLocation | None = None,
+    *,
+    reads_keys: bool = True,
 ) -> StackFile:
     """Keys have their `slipway:` prefix here. With `location`, the file's own text is checked too."""
-    project = location.project if location else NAMESPACE
-    values, problems = values_in(texts), list(misprefixed(texts, project))
+    values, problems = values_in(texts), list(misprefixed(texts, location.project if location else NAMESPACE))
     refuse_deep_nesting(values)
-    for key in values:
-        is_secret = f"{NAMESPACE}:{key}" in secret_keys
-        if key in SECRETS and not is_secret:
-            problems.append(Problem((key,), f"is in plain text. Set it with: pulumi config set --secret {key}"))
-        elif is_secret and key not in SECRETS:
-            remedy = "Write it in plain text; docs/configuration.md lists the keys that are secrets."
-            problems.append(Problem((key,), f"holds a secure value, which would be saved unencrypted. {remedy}"))
+    text = read_stack_text(location, values) if location else StackText()
+    secret = [key for key in values if f"{NAMESPACE}:{key}" in secret_keys]
+    secure = [path for key in secret if key not in SECRETS for path in _secure_paths(key, values[key], text)]
+    problems += _misplaced_secrets(values, secret, secure)
+    files = [text.written]
     try:
-        stack = read_values(values)
+        included = includes.read_includes(values.pop(includes.KEY, []), text.written)
+        files = [*(each.written for each in included), text.written]
+        values = functools.reduce(layered, [*(each.values for each in included), values], {})
+        stack = read_values(values, secure, reads_keys=reads_keys)
     except ConfigError as error:
         problems += error.problems
-    if location:
-        # One mistake gets one line.
-        refused = {problem.path for problem in problems}
-        problems += [each for each in problems_in_text(location, values) if each.path not in refused]
+    # One mistake gets one line.
+    refused = {problem.path for problem in problems if problem.path}
+    problems += [each for each in text.problems if each.path not in refused]
     if problems:
-        raise ConfigError(problems)
-    return stack
+        raise located(problems, files)
+    return StackFile(stack.config, stack.secrets, files)
 
 
-def read_values(values: Mapping[str, Any]) -> StackFile:
-    config = config_in(values)
-    return StackFile(config, read_secrets({key: value for key, value in values.items() if key in SECRETS}, config))
+def read_values(values: Mapping[str, Any], secure: Sequence[KeyPath] = (), *, reads_keys: bool = True) -> StackFile:
+    """`secure` has the settings that are secrets. Without `reads_keys`, the secrets are checked and left out."""
+    keep_secret_files_private(values, secure)
+    config, given = config_in(values), {key: value for key, value in values.items() if key in SECRETS}
+    if not reads_keys:
+        check_secrets(given, config)
+        return StackFile(config, Secrets(registry_passwords=given.get("registryPasswords", {})))
+    return StackFile(config, read_secrets(given, config, secure))
 
 
 def config_in(values: Mapping[str, Any]) -> ClusterConfig:
     return parse({key: value for key, value in values.items() if key not in SECRETS})
 
 
-def values_in(texts: Mapping[str, str]) -> dict[str, Any]:
-    prefix = f"{NAMESPACE}:"
-    ours = {key.removeprefix(prefix): text for key, text in sorted(texts.items()) if key.startswith(prefix)}
-    return {key: text if key in _TEXT_KEYS else _from_json(key, text) for key, text in ours.items()}
+def _secure_paths(key: str, value: Any, text: StackText) -> list[KeyPath]:
+    """Pulumi only tells that a top-level key holds a secret somewhere. The file's text tells where."""
+    written = list(secure_paths(text.written.keys[key][1], (key,))) if key in text.written.keys else []
+    if written and not text.has_environment:
+        return written
+    return [*written, *places_for_secrets(value, (key,))] or [(key,)]
 
 
-def _from_json(key: str, text: str) -> Any:
-    try:
-        return json.loads(text)
-    except ValueError:
-        return text
-    except RecursionError:
-        raise ConfigError([Problem((key,), TOO_DEEP)]) from None
+def _misplaced_secrets(values: Mapping[str, Any], secret: list[str], secure: list[KeyPath]) -> Iterator[Problem]:
+    for key in values:
+        if key in SECRETS and key not in secret:
+            yield Problem((key,), f"is in plain text. Set it with: pulumi config set --secret {key}")
+    for path in secure:
+        if not may_be_secret(path):
+            yield Problem(path, _NOT_FOR_SECRETS)
+    entries = values.get("secrets")
+    for name in entries if isinstance(entries, dict) else ():
+        if not any(path[:2] == ("secrets", name) for path in secure):
+            remedy = f"Set its entries with: pulumi config set --secret --path 'secrets[\"{name}\"].data.KEY'"
+            yield Problem(("secrets", name), f"holds no Pulumi secret, so it is in plain text. {remedy}")

@@ -40,7 +40,7 @@ _SIMILAR = 0.78
 def advice_for(path: KeyPath) -> str:
     """Returns the remedy for the unknown key at the end of the path."""
     parent, key = path[:-1], str(path[-1])
-    siblings = [*fields_at(parent), *(() if parent else SECRETS)]
+    siblings = [*fields_at(parent), *(() if parent else (*SECRETS, "include"))]
     for name in siblings:
         if _is_called(name, key):
             return f"The nearest is {name}."
@@ -90,5 +90,8 @@ def _places(annotation: Any, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]
     if get_origin(bare(annotation)) is dict:
         yield from _places(get_args(bare(annotation))[-1], (*path, "NAME"))
     for key, field in fields(annotation).items():
+        # A pool has the keys of a node, so it would double each suggestion.
+        if key == "nodePools":
+            continue
         yield (*path, key)
         yield from _places(field.annotation, (*path, key))

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from .. import catalog
 from . import addresses, host_paths
-from .problems import show
+from .problems import kind_of, show
 
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _DNS_NAME = rf"(?=[^/]{{1,253}}(/|$)){_DNS_LABEL}(\.{_DNS_LABEL})*"
@@ -146,6 +146,21 @@ def _lasting(example: str, *also_refused: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _text(value: object) -> str:
+    """The value may be a secret, so no message shows it."""
+    if not isinstance(value, str):
+        raise ValueError(f"is {kind_of(value)}. Give a string, in quotes.")
+    if re.search("[\ud800-\udfff]", value):
+        raise ValueError("is not text. Give it as UTF-8.")
+    return value
+
+
+def package_name(value: object) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"[A-Za-z0-9][-+._A-Za-z0-9]*", value):
+        raise ValueError(f"{show(value)} is not a package's name. Give one, with no version.")
+    return value
+
+
 def _count_or_percentage(value: object) -> str:
     if not re.fullmatch(r"[1-9][0-9]{0,3}|([1-9][0-9]?|100)%", str(value)):
         raise ValueError(f"{show(value)} is not a number of nodes. Write it like 2, or like 20%.")
@@ -190,6 +205,17 @@ Sha256 = Annotated[
 ]
 UserName = Annotated[str, _matching(r"[^\s\x00-\x1f]+", "a login name", "Give one with no spaces.")]
 Line = Annotated[str, _matching(r"[^\x00-\x1f\x7f]+", "one line of text", "Remove its control characters.")]
+Text = Annotated[str, BeforeValidator(_text)]
+Script = Annotated[
+    str, _matching(r"(?s)(?=.*\S)[^\x00-\x08\x0b-\x1f\x7f]+", "a command", "Give one, with no control characters.")
+]
+PackageName = Annotated[str, AfterValidator(package_name)]
+ModuleName = Annotated[str, _matching(r"[A-Za-z0-9][-_A-Za-z0-9]*", "a kernel module", "Write it like nvme_tcp.")]
+DataKey = Annotated[str, _matching(r"[-._A-Za-z0-9]{1,253}", "a key", "Use letters, digits, '-', '_' and '.'.")]
+ObjectName = Annotated[str, _matching(_DNS_NAME, "a Kubernetes name", "Use lower-case letters, digits, '-' and '.'.")]
+Annotations = dict[
+    Annotated[LabelKey, _matching("(?!slipway/).*", "free: Slipway uses that prefix", "Choose another.")], Text
+]
 DirectoryOrUrl = Annotated[Line, AfterValidator(_directory_or_url)]
 AbsolutePath = Annotated[Line, _matching("/.*", "an absolute path", "Start it with /.")]
 BackupPath = Annotated[AbsolutePath, _lasting("/var/backups/slipway", "/var/lib/containerd", "/var/lib/kubelet")]

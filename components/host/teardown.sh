@@ -6,6 +6,8 @@
 : "${backup_folder=}" "${lifted_protection=}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/footprint.sh"
+source "$scripts/lib/data-directories.sh"
+source "$scripts/lib/host-files.sh"
 source "$scripts/lib/mounts.sh"
 source "$scripts/lib/network.sh"
 source "$scripts/lib/capabilities.sh"
@@ -86,15 +88,28 @@ unmount_volumes() {
   done
 }
 
+# Only the links are Slipway's. An operator may have put files of their own there since the host was claimed.
+remove_links_for_people() {
+  if [[ $(readlink /usr/local/bin/etcdctl) == "$home/bin/etcdctl" ]]; then rm /usr/local/bin/etcdctl; fi
+  if [[ $(readlink /root/.kube/config) == /etc/kubernetes/admin.conf && -e $state/linked-kubeconfig ]]; then
+    rm /root/.kube/config
+    rmdir /root/.kube 2>/dev/null || true
+  fi
+  rm -f "$state/linked-kubeconfig"
+}
+
 remove_files() {
   local path
   if [[ -e /etc/firewalld/zones/slipway.xml ]]; then touch "$state/firewalld-is-behind"; fi
   if [[ -e /etc/fapolicyd/rules.d/80-slipway.rules ]]; then touch "$state/fapolicyd-is-behind"; fi
   rm -f "$state"/{member,applied,configured,encrypted,checksums,reboot,removals,backup.tar.gz}
+  take_back_all_host_files
+  remove_links_for_people
   footprint | while read -r path; do
     if ! was_found "$path"; then remove_tree "$path"; fi
   done
   restore_originals
+  unmount_data_directories
   footprint_directories | while read -r path; do
     if ! was_found "$path"; then rmdir "$path" 2>/dev/null || true; fi
   done

@@ -4,9 +4,12 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from ..config import ClusterConfig
+from ..config.artifacts import Registry
 from ..config.own_sources import Chart
+from ..config.secrets import Secrets
 from ..digest import digest
 from ..documents import merged, to_yaml
 from . import Manifest
@@ -14,15 +17,24 @@ from .identity import Identity, annotations_of
 from .reading import ReadError, helm
 from .reading.documents import read_documents
 from .reading.fetch import cache_directory, sha256_of, write_cache
+from .reading.logins import Login
 from .reading.manifests import existing, read_file
 
 _HOOK = "helm.sh/hook"
 _NEEDED_HOOKS = {"pre-install", "post-install", "pre-upgrade", "post-upgrade"}
 
 
-def template_of(config: ClusterConfig, entry: Chart, api_versions: Sequence[str]) -> helm.Template:
+def login_for(repository: str, config: ClusterConfig, secrets: Secrets) -> Login:
+    host = urlsplit(repository).netloc.lower().removeprefix("registry-1.")
+    registry = config.registries.get(host) or Registry()
+    password = secrets.registry_passwords.get(host, "") if registry.username else ""
+    return Login(registry.username or "", password, (registry.ca or "") + (config.mirror.ca or ""))
+
+
+def template_of(config: ClusterConfig, secrets: Secrets, entry: Chart, api_versions: Sequence[str]) -> helm.Template:
     if entry.repository and entry.chart and entry.version:
-        chart = helm.pull(entry.repository, entry.chart, entry.version, entry.sha256, config.mirror)
+        login = login_for(entry.repository, config, secrets)
+        chart = helm.pull(entry.repository, entry.chart, entry.version, entry.sha256, config.mirror, login)
     else:
         chart = existing(entry.path or "")
     name = entry.release_name or entry.chart or helm.name_of(chart)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..config import Problem
+from ..config import ClusterConfig, Problem
 from ..config.problems import KeyPath
 from . import Manifest, gateway_bundle
 from .identity import CRD, RELEASE, STATEFUL_SET, Identity, annotations_of, deletes_its_claims
@@ -37,6 +37,12 @@ def errors(ownership: Ownership) -> list[Problem]:
                 problems.append(Problem(claim.source.key, message))
     # Each CRD of a bundle gives the same message.
     return list(dict.fromkeys(problems))
+
+
+def rivals_for_the_corefile(ownership: Ownership, config: ClusterConfig) -> Iterator[Problem]:
+    claim = ownership.claims.get(Identity("ConfigMap", "kube-system", "coredns"))
+    if claim and config.coredns.zones and "Corefile" in (claim.manifest.get("data") or {}):
+        yield Problem(claim.source.key, "has a Corefile, which would write over coredns.zones. Move the zones into it.")
 
 
 def warnings(ownership: Ownership) -> Iterator[str]:

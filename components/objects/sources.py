@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from ..config import ClusterConfig, ConfigError, Problem
@@ -9,9 +10,11 @@ from ..config.addons import CNI_KEYS, Addon, unused_networks
 from ..config.applied import Applied
 from ..config.own_sources import Chart, Manifests
 from ..config.problems import KeyPath, dotted
+from ..config.secrets import Secrets
+from ..documents import to_yaml
 from ..state import ClusterState
 from ..state.objects import ObjectState
-from . import Manifest, built_in, charts, control_planes, secrecy, versions
+from . import Manifest, built_in, charts, control_planes, kubernetes_secrets, secrecy, versions
 from .edits import drop_descriptions
 from .identity import CRD, Identity
 from .images import use_registry
@@ -36,6 +39,8 @@ class Source:
     release: Manifest | None = None
     #: A chart's values, as they may appear in its objects.
     secret_strings: frozenset[str] = frozenset()
+    #: The texts in its objects that a Pulumi secret has gone into.
+    made_from_secrets: frozenset[str] = frozenset()
     #: Whether this is the DNS cache, and pods are given its own address. Then no pod has DNS without it.
     is_pods_resolver: bool = False
 
@@ -52,6 +57,8 @@ class Source:
     def is_needed_first(self) -> bool:
         """Whether the objects are applied before the nodes are Ready."""
         is_asked = isinstance(self.settings, Manifests | Chart) and self.settings.early
+        # A workload that is applied early may need a Secret.
+        is_asked = is_asked or self.key[0] == "secrets"
         return is_asked or self.is_needed_by_pods or self.key in (CONTROL_PLANES, GATEWAY_API)
 
     @property
@@ -64,7 +71,7 @@ class Source:
         return self.is_built_in and self.key[1] in CNI_KEYS.values()
 
 
-def read_sources(config: ClusterConfig, state: ClusterState) -> list[Source]:
+def read_sources(config: ClusterConfig, state: ClusterState, secrets: Secrets) -> list[Source]:
     """A source that is not managed is listed but not read, so its files may be gone. `nodePath` is not read here."""
     config = versions.as_installed(config, state)
     sources = [Source(CONTROL_PLANES, Applied(), control_planes.objects(config))]
@@ -74,7 +81,7 @@ def read_sources(config: ClusterConfig, state: ClusterState) -> list[Source]:
             sources.append(source)
         elif source.settings.enabled:
             try:
-                sources.append(_edited(_read(source, config, state, earlier=sources), config))
+                sources.append(_edited(_read(source, config, secrets, state, earlier=sources), config))
             except ReadError as error:
                 problems.append(Problem(source.key, str(error)))
             except ConfigError as error:
@@ -85,11 +92,13 @@ def read_sources(config: ClusterConfig, state: ClusterState) -> list[Source]:
 
 
 def _listed(config: ClusterConfig) -> Iterator[Source]:
-    """Yields the sources in order, with no objects yet."""
+    """Yields the sources in order, with no object that would have to be read."""
     for key, addon in config.addons.by_key().items():
         if key not in unused_networks(config.network.cni):
             is_resolver = key == "nodeLocalDns" and config.dns_cache_ip is not None
             yield Source(("addons", key), addon, namespace=addon.default_namespace, is_pods_resolver=is_resolver)
+    for name, secret in sorted(config.secrets.items()):
+        yield Source(("secrets", name), Applied(), [kubernetes_secrets.manifest_of(name, secret)], secret.namespace)
     for name, entry in sorted(config.manifests.items()):
         if not entry.node_path:
             yield Source(("manifests", name), entry, namespace=entry.namespace)
@@ -97,21 +106,34 @@ def _listed(config: ClusterConfig) -> Iterator[Source]:
         yield Source(("charts", name), chart, namespace=chart.namespace)
 
 
-def _read(source: Source, config: ClusterConfig, state: ClusterState, earlier: list[Source]) -> Source:
+def _read(
+    source: Source, config: ClusterConfig, secrets: Secrets, state: ClusterState, earlier: list[Source]
+) -> Source:
     settings = source.settings
     if isinstance(settings, Addon):
-        return _addon(config, settings, source)
+        return _addon(config, settings, source, _secret_values(source, secrets))
     if isinstance(settings, Manifests):
         return _manifests(config, settings, source)
-    assert isinstance(settings, Chart)
+    if not isinstance(settings, Chart):
+        return source
     # The APIs of other charts are left out, or a chart's name could change what another renders.
     api_versions = _api_versions([each for each in earlier if not isinstance(each.settings, Chart)], state)
     api_versions += sorted(served_by(config.kubernetes_version))
-    return _chart(config, settings, [*api_versions, *settings.api_versions], source)
+    return _chart(config, secrets, settings, [*api_versions, *settings.api_versions], source)
 
 
-def _addon(config: ClusterConfig, addon: Addon, source: Source) -> Source:
-    objects = built_in.objects_of(str(source.key[1]), config, addon)
+def _secret_values(source: Source, secrets: Secrets) -> list[KeyPath]:
+    """Returns the paths of the Pulumi secrets inside the source's `values`."""
+    return [path[3:] for path in secrets.paths if path[:3] == (*source.key, "values")]
+
+
+def _addon(config: ClusterConfig, addon: Addon, source: Source, secret_values: list[KeyPath]) -> Source:
+    key = str(source.key[1])
+    objects = built_in.objects_of(key, config, addon)
+    decoys = secrecy.with_decoys(addon.secret_values, secret_values)
+    if decoys != addon.secret_values:
+        render = partial(built_in.objects_of, key, config, addon.model_copy(update={"values": decoys}))
+        source = replace(source, made_from_secrets=secrecy.made_from_secrets(objects, render))
     for manifest in objects:
         if manifest["kind"] == "Job":
             # A Job that deletes itself could not be updated, and would run again after each refresh.
@@ -129,12 +151,18 @@ def _manifests(config: ClusterConfig, entry: Manifests, source: Source) -> Sourc
     return replace(source, objects=objects)
 
 
-def _chart(config: ClusterConfig, entry: Chart, api_versions: list[str], source: Source) -> Source:
-    template = charts.template_of(config, entry, api_versions)
+def _chart(config: ClusterConfig, secrets: Secrets, entry: Chart, api_versions: list[str], source: Source) -> Source:
+    template = charts.template_of(config, secrets, entry, api_versions)
     source = replace(source, secret_strings=secrecy.strings_of(charts.values_of(entry)))
     if not entry.release:
         remedy = "Give values that avoid that, or set `release: true` to install the chart with Helm."
-        return replace(source, objects=charts.as_objects(template, remedy))
+        objects = charts.as_objects(template, remedy)
+        decoys = secrecy.with_decoys(charts.values_of(entry), _secret_values(source, secrets))
+        if decoys == charts.values_of(entry):
+            return replace(source, objects=objects)
+        other = replace(template, values=to_yaml(decoys))
+        found = secrecy.made_from_secrets(objects, lambda: charts.without_hooks(other.render("--include-crds")))
+        return replace(source, objects=objects, made_from_secrets=found)
     release = {
         "name": template.release,
         "namespace": entry.namespace,

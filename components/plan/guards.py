@@ -6,7 +6,7 @@ from .. import catalog
 from ..config import Problem
 from ..state import Settings
 from ..state.reports import TeardownReport
-from . import flags, settings
+from . import canaries, flags, hooks, host_settings, settings
 from .membership import Membership
 from .plan import Plan
 from .settings import VERSION, differences
@@ -27,11 +27,12 @@ def refusals(plan: Plan) -> list[Problem]:
         *_identities(plan.membership),
         *_absences(plan),
         *_removals_while_adopting(plan.membership),
+        *_systems(plan),
     ]
     if plan.config.restore_from not in (None, cluster.restore_from):
         text = "is for a new stack with blank hosts, and this one has a cluster. Remove it, or make a new stack."
         problems.append(Problem(("restoreFrom",), text))
-    return problems or list(plan.key_rotation.refusals())
+    return problems or [*plan.key_rotation.refusals(), *canaries.refusals(plan), *hooks.refusals(plan)]
 
 
 def warnings(plan: Plan) -> Iterator[Problem]:
@@ -113,6 +114,14 @@ def _identities(membership: Membership) -> Iterator[Problem]:
         if old_name:
             remedy = f"Put {old_name} back. To rename it, delete its entry, run `up`, and then add {name}."
             yield Problem(("nodes", name), f"has the ip of {old_name}, and a node's name cannot change. {remedy}")
+
+
+def _systems(plan: Plan) -> Iterator[Problem]:
+    """Preflight does the same for a node that has yet to join."""
+    for name in plan.membership.reachable:
+        facts = plan.state.node(name).facts
+        if facts:
+            yield from host_settings.refusals(plan.config, name, facts)
 
 
 def _removals_while_adopting(membership: Membership) -> Iterator[Problem]:

@@ -120,14 +120,6 @@ class Membership:
             return False
         return self.etcd_members([*self.joined, *self.leaving]) == [self.config.first]
 
-    def summary(self) -> Iterator[str]:
-        if self.recovers:
-            yield f"To recover: {self.config.first} becomes etcd's only member, unless etcd has a quorum."
-        if self.to_force_remove:
-            yield f"To force-remove, as lost or rebuilt: {', '.join(self.to_force_remove)}."
-        if self.leaving or self.abandoned:
-            yield f"To drain, remove and reset: {', '.join(sorted([*self.leaving, *self.abandoned]))}."
-
     def _capabilities(self, names: Iterable[str]) -> Iterator[tuple[str, Capabilities]]:
         """A node that has joined runs what it joined with, whatever its entry says now."""
         for name in names:

@@ -7,6 +7,7 @@ from typing import Any
 from ..config import ConfigError, Problem
 from ..config.models import SECRETS
 from ..config.problems import KeyPath
+from ..config.secret_places import may_be_secret
 from ..state import ClusterState
 from ..state.reports import HostKeyReport
 
@@ -58,6 +59,8 @@ def _placeholder(path: KeyPath, number: int, values: Mapping[str, Any]) -> Any:
     match path:
         case (str(top), *_) if top in SECRETS:
             return _PRIVATE_KEY if str(path[-1]).endswith("PrivateKey") else _TEXT
+        case _ if may_be_secret(path):
+            return _TEXT
         case ("nodes", _, "address") | ("ssh", "bastion", "address") | ("apiEndpoint", "address"):
             return ips[0]
         case ("apiEndpoint", "extraSans", _):

@@ -7,8 +7,8 @@ from functools import cached_property
 from ..config import ClusterConfig
 from ..config.backup_file import BackupFile
 from ..config.secrets import Secrets
-from ..state import ClusterState, Owner
-from ..state.reports import CredentialsReport
+from ..state import ClusterState, Owner, Settings
+from ..state.reports import CredentialsReport, NodeObjectsReport
 from .expiry import Expiry
 from .key_rotation import KeyRotation
 from .kubelet_renewal import KubeletRenewal
@@ -37,7 +37,7 @@ class Plan:
 
     @cached_property
     def update(self) -> RollingUpdate:
-        return RollingUpdate(self.membership, last_changes(self.membership, self.secrets, self.run_id))
+        return RollingUpdate(self.membership, last_changes(self.membership, self.secrets, self.run_id), self.run_id)
 
     @cached_property
     def key_rotation(self) -> KeyRotation:
@@ -97,6 +97,15 @@ class Plan:
             return self.run_id
         credentials = self.state.report(CredentialsReport)
         return credentials.run_id if credentials else ""
+
+    @cached_property
+    def node_objects_applied(self) -> Settings | None:
+        """By node, the labels, annotations and taints of the last run. It is None if the state does not say."""
+        return self.state.notes(NodeObjectsReport.key()).settings
+
+    def is_held(self, name: str) -> bool:
+        """Whether `rollout.only` keeps this run from changing the node's host."""
+        return name not in self.membership.unjoined and not self.config.is_in_rollout(name)
 
     @cached_property
     def _owner(self) -> Owner:

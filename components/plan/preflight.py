@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from ..config import ClusterConfig, Problem
 from ..state import Owner
 from ..state.reports import HostFacts, NodeRecord
-from . import adoption
+from . import adoption, host_settings
 from .plan import Plan
 from .requirements import JoiningHost, addresses_of
 
@@ -27,7 +27,7 @@ def errors(plan: Plan, facts: AllFacts) -> list[Problem]:
     """A joined node's facts date from before it joined, so they only serve to tell one machine from another."""
     same_machine = _duplicates(facts, lambda found: found.machine_id)
     same_uuid = _duplicates_of_joining(plan, facts, lambda found: found.product_uuid)
-    problems = []
+    problems: list[Problem] = []
     for name, found in sorted(facts.items()):
         texts = list(_identity(plan, name, found))
         if name in same_machine:
@@ -41,6 +41,7 @@ def errors(plan: Plan, facts: AllFacts) -> list[Problem]:
             host = JoiningHost(plan.config, name, found, plan.state)
             texts += [*host.unmet(), *_unreachable(plan, facts, name)]
             texts += _in_another_cluster(plan, facts, name) if found.owner else host.leftovers()
+            problems += host_settings.refusals(plan.config, name, found)
         problems += [Problem(("nodes", name), text) for text in texts]
     return problems or list(adoption.refusals(plan, facts))
 

@@ -1,16 +1,22 @@
 """Which joined nodes differ from the stack file, and in what order they are updated."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from .. import catalog
 from ..config import ClusterConfig
 from ..state import ClusterState, Operation, Settings, records
+from ..state.operation import OwnCounters
 from ..state.reports import ConfigureReport, PrepareReport, UpdateReport
 from . import settings
 from .membership import Membership
-from .settings import VERSION, differences
+from .own_counters import own_counters
+from .settings import differences
+
+#: The key under which a host records the last request of its own for a reboot.
+OWN_REBOOT = "ownReboot"
+_NO_COUNTERS = OwnCounters()
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,7 @@ class RollingUpdate:
     membership: Membership
     #: By node, the id of the run that last changed its proxy password.
     proxy_changes: Mapping[str, str] = field(default_factory=dict)
+    run_id: str = ""
 
     @property
     def _config(self) -> ClusterConfig:
@@ -35,7 +42,7 @@ class RollingUpdate:
         changes = differences(node.applied, settings.of_node(self._config, name))
         if self._has_old_proxy_password(name):
             changes.append("proxyPassword")
-        if self._config.reboot > node.reboot:
+        if self._is_asked_to_reboot(name):
             changes.append("reboot")
         return changes
 
@@ -51,24 +58,60 @@ class RollingUpdate:
 
     def reboots(self, name: str) -> bool:
         node = self._state.node(name)
-        if node.unfinished_drain and node.unfinished_drain.reboot == str(self._config.reboot):
+        if node.unfinished_drain and node.unfinished_drain.reboot == self.reboot_count(name):
             return True
-        return self._config.reboot > node.reboot
+        return self._is_asked_to_reboot(name)
+
+    def reboot_count(self, name: str) -> str:
+        """Returns a text that is new for each reboot that the cluster, the pool or the node asks for."""
+        own = self.counters_of(name).reboot_run
+        return f"{self._config.reboot}+{own}" if own else str(self._config.reboot)
+
+    def counters_of(self, name: str) -> OwnCounters:
+        return self.counters.get(name) or _NO_COUNTERS
+
+    def is_unfinished(self, name: str) -> bool:
+        """Whether `reconcile` or an earlier run wants the node updated, whatever it has reported."""
+        return self._reconciles(name) or self._state.is_pending(self._last, UpdateReport.key(name))
 
     def is_drained(self, name: str) -> bool:
         return self.is_in_progress(name) or self.changes_binaries(name) or self.reboots(name)
 
     def overwrites(self, name: str) -> bool:
         """Whether the update may write over edits made by hand. `reconcile` permits that until it has succeeded."""
-        return self.reconciles or (self._is_pending(name) and name in self._last.overwrites)
+        return self._reconciles(name) or (self.is_unfinished(name) and name in self._last.overwrites)
 
     # The order.
 
     @cached_property
     def nodes(self) -> list[str]:
         """The nodes that this run updates."""
-        reachable = self.membership.reachable
-        return [name for name in reachable if self._is_pending(name) or self.changes(name) or self.is_in_progress(name)]
+        return [name for name in self._behind if self._config.is_in_rollout(name)]
+
+    @cached_property
+    def held(self) -> list[str]:
+        """The nodes that `rollout.only` leaves pending."""
+        return [name for name in self._behind if not self._config.is_in_rollout(name)]
+
+    @cached_property
+    def visits(self) -> dict[str, str]:
+        """By node, the id of the run that began its update. It is empty without hooks."""
+        if not self._config.hooks.by_key():
+            return {}
+        visits = {}
+        for name in self._behind:
+            has_begun = self._state.is_pending(self._last, UpdateReport.key(name)) or self.is_in_progress(name)
+            visits[name] = self._last.visits.get(name, self.run_id) if has_begun else self.run_id
+        return visits
+
+    @cached_property
+    def counters(self) -> dict[str, OwnCounters]:
+        return own_counters(self.membership, self._last.counters, self.run_id)
+
+    @cached_property
+    def own_reboots(self) -> list[str]:
+        """The requests of single nodes and pools for a reboot."""
+        return sorted({each.reboot_run for each in self.counters.values()} - {""})
 
     @cached_property
     def control_planes(self) -> list[str]:
@@ -86,13 +129,16 @@ class RollingUpdate:
 
     @cached_property
     def below_etcd_minimum(self) -> list[str]:
-        """The control planes whose etcd may be too old for the one that the upgrade brings."""
+        """The control planes whose etcd may be too old for the one that the upgrade brings.
+
+        No member may move to the next minor before all have the minimum. So `rollout.only` does not hold this back.
+        """
         version = self._config.kubernetes_version
         minimum = catalog.etcd_floor(version)
-        if minimum is None:
+        if minimum is None or not self.control_planes:
             return []
         names = []
-        for name in self.membership.etcd_members(self.control_planes):
+        for name in self.membership.etcd_members(self._in_progress_first(self._behind)):
             node = self._state.node(name)
             has_minimum = node.etcd_minimum is not None and node.etcd_minimum.minimum == minimum
             if catalog.minor_of(node.version) != catalog.minor_of(version) and not has_minimum:
@@ -134,6 +180,15 @@ class RollingUpdate:
     @cached_property
     def configures(self) -> bool:
         """Whether this run saves the settings in the cluster's ConfigMaps."""
+        return self._needs_configuring and not self.defers_configuring
+
+    @cached_property
+    def defers_configuring(self) -> bool:
+        """Settings are saved there only once they have worked on every control plane."""
+        return self._needs_configuring and bool(self.membership.api_servers(self.held))
+
+    @cached_property
+    def _needs_configuring(self) -> bool:
         if not self._state.has_cluster:
             return False
         if self.reconciles or self._state.is_pending(self._last, ConfigureReport.key()):
@@ -152,27 +207,31 @@ class RollingUpdate:
         return last is not None and last != self._config.reconcile
 
     def operation(self, run_id: str) -> Operation:
-        """Returns what to save before any node is changed. An offline node stays pending until it is back."""
-        if not self.nodes and not self.configures:
-            return self._last.model_copy(update={"reconcile": self._config.reconcile})
-        names = sorted({*self.nodes, *filter(self._is_pending, self.membership.joined)})
+        """Returns what to save before any node is changed. An offline or held node stays pending until its turn."""
+        counts = {"reconcile": self._config.reconcile, "counters": self.counters}
+        if not self.nodes and not self.configures and not any(map(self._reconciles, self.membership.joined)):
+            return self._last.model_copy(update=counts)
+        names = sorted({*self.nodes, *filter(self.is_unfinished, self.membership.joined)})
         steps = {UpdateReport.key(name): self._state.node(name).generation for name in names}
-        if self.configures:
+        if self.configures or self.reconciles or self._state.is_pending(self._last, ConfigureReport.key()):
             steps[ConfigureReport.key()] = ""
         overwrites = [name for name in names if self.overwrites(name)]
-        return Operation(id=run_id, steps=steps, reconcile=self._config.reconcile, overwrites=overwrites)
+        return Operation(id=run_id, steps=steps, overwrites=overwrites, visits=self.visits).model_copy(update=counts)
 
-    def summary(self) -> Iterator[str]:
-        """Yields one line for each set of nodes that changes alike."""
-        groups: dict[str, list[str]] = {}
-        for name in self.nodes:
-            upgrade = f"{VERSION} {self._state.node(name).version} to {self._config.kubernetes_version}"
-            changes = [upgrade if key == VERSION else key for key in self.changes(name)]
-            keys = ", ".join(changes) or "whatever differs on the host"
-            drain = "with a drain" if self.is_drained(name) else "with no drain"
-            groups.setdefault(f"{keys}, {drain}", []).append(name)
-        for change, names in groups.items():
-            yield f"To update on {', '.join(names)}: {change}."
+    @cached_property
+    def _behind(self) -> list[str]:
+        reachable = self.membership.reachable
+        return [
+            name for name in reachable if self.is_unfinished(name) or self.changes(name) or self.is_in_progress(name)
+        ]
+
+    def _reconciles(self, name: str) -> bool:
+        own = self._config.nodes[name].reconcile
+        return self.reconciles or own > (self._last.counters.get(name) or _NO_COUNTERS).reconcile
+
+    def _is_asked_to_reboot(self, name: str) -> bool:
+        node, own = self._state.node(name), self.counters_of(name).reboot_run
+        return self._config.reboot > node.reboot or own not in ("", node.applied.get(OWN_REBOOT))
 
     def _has_old_proxy_password(self, name: str) -> bool:
         node = self._state.node(name)
@@ -180,9 +239,6 @@ class RollingUpdate:
             return node.updated is None or node.updated.proxy_change != self.proxy_changes[name]
         was_adopted_with_another = node.updated is None and node.prepared and node.prepared.proxy == "pending"
         return bool(was_adopted_with_another and self._config.proxy.username)
-
-    def _is_pending(self, name: str) -> bool:
-        return self.reconciles or self._state.is_pending(self._last, UpdateReport.key(name))
 
     def _in_progress_first(self, names: list[str]) -> list[str]:
         return sorted(names, key=lambda name: not self.is_in_progress(name))

@@ -38,8 +38,8 @@ def immutable(config: ClusterConfig) -> Settings:
 
 def identity(config: ClusterConfig, name: str) -> Settings:
     """Returns the settings that cannot change once the node has joined."""
-    node = config.nodes[name]
-    return {"role": node.role, "ip": node.cluster_ip, "ip.1": "".join(node.cluster_ips[1:])}
+    node, directories = config.nodes[name], {"hosts.dataDirs": config.data_directories_of(name) or None}
+    return {"role": node.role, "ip": node.cluster_ip, "ip.1": "".join(node.cluster_ips[1:])} | _texts(directories)
 
 
 def encryption_generation(config: ClusterConfig) -> str:
@@ -58,7 +58,8 @@ def of_node(config: ClusterConfig, name: str) -> Settings:
     node = config.nodes[name]
     own = {
         f"nodes.{name}.kubelet.config": node.kubelet.config or None,
-        "containerd.config": config.containerd.config,
+        "kubelet.extraArgs": config.kubelet_flags_of(name) or None,
+        "containerd.config": config.containerd_of(name),
         "images.haproxy": config.images.haproxy if "haproxy" in config.images.model_fields_set else None,
         "network.upstreamDns": config.network.upstream_dns or None,
         "proxy": config.proxy.model_dump(by_alias=True, exclude_defaults=True) or None,
@@ -80,6 +81,11 @@ def of_proxy(config: ClusterConfig) -> Settings:
     proxy = config.kube_proxy
     gates = config.feature_gates or None
     return _texts({"kubeProxy.mode": proxy.mode, "kubeProxy.config": kube_proxy_config(config), "featureGates": gates})
+
+
+def of_coredns(config: ClusterConfig) -> Settings:
+    given = config.coredns.model_dump(exclude_defaults=True)
+    return _texts({"coredns": given}) if given else {}
 
 
 def kube_proxy_config(config: ClusterConfig) -> dict[str, Any]:

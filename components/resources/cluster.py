@@ -10,11 +10,13 @@ from .. import catalog
 from ..config import ConfigError, rules
 from ..config.stack_file import StackFile
 from ..objects import guards as object_guards
+from ..objects import summary as object_summary
 from ..objects.ownership import Ownership
 from ..objects.sources import read_sources
-from ..plan import Plan, endpoint, guards, restore
+from ..plan import Plan, endpoint, guards, restore, summary
 from ..plan.settings import VERSION
 from ..state import ClusterState
+from ..steps.prepare import held_with_old_scripts
 from .lifecycle import lifecycle
 from .node import Machine
 from .outputs import unknown_in_preview
@@ -31,6 +33,8 @@ class Cluster(pulumi.ComponentResource):
     kubernetes_version: pulumi.Output[str]
     #: By name: `role`, `address` and `ip`.
     nodes: dict[str, dict[str, pulumi.Input[str]]]
+    #: By the name of each node that `rollout.only` holds back: its `kubernetesVersion`, and the keys of its `changes`.
+    pending_nodes: dict[str, dict[str, str | list[str]]]
 
     def __init__(
         self,
@@ -45,14 +49,18 @@ class Cluster(pulumi.ComponentResource):
         require_engine()
         self._plan = _plan_for(stack, state)
         objects = _validated_objects(self._plan)
-        _tell_the_operator(self._plan)
+        _tell_the_operator(self._plan, objects)
         keep_outputs_on_failure()
         super().__init__(_TYPE, state.name, None, opts)
         with without_stack_traces():
             run = Run(self._plan, objects, machines, self)
+            self._save_arguments(run)
             outcome = lifecycle(run)
         self._ended, self.kubeconfig = outcome.end.id, outcome.kubeconfig
         self._export(_oldest_version(run))
+
+    def _save_arguments(self, run: Run) -> None:
+        """The `slipway` command can read a stack file by itself."""
 
     def _without_hosts(self, stack: StackFile, state: ClusterState, opts: pulumi.ResourceOptions | None) -> None:
         """A user's mocks cannot answer as hosts do. So the arguments are checked, and no step is registered."""
@@ -70,6 +78,10 @@ class Cluster(pulumi.ComponentResource):
             for name, node in sorted(config.nodes.items())
             if name not in config.lost
         }
+        self.pending_nodes = {
+            name: {VERSION: self._plan.state.node(name).version, "changes": keys}
+            for name, keys in summary.held_back(self._plan).items()
+        }
         self.register_outputs({"apiEndpoint": self.api_endpoint, "kubernetesVersion": self.kubernetes_version})
 
 
@@ -84,25 +96,26 @@ def _plan_for(stack: StackFile, state: ClusterState) -> Plan:
         backup=restore.backup_to_restore(stack.config, state),
         secrets=stack.secrets,
     )
-    problems = guards.refusals(plan)
+    problems = guards.refusals(plan) or list(held_with_old_scripts(plan))
     if problems:
         raise ConfigError(problems)
     return plan
 
 
 def _validated_objects(plan: Plan) -> Ownership:
-    objects = Ownership(read_sources(plan.config, plan.state), plan.state)
-    problems = object_guards.errors(objects)
+    objects = Ownership(read_sources(plan.config, plan.state, plan.secrets), plan.state)
+    problems = [*object_guards.errors(objects), *object_guards.rivals_for_the_corefile(objects, plan.config)]
     if problems:
         raise ConfigError(problems)
     return objects
 
 
-def _tell_the_operator(plan: Plan) -> None:
+def _tell_the_operator(plan: Plan, objects: Ownership) -> None:
     for warning in (*rules.warnings(plan.config, plan.now.date()), *guards.warnings(plan)):
         pulumi.log.warn(str(warning))
-    for line in (*plan.membership.summary(), *plan.key_rotation.summary(), *plan.update.summary()):
-        pulumi.log.info(line)
+    lines = [*summary.changes_of(plan), *summary.deletions_of(plan), *object_summary.deletions_of(objects)]
+    if lines:
+        pulumi.log.info("\n".join(lines))
 
 
 def _oldest_version(run: Run) -> pulumi.Output[str]:

@@ -40,6 +40,10 @@ class Later:
         step = pulumi.Output.all(*inputs).apply(lambda values: build(*values))
         return cls(kind.key_for(node), step, kind.is_secret)
 
+    def under(self, key: str) -> "Later":
+        """For a type of step that the state has under several names."""
+        return replace(self, key=key)
+
     def in_operation(self, operation_id: str) -> "Later":
         return replace(self, step=self.step.apply(lambda step: step.in_operation(operation_id)))
 
@@ -172,6 +176,8 @@ class Commands:
         )
 
     def _make(self, kind: type[_Command], key: str, **arguments: Any) -> _Command:
+        # These hold shell source and packed files. The plan and each Node show the settings in their place.
+        arguments["opts"].hide_diffs = ["stdin", "stdout", "stderr"]
         command = kind(f"{self.state.name}/{key}", **arguments)
         self.made[key] = command
         return command

@@ -9,15 +9,17 @@ from pulumi_kubernetes import Provider
 
 from ..args import ClusterArgs
 from ..config import ConfigError, Problem
-from ..config.arguments import as_stack_values, snake_case
+from ..config.arguments import as_stack_values, saved_arguments, snake_case
 from ..config.models import SECRETS
 from ..config.problems import dotted
+from ..config.secret_places import may_be_secret
 from ..config.stack_file import read_values
 from ..plan.placeholders import fill_in
-from ..state import ClusterState, NewerFormatError
+from ..state import ClusterState, NewerFormatError, records
 from . import cluster
 from .node import Machine
 from .outputs import Resolved
+from .run import Run
 from .sdk import is_mocked, wait_for
 from .state import read_state
 
@@ -50,7 +52,9 @@ class Cluster(cluster.Cluster):
             timeouts = values.setdefault("timeouts", {})
             if isinstance(timeouts, dict):
                 timeouts.setdefault("connect", _BOOT_SECONDS)
-            stack = read_values(values)
+            secure = [path for path in resolved.secret if path[0] not in SECRETS]
+            stack = read_values(values, secure)
+            self._arguments = saved_arguments(values, secure)
             super().__init__(stack, state, _machines(stack.config.nodes, resolved, opts), opts)
         except ConfigError as error:
             lines = "".join(f"\n{_as_argument(problem)}" for problem in error.problems)
@@ -68,10 +72,13 @@ class Cluster(cluster.Cluster):
             opts=pulumi.ResourceOptions(parent=self),
         )
 
+    def _save_arguments(self, run: Run) -> None:
+        run.commands.record(records.ARGUMENTS, pulumi.Output.secret(self._arguments))
+
 
 def _refusals(resolved: Resolved) -> Iterator[Problem]:
     for path in resolved.secret:
-        if path[0] not in SECRETS:
+        if path[0] not in SECRETS and not may_be_secret(path):
             remedy = "Pass it through pulumi.Output.unsecret."
             yield Problem(path, f"is a secret, and would be saved as plain text. {remedy}")
     if not pulumi.runtime.is_dry_run():

@@ -4,7 +4,19 @@ from dataclasses import dataclass
 
 import pulumi
 
-from .phases import api, hosts, join, key_rotation, maintenance, objects, protection, readiness, removal, rolling_update
+from .phases import (
+    api,
+    hooks,
+    hosts,
+    join,
+    key_rotation,
+    maintenance,
+    objects,
+    protection,
+    readiness,
+    removal,
+    rolling_update,
+)
 from .run import Run
 
 
@@ -34,6 +46,7 @@ def lifecycle(run: Run) -> Outcome:
     control_planes = rolling_update.update_control_planes(run, after=has_keys)
     configured = key_rotation.finish(run, after=control_planes)
     access = api.fetch_kubeconfig(run, after=configured)
+    dns = api.configure_coredns(run, after=configured)
 
     # Add nodes, and then update the workers.
     joined = join.join_nodes(run, after=configured)
@@ -42,12 +55,14 @@ def lifecycle(run: Run) -> Outcome:
     network = resources.apply_early(control_planes=join.control_plane_joins(run))
     # Evicted pods must find the wanted labels and taints. With no worker to update, nothing waits for those.
     schedulable = labelled if run.plan.update.batches else configured + joined
-    updated = rolling_update.update_workers(run, after=schedulable + network)
+    updated = rolling_update.update_workers(run, after=schedulable + network + dns)
     signed = api.sign_kubelet_certificates(run, after=updated)
     ready = readiness.wait_until_ready(run, resources.network_generations(), after=updated)
 
     # Leaving nodes are drained once those that replace them are Ready.
-    removed = removal.remove_leaving_nodes(run, after=labelled + ready + signed)
+    welcomed = hooks.after_joins(run, after=labelled + ready + signed)
+    released = hooks.before_removals(run, after=welcomed)
+    removed = removal.remove_leaving_nodes(run, after=released)
     applied = objects.apply_the_rest(run, resources, after=removed)
     readiness.wait_for_restored_workloads(run, after=[applied])
     protection.protect(run, after=applied)

@@ -7,9 +7,10 @@ from functools import partial
 import pulumi
 from pulumi_command import local, remote
 
-from ..plan import Plan, settings
+from ..plan import Plan, settings, summary
 from ..plan.preflight import peers_of
-from ..state.reports import CredentialsReport, NodeRecord
+from ..state.reports import CredentialsReport, HostSettingsReport, NodeRecord
+from ..steps.host_settings import ConfigureHost
 from ..steps.join import Init, Join, UploadBackup
 from ..steps.maintenance import Maintain
 from ..steps.preflight import Preflight, ScanHostKey
@@ -64,7 +65,9 @@ class Node(pulumi.ComponentResource):
     def __init__(
         self, plan: Plan, name: str, machine: Machine, bastion_key: pulumi.Output[str] | None, parent: pulumi.Resource
     ) -> None:
-        super().__init__(_TYPE, f"{plan.cluster}/{name}", None, pulumi.ResourceOptions(parent=parent))
+        # These inputs do nothing. They are what `pulumi preview --diff` shows of the node.
+        shown = {"settings": summary.settings_of(plan, name)}
+        super().__init__(_TYPE, f"{plan.cluster}/{name}", shown, pulumi.ResourceOptions(parent=parent))
         self.name, self._plan, self._machine = name, plan, machine
         self._commands = Commands(self, plan.state)
         self.has_joined = name not in plan.membership.unjoined
@@ -90,10 +93,20 @@ class Node(pulumi.ComponentResource):
 
     def prepare(self, retries: RetryRecord, after: After) -> None:
         plan, name, commands = self._plan, self.name, self._commands
-        found, stored = self._deliver_scripts(), None
+        if plan.is_held(name):
+            commands.keep(*(kind.key_for(name) for kind in (DeliverScripts, StoreSecrets, ConfigureHost)))
+            self.preparation = commands.done_on_host(Prepare.key_for(name), self.login, [self._check, *after])
+            return
+        found, stored, before = self._deliver_scripts(), None, After()
         if StoreSecrets.is_needed(plan, name) or retries.lists(StoreSecrets.key_for(name)):
             step = Later.of(StoreSecrets, name, partial(StoreSecrets.planned, plan, name), found)
-            stored = result_of(retries.on_host(commands, step, self.login, []), StoreSecrets.Result)
+            storing = retries.on_host(commands, step, self.login, [])
+            stored, before = result_of(storing, StoreSecrets.Result), [storing]
+        if ConfigureHost.is_needed(plan, name) or retries.lists(ConfigureHost.key_for(name)):
+            step = Later.of(ConfigureHost, name, partial(ConfigureHost.planned, plan, name), found)
+            configured = retries.on_host(commands, step, self.login, [self._check, *before, *after])
+            result_of(configured, ConfigureHost.Result).apply(self._warn_of_kept_edits)
+            after = [*after, configured]
         step = Later.of(Prepare, name, partial(Prepare.planned, plan, name), found, stored)
         self.preparation = retries.on_host(commands, step, self.login, [self._check, *after])
 
@@ -135,6 +148,12 @@ class Node(pulumi.ComponentResource):
         result_of(self.kubeadm, NodeRecord).apply(self._warn_if_behind)
         self.register_outputs({})
 
+    def _warn_of_kept_edits(self, report: HostSettingsReport) -> None:
+        if report.kept_edits and report != self._plan.state.report(HostSettingsReport, self.name):
+            pulumi.log.warn(
+                f"Files of hosts.files on {self.name} had been changed by hand. Copies: {report.kept_edits}"
+            )
+
     def _warn_if_behind(self, record: NodeRecord) -> None:
         """The host may have joined already, or begun to, and this run was planned without knowing."""
         keys = settings.differences(record.settings, settings.of_node(self._plan.config, self.name))
@@ -151,7 +170,7 @@ class AbsentNode(pulumi.ComponentResource):
         super().__init__(_TYPE, f"{plan.cluster}/{name}", None, pulumi.ResourceOptions(parent=parent))
         commands, is_offline = Commands(self, plan.state), plan.config.nodes[name].offline
         if is_offline:
-            kinds = (ScanHostKey, Preflight, DeliverScripts, StoreSecrets, Prepare, Join, Maintain)
+            kinds = (ScanHostKey, Preflight, DeliverScripts, StoreSecrets, ConfigureHost, Prepare, Join, Maintain)
             commands.keep(*(kind.key_for(name) for kind in kinds))
         if plan.state.has(Teardown.key_for(name)):
             # These wait for no host, so that they lose their `delete` whatever else fails.

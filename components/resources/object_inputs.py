@@ -32,20 +32,20 @@ def object_inputs(placement: Placement, options: pulumi.ResourceOptions, check: 
     if placement.saved and "ttlSecondsAfterFinished" in placement.saved.live.get("spec", {}):
         # This Job may have deleted itself.
         options.replace_on_changes = ["metadata", "spec"]
-    inputs = placement.inputs
+    inputs, source = placement.inputs, placement.source
     if identity.namespace == "kube-system":
         # Only Slipway's own objects can hold a node's address, which a library program may not know yet.
         inputs = unknown_in_preview(inputs)
-    if identity.kind == "Secret":
-        # The provider hides the data too, but a first preview runs without the provider.
-        inputs = inputs | {key: pulumi.Output.secret(inputs[key]) for key in inputs if key not in _IDENTITY}
-    elif placement.source.secret_strings and identity.short_kind != CRD:
-        hidden = secrecy.hidden(inputs, placement.source.secret_strings, pulumi.Output.secret)
+    if source.made_from_secrets or (source.secret_strings and identity.short_kind not in (CRD, "Secret")):
+        hidden = secrecy.hidden(inputs, source.secret_strings, source.made_from_secrets, pulumi.Output.secret)
         fields = [key for key in inputs if hidden[key] != inputs[key]]
         if fields and placement.saved and not check.changes.ownership.state.inventory_attempt:
             # A state of format 1 has a chart's values in plain outputs, which only an update would rewrite.
-            options.additional_secret_outputs = [*fields, "__inputs"]
+            options.additional_secret_outputs = [*(options.additional_secret_outputs or ()), *fields, "__inputs"]
         inputs = hidden
+    if identity.kind == "Secret":
+        # The provider hides the data too, but a first preview runs without the provider.
+        inputs = inputs | {key: pulumi.Output.secret(inputs[key]) for key in inputs if key not in _IDENTITY}
     return dict(merge(inputs, {"metadata": {"annotations": _annotations(placement, check)}}))
 
 

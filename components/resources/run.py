@@ -9,8 +9,9 @@ from pulumi_command import remote
 from ..objects.ownership import Ownership
 from ..plan import Plan
 from ..state import Settings, records
-from ..state.reports import NodeRecord
+from ..state.reports import KubeconfigReport, NodeRecord
 from ..steps.base import Step
+from ..steps.files.kubeconfig import for_operator
 from ..steps.preflight import ScanHostKey
 from ..transport.ssh import BASTION
 from .commands import After, Commands, Group, Later, result_of
@@ -44,6 +45,12 @@ class Run:
         self.rollout = Group("Rollout", plan.state, cluster)
         #: By node, the settings that its update in this run reports.
         self.updated: dict[str, pulumi.Output[Settings]] = {}
+
+        #: The kubeconfig for hooks: the saved one, until `fetch_kubeconfig` has put this run's here.
+        self.kubeconfig: pulumi.Input[str] = ""
+        saved = plan.state.report(KubeconfigReport)
+        if saved and plan.config.hooks.by_key():
+            self.kubeconfig = pulumi.Output.secret(for_operator(saved.admin_conf, plan))
 
         config, bastion_key = plan.config, None
         if config.ssh.bastion:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pulumi
 
 from ..config import ConfigError, Problem
+from ..config.places import located
 from ..config.stack_file import StackFile, read_stack_file
 from ..config.stack_location import locate_stack
 from ..state import NewerFormatError
@@ -19,7 +20,11 @@ _ALREADY_EXPLAINED = 32
 
 def deploy_stack() -> None:
     try:
-        cluster = Cluster(_read_stack(), read_state("cluster"), {})
+        stack = _read_stack()
+        try:
+            cluster = Cluster(stack, read_state("cluster"), {})
+        except ConfigError as error:
+            raise located(error.problems, stack.files) from None
     except ConfigError as error:
         pulumi.log.error(f"the stack file needs changes; no host was contacted.\n{error}")
         raise SystemExit(_ALREADY_EXPLAINED) from None
@@ -30,6 +35,8 @@ def deploy_stack() -> None:
     pulumi.export("apiEndpoint", cluster.api_endpoint)
     pulumi.export("kubernetesVersion", cluster.kubernetes_version)
     pulumi.export("nodes", cluster.nodes)
+    if cluster.pending_nodes:
+        pulumi.export("pendingNodes", cluster.pending_nodes)
 
 
 def _read_stack() -> StackFile:

@@ -5,6 +5,7 @@ from typing import Any
 from google.protobuf import json_format
 
 from ..state import ClusterState, SavedCommand, SavedObject, name_in_cluster
+from ..state.reports import TeardownReport
 from . import sdk
 
 
@@ -19,6 +20,8 @@ def read_state(cluster: str) -> ClusterState:
             cluster_urn = urn
         elif name and kind.startswith("command:"):
             texts = _pick(resource["outputs"], "stdin", "stdout", "delete")
+            if name.endswith(f"/{TeardownReport.step}"):
+                texts |= _pick(resource["outputs"], "connection")
             commands[name] = SavedCommand(**texts, is_remote=":remote:" in kind)
         elif name and kind.startswith("kubernetes:"):
             objects.append(SavedObject(kind, f"{cluster}/{name}", _live(kind, resource["outputs"])))

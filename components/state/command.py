@@ -1,8 +1,9 @@
 """A Pulumi command as the state has it, and the notes that Slipway leaves in it for later runs."""
 
 import re
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -22,6 +23,8 @@ class Notes(BaseModel):
     run_id: str = ""
     #: The value of `reconcile`, for a step that repairs drift.
     reconcile: int | None = None
+    #: The run in which the node's own `reconcile` was last incremented.
+    own_reconcile: str = ""
     #: A digest of whatever else the step must follow.
     after: str = ""
     #: The id of the Operation that the step ran in.
@@ -29,6 +32,10 @@ class Notes(BaseModel):
 
     #: The owner line that the host was sent.
     owner: str = ""
+    #: The settings that the step has put to use, so that the next plan can say what they were.
+    settings: dict[str, str] | None = None
+    #: The id of the scripts that a control plane has.
+    scripts: str = ""
     #: Whether a teardown lacks its `delete` because of `adopt`.
     adopting: bool = False
     #: Whether the host has Slipway's firewalld files.
@@ -60,6 +67,8 @@ class SavedCommand:
     is_remote: bool = True
     #: The command line that deleting it runs, if any.
     delete: str = ""
+    #: A teardown's connection, as the provider takes it. It holds secrets.
+    connection: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     def notes(self) -> Notes | None:
         """Returns None for a command of format 1."""
@@ -72,6 +81,11 @@ class SavedCommand:
     def body(self, notes: Notes) -> str:
         """Returns the variables and code, without the sudo password that may come before them."""
         return self._split()[0][-notes.length :]
+
+    def sudo_password(self) -> str:
+        """It is the first line of what comes before the variables, if anything does."""
+        notes = self.notes()
+        return self._split()[0][: -notes.length].partition("\n")[0] if notes else ""
 
     def report(self, kind: type[AnyReport]) -> AnyReport:
         notes = self.notes() or Notes()

@@ -10,6 +10,17 @@ from pydantic import BaseModel, ConfigDict
 from .report import FORMAT
 
 
+class OwnCounters(BaseModel):
+    """The last `reboot` and `reconcile` of one node, each with the id of the run that last saw it incremented."""
+
+    model_config = ConfigDict(frozen=True)
+
+    reboot: int = 0
+    reboot_run: str = ""
+    reconcile: int = 0
+    reconcile_run: str = ""
+
+
 class Operation(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -22,6 +33,10 @@ class Operation(BaseModel):
     reconcile: int | None = None
     #: The nodes on which it may write over edits made by hand.
     overwrites: list[str] = []
+    #: By node.
+    counters: dict[str, OwnCounters] = {}
+    #: By node, the id of the run that began its update. Only hooks need it.
+    visits: dict[str, str] = {}
 
     def text(self) -> str:
-        return self.model_dump_json()
+        return self.model_dump_json(exclude={key for key in ("counters", "visits") if not getattr(self, key)})

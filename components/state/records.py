@@ -9,6 +9,9 @@ IDENTITY = "identity"
 #: The record that Pulumi protects.
 PROTECTION = "protection"
 
+#: A library program's arguments, for the `slipway` command. It is a secret.
+ARGUMENTS = "arguments"
+
 # Each of these holds an Operation.
 ROLLING_UPDATE = "roll-attempt"
 KEY_ROTATION = "encryption-attempt"

@@ -39,6 +39,8 @@ class NodeRecord(ReportWithSettings, Capabilities):
     kubelet_expires: Number = Field(0, alias="kubeletExpires")
     #: The control planes that the node's load balancer knew.
     balances_to: Words = Field([], alias="balancesTo")
+    #: The id of the state whose hook `afterJoin` is to run for this join.
+    after_join: str = Field("", alias="afterJoin")
     # Only control planes have the rest.
     certificate_names: Words = Field([], alias="names")
     api_address: str = Field("", alias="apiEndpoint.address")
@@ -102,6 +104,12 @@ class SecretsReport(Report):
     step = "secrets"
     #: A time stamp, which makes `prepare` run again.
     stored: str
+
+
+class HostSettingsReport(Report):
+    step = "host-settings"
+    #: The copies of files that had been edited by hand.
+    kept_edits: str = Field("", alias="keptEdits")
 
 
 class PrepareReport(Report):
@@ -221,6 +229,12 @@ class NodeObjectsReport(Report):
     step = "members"
     #: The Nodes that the step was not told of.
     others: Words = Field([])
+
+
+class CoreDnsReport(Report):
+    """The state has this step's notes, and it reports nothing."""
+
+    step = "coredns"
 
 
 class ReadyReport(Report):

@@ -1,4 +1,4 @@
-"""What host/command_line/status.sh reports. Times are in seconds since 1970, and 0 where there is none."""
+"""What the scripts of host/command_line report. Times are in seconds since 1970, and 0 where there is none."""
 
 import json
 from dataclasses import dataclass
@@ -93,3 +93,17 @@ class ObjectFacts(Report):
         if words is None:
             return None
         return PodCounts(*(int(word) if word.isdigit() else 0 for word in words))
+
+
+class EtcdFacts(Report):
+    """Both are etcdctl's JSON. Without a quorum, `members` is empty."""
+
+    status: str
+    members: str
+
+
+class SignedCertificate(Report):
+    """Both are PEM in base64."""
+
+    certificate: str
+    ca_certificate: str

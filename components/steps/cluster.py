@@ -6,7 +6,8 @@ from typing import Self
 
 from ..digest import digest
 from ..documents import to_yaml
-from ..plan import Plan
+from ..plan import Plan, settings
+from ..plan.host_settings import of_node_object
 from ..plan.readiness import required_nodes
 from ..state import Notes
 from ..state.reports import KubeconfigReport, NodeObjectsReport, ReadyReport, RestoredWorkloadsReport
@@ -50,7 +51,7 @@ class FetchKubeconfig(HostStep):
 
 @dataclass(frozen=True, kw_only=True)
 class ApplyNodeObjects(HostStep):
-    """Sets the Nodes' labels and taints, and checks that every node has really joined."""
+    """Sets the Nodes' labels, annotations and taints, and checks that every node has really joined."""
 
     Result = NodeObjectsReport
     name = Result.step
@@ -70,7 +71,7 @@ class ApplyNodeObjects(HostStep):
         taints = {name: " ".join(map(str, config.taints_of(name))) for name in membership.wanted}
         nodes = []
         for name in membership.wanted:
-            annotations = {"slipway/taints": taints[name]}
+            annotations = config.nodes[name].annotations | {"slipway/taints": taints[name]}
             metadata = {"name": name, "labels": config.nodes[name].labels, "annotations": annotations}
             nodes.append({"apiVersion": "v1", "kind": "Node", "metadata": metadata})
         joined_with = {name: plan.state.joined[name].taints for name in membership.joined}
@@ -82,7 +83,12 @@ class ApplyNodeObjects(HostStep):
             joined_with={name: old for name, old in joined_with.items() if old and old != taints[name]},
             control_planes=membership.etcd_members(membership.wanted),
             kubeadm_seconds=config.timeouts.kubeadm,
-            notes=Notes(reconcile=config.reconcile, after=plan.last_joins),
+            notes=Notes(
+                reconcile=config.reconcile,
+                own_reconcile=" ".join(sorted({each.reconcile_run for each in plan.update.counters.values()} - {""})),
+                after=plan.last_joins,
+                settings={name: text for name in membership.wanted if (text := of_node_object(config, name))},
+            ),
         )
 
 
@@ -134,6 +140,7 @@ class AwaitReady(HostStep):
     def planned(cls, plan: Plan, network_workloads: Iterable[str], after: Iterable[str]) -> Self:
         """The step runs again whenever one of the texts in `after` changes."""
         config, workloads = plan.config, list(network_workloads)
+        after = [*after, *settings.of_coredns(config).values()]
         if config.runs_kube_proxy:
             workloads.append("kube-system/DaemonSet/kube-proxy")
         return cls(
@@ -168,4 +175,5 @@ class AwaitRestoredWorkloads(HostStep):
 
 def _last_work_on_nodes(plan: Plan) -> str:
     """Returns a text that changes with each join and each rolling update."""
-    return digest([plan.last_joins, plan.update.operation(plan.run_id).text()])
+    operation = plan.update.operation(plan.run_id).model_copy(update={"counters": {}})
+    return digest([plan.last_joins, operation.text()])

@@ -29,6 +29,40 @@ class TakeBackup(CommandLineStep):
     name = "backup"
     script = "command_line/backup.sh"
 
+    backup_recipient: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignCertificate(CommandLineStep):
+    """Has the cluster sign a client certificate."""
+
+    name = "certificate"
+    script = "command_line/certificate.sh"
+
+    #: A CertificateSigningRequest, as JSON.
+    signing_request: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class AskEtcdMember(CommandLineStep):
+    """Reports the EtcdFacts of state/status.py, after its action."""
+
+    name = "etcd"
+    script = "command_line/etcd-member.sh"
+
+    #: `status`, `defrag` or `disarm`.
+    action: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class CollectSupport(CommandLineStep):
+    """Prints a host's versions and logs. Each file follows a line of the separator and its name."""
+
+    name = "support"
+    script = "command_line/support.sh"
+
+    separator: str
+
 
 @dataclass(frozen=True, kw_only=True)
 class Status(CommandLineStep):

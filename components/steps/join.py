@@ -47,6 +47,8 @@ class KubeadmRun(Variables):
             record["names"] = " ".join(kubeadm.certificate_names(config, [name]))
             record["restoreFrom"] = config.restore_from or ""
             record["encryptionKey"] = settings.encryption_generation(config)
+        if config.hooks.after_join:
+            record["afterJoin"] = plan.state_id
         record["taints"] = " ".join(map(str, config.taints_of(name)))
         return cls(
             record=as_lines(record),

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
+from ..config.backup_key import recipient_in
 from ..plan import Plan
 from ..plan.expiry import RENEWAL_DAYS
 from ..state import Notes
@@ -23,13 +24,14 @@ class Maintain(NodeStep):
     Result = MaintenanceReport
     name = Result.step
     script = "maintenance/upkeep.sh"
-    also_needs = ("timer.sh", "timers/*")
+    also_needs = ("timer.sh", "timers/*", "etcdctl.sh")
 
     backup_schedule: str
     backup_folder: str
     backup_keep: int
     backup_copy_command: str
     copy_programs: list[str]
+    backup_recipient: str
     auto_renew: bool
     signs_kubelets: bool
     renewal_days: int
@@ -46,12 +48,18 @@ class Maintain(NodeStep):
             backup_keep=config.backup.keep,
             backup_copy_command=config.backup.copy_command or "",
             copy_programs=copy_programs(config),
+            backup_recipient=recipient_in(config.backup.encrypt_to) if config.backup.encrypt_to else "",
             auto_renew=config.certificates.auto_renew,
             signs_kubelets=config.signs_kubelets,
             renewal_days=RENEWAL_DAYS,
             kubeadm_seconds=config.timeouts.kubeadm,
             # `after` is new for each machine that has this name.
-            notes=Notes(run_id=run_id, reconcile=config.reconcile, after=plan.joined_in(name)),
+            notes=Notes(
+                run_id=run_id,
+                reconcile=config.reconcile,
+                own_reconcile=plan.update.counters_of(name).reconcile_run,
+                after=plan.joined_in(name),
+            ),
         )
 
 

@@ -96,6 +96,7 @@ class Preflight(NodeStep):
     features: list[str]
     peers: list[str]
     cluster_dns: list[str]
+    images_directory: str
     #: Whether this run's first login has left the script on the host, which keeps it out of the state.
     is_on_the_host: bool = field(metadata=NOT_SENT)
 
@@ -115,6 +116,7 @@ class Preflight(NodeStep):
             features=features,
             peers=list(peers_of(config, name)),
             cluster_dns=hosts.cluster_dns(config),
+            images_directory=config.data_directories_of(name).get("containerd", "/var/lib/containerd"),
             is_on_the_host=_is_new_worker(plan, name) and scan.logged_in == plan.run_id,
         )
 

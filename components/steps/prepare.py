@@ -1,10 +1,12 @@
 """The steps that take a host and give it scripts, secrets, binaries and images. They restart nothing that runs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from ..config import Problem
 from ..digest import digest
-from ..plan import Plan, endpoint
+from ..plan import Plan, endpoint, host_settings
 from ..plan.proxy_password import proxy_login
 from ..state import Notes
 from ..state.reports import HostFacts, PrepareReport, ScriptsReport, SecretsReport
@@ -80,7 +82,7 @@ class DeliverScripts(Step):
             session=Session.to(plan, name, keys),
             as_root=AsRoot.on(plan, name, install.name, install.body()),
             node=name,
-            notes=_when_the_host_may_be_blank(plan, name, found),
+            notes=when_the_host_may_be_blank(plan, name, found),
         )
 
     @property
@@ -96,18 +98,33 @@ class DeliverScripts(Step):
 
 
 @dataclass(frozen=True, kw_only=True)
-class StoreSecrets(NodeStep):
+class BeforePrepare(NodeStep):
+    """A secret step that may be the first on a control plane, which then has no scripts yet."""
+
+    installed_on = InstalledOn.WORKERS
+    is_secret = True
+
+    claim: Claim
+    has_scripts: bool = field(metadata=NOT_SENT)
+
+    def code(self) -> Code:
+        if self.has_scripts:
+            return super().code()
+        if self.host.kind in self.installed_on:
+            # A worker keeps the teardown of the first bundle that claims it.
+            return self.code_that_brings(installed_bundle(self.host.kind))
+        return self.code_that_brings(self.own_bundle())
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoreSecrets(BeforePrepare):
     """Stores the passwords of the proxy and the registries, so that the inputs of `prepare` can stay readable."""
 
     Result = SecretsReport
     name = Result.step
     script = "prepare/secrets.sh"
-    installed_on = InstalledOn.WORKERS
-    is_secret = True
 
     files: dict[str, str]
-    claim: Claim
-    has_scripts: bool = field(metadata=NOT_SENT)
 
     @classmethod
     def planned(cls, plan: Plan, name: str, found: Found) -> Self:
@@ -121,21 +138,13 @@ class StoreSecrets(NodeStep):
             files=hosts.secret_files(plan.config, plan.secrets),
             claim=Claim.of(plan, name, found.facts),
             has_scripts=found.has_scripts,
-            notes=_when_the_host_may_be_blank(plan, name, found).model_copy(update=password_notes),
+            notes=when_the_host_may_be_blank(plan, name, found).model_copy(update=password_notes),
         )
 
     @classmethod
     def is_needed(cls, plan: Plan, name: str) -> bool:
         """Once it has run it stays, and removes from the host what the stack no longer has."""
         return bool(hosts.secret_files(plan.config, plan.secrets)) or plan.state.has(cls.key_for(name))
-
-    def code(self) -> Code:
-        if self.has_scripts:
-            return super().code()
-        if self.host.kind in self.installed_on:
-            # A worker keeps the teardown of the first bundle that claims it.
-            return self.code_that_brings(installed_bundle(self.host.kind))
-        return self.code_that_brings(self.own_bundle())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -180,7 +189,7 @@ class Prepare(NodeStep):
             mirror_ca=config.mirror.ca or "",
             more_images=[config.images.kube_vip] if endpoint.floating_address(config, name) else [],
             modules=hosts.kernel_modules(config),
-            sysctls=hosts.sysctls(config),
+            sysctls=hosts.sysctls(config, name),
             firewalld_files=firewalld_files,
             api_files=api_server.files(config) if node.runs_api_server else {},
             claim=Claim.of(plan, name, found.facts),
@@ -196,6 +205,9 @@ class Prepare(NodeStep):
                 after=secrets.stored if secrets else "",
                 owner=plan.owner(name),
                 firewalld=bool(firewalld_files),
+                own_reconcile=plan.update.counters_of(name).reconcile_run,
+                settings=host_settings.of_prepare(config, name),
+                scripts="" if node.is_worker else installed_bundle(InstalledOn.CONTROL_PLANES).id,
             ),
         )
 
@@ -205,6 +217,23 @@ class Prepare(NodeStep):
         return self.code_that_brings(installed_bundle(self.host.kind))
 
 
-def _when_the_host_may_be_blank(plan: Plan, name: str, found: Found) -> Notes:
+def when_the_host_may_be_blank(plan: Plan, name: str, found: Found) -> Notes:
     """Returns notes that change whenever the host may lack what it has been sent."""
-    return Notes(run_id=plan.joined_in(name), reconcile=plan.config.reconcile, after=digest([found.teardown_id]))
+    return Notes(
+        run_id=plan.joined_in(name),
+        reconcile=plan.config.reconcile,
+        own_reconcile=plan.update.counters_of(name).reconcile_run,
+        after=digest([found.teardown_id]),
+    )
+
+
+def held_with_old_scripts(plan: Plan) -> Iterator[Problem]:
+    """Every run needs this Slipway's scripts on the control planes, and they come with `prepare`."""
+    current = installed_bundle(InstalledOn.CONTROL_PLANES).id
+    held = filter(plan.is_held, plan.membership.api_servers(plan.membership.reachable))
+    old = [name for name in held if plan.state.notes(Prepare.key_for(name)).scripts != current]
+    if old:
+        text = f"leaves out {', '.join(old)}, which lacks the scripts of this version of Slipway."
+        yield Problem(
+            ("rollout", "only"), f"{text} Add it, or first run one `up` with neither this key nor other edits."
+        )

@@ -9,6 +9,8 @@ from ..state import Operation, records
 from ..state.reports import ScriptsReport, SecretsReport
 from .base import Step
 from .cluster import ApplyNodeObjects
+from .coredns import ConfigureCoreDns
+from .host_settings import ConfigureHost
 from .maintenance import Maintain
 from .prepare import Found, Prepare, StoreSecrets
 
@@ -21,13 +23,14 @@ class Retries:
     def keys(self) -> frozenset[str]:
         """The steps that this run lists and then runs: those that were edited, and those that are pending."""
         edited = {step.key for step in self._wanted() if not step.is_saved_in(self.plan.state)}
-        return frozenset(edited | self._pending_on(self.plan.membership.reachable))
+        pending = self._pending_on(self.plan.membership.reachable)
+        return frozenset(key for key in edited | pending if not self._is_held(key))
 
     def operation(self) -> Operation:
         """It has no steps until one has been edited."""
         if not self.keys:
             return self._last
-        # An offline node's steps stay pending until it is back.
+        # The steps of an offline or held node stay pending until its turn.
         keys = self.keys | self._pending_on(self.plan.membership.joined)
         return Operation(id=self.plan.run_id, steps=dict.fromkeys(sorted(keys), ""))
 
@@ -48,11 +51,20 @@ class Retries:
             found = Found(node.prepared.teardown_id, node.facts).after_delivery(state.report(ScriptsReport, name))
             if StoreSecrets.is_needed(plan, name):
                 yield StoreSecrets.planned(plan, name, found)
+            if ConfigureHost.is_needed(plan, name):
+                yield ConfigureHost.planned(plan, name, found)
             yield Prepare.planned(plan, name, found, state.report(SecretsReport, name))
             if plan.config.nodes[name].runs_api_server:
                 yield Maintain.planned(plan, name)
         if state.control_plane and not plan.membership.unjoined:
             yield ApplyNodeObjects.planned(plan, state.control_plane.ca)
+        if state.control_plane and ConfigureCoreDns.is_needed(plan):
+            yield ConfigureCoreDns.planned(plan)
+
+    def _is_held(self, key: str) -> bool:
+        """A control plane's timers and certificates are never held back."""
+        node, _, step = key.rpartition("/")
+        return bool(node) and step != Maintain.name and self.plan.is_held(node)
 
     def _pending_on(self, nodes: list[str]) -> set[str]:
         """Returns the pending steps of these nodes, and those of the whole cluster."""

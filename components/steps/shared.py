@@ -5,7 +5,7 @@ from typing import Self
 
 from ..config import ClusterConfig
 from ..config.downloads import downloads
-from .files import containerd, hosts, kube_vip, kubeadm
+from .files import containerd, hosts, kube_vip, kubeadm, kubelet_flags
 from .variables import Variables
 
 
@@ -18,6 +18,7 @@ class Software(Variables):
     #: Each is "BINARY SHA256 URL".
     downloads: list[str]
     containerd_config: str
+    kubelet_flags: str
     balancer_image: str
     proxy: list[str]
     swap: str
@@ -32,7 +33,8 @@ class Software(Variables):
                 for each in downloads(config)
                 if architecture in each.sha256
             ],
-            containerd_config=containerd.config_toml(config),
+            containerd_config=containerd.config_toml(config, name),
+            kubelet_flags=kubelet_flags.drop_in(config, name),
             balancer_image=config.images.haproxy if config.api_endpoint.mode == "local" else "",
             proxy=hosts.proxy_variables(config, name),
             swap="keep" if config.kubelet_setting(name, "failSwapOn") is False else "off",

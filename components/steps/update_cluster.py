@@ -9,6 +9,7 @@ from ..state import Notes
 from ..state.report import as_lines
 from ..state.reports import ConfigureReport, DnsCheckReport, EtcdMinimumReport
 from .base import Host, HostStep, InstalledOn, NodeStep
+from .coredns import resources_patch
 from .files import hosts, kubeadm
 from .files.needed_files import NeededFiles
 from .variables import NOT_SENT
@@ -144,6 +145,7 @@ class Configure(HostStep):
     kubeadm_config: str
     is_upgrade: bool
     runs_proxy: bool
+    coredns_patch: str
     kubeadm_seconds: int
 
     @classmethod
@@ -155,6 +157,7 @@ class Configure(HostStep):
             kubeadm_config=kubeadm.init_configuration(config, config.first),
             is_upgrade=plan.update.configured[settings.VERSION] != config.kubernetes_version,
             runs_proxy=config.runs_kube_proxy,
+            coredns_patch=resources_patch(config),
             kubeadm_seconds=config.timeouts.kubeadm,
             notes=Notes(operation=plan.run_id),
         )

@@ -5,6 +5,7 @@ from typing import Self
 
 from ..digest import digest
 from ..plan import Plan, settings
+from ..plan.rolling_update import OWN_REBOOT
 from ..state import Notes
 from ..state.report import as_lines
 from ..state.reports import DrainReport, RebootReport, UncordonReport, UpdateReport
@@ -15,6 +16,7 @@ from .files import kubeadm
 from .files.needed_files import NeededFiles
 from .session import Session
 from .shared import KubeadmPatches, Software
+from .variables import Variables
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +45,7 @@ class Drain(HostStep):
             run_id=plan.run_id,
             version=config.kubernetes_version,
             changes_binaries=plan.update.changes_binaries(name),
-            reboot=str(config.reboot) if plan.update.reboots(name) else "",
+            reboot=plan.update.reboot_count(name) if plan.update.reboots(name) else "",
         )
         return cls(
             host=Host.first(plan),
@@ -95,12 +97,15 @@ class UpdateNode(NodeStep):
         assert node.facts
         proxy_change = update.proxy_changes.get(name, "")
         record = UpdateReport(generation=node.generation, run_id=plan.run_id, proxy_change=proxy_change, settings={})
+        reboots = {"reboot": str(config.reboot)}
+        if update.counters_of(name).reboot_run:
+            reboots[OWN_REBOOT] = update.counters_of(name).reboot_run
         return cls(
             host=Host.of(plan, name),
             software=Software.of(config, name, node.facts.architecture),
             kubeadm_seconds=config.timeouts.kubeadm,
             awaits_network=awaits_network,
-            applied=as_lines(settings.of_node(config, name) | {"reboot": str(config.reboot)}),
+            applied=as_lines(settings.of_node(config, name) | reboots),
             record=record.lines(),
             is_drained=update.is_drained(name),
             mark=_mark(plan),
@@ -128,7 +133,7 @@ class Reboot(NodeStep):
     script = "update/reboot.sh"
     installed_on = InstalledOn.ALL
 
-    count: int
+    count: str
     mark: str
     role: str
 
@@ -136,7 +141,7 @@ class Reboot(NodeStep):
     def planned(cls, plan: Plan, name: str) -> Self:
         return cls(
             host=Host.of(plan, name),
-            count=plan.config.reboot,
+            count=plan.update.reboot_count(name),
             mark=_mark(plan),
             role=plan.config.nodes[name].role,
             notes=Notes(run_id=plan.run_id),
@@ -172,6 +177,50 @@ class AwaitReboot(Step):
         return Code.of("local/ssh.sh", "local/scan.sh", "local/await-reboot.sh")
 
 
+@dataclass(frozen=True)
+class Comeback(Variables):
+    """What the cluster must see of a node once it has been updated."""
+
+    target: str
+    kubeadm_seconds: int
+    awaits_network: bool
+    kubernetes_version: str
+    #: The boot id that the node must no longer have, if it reboots.
+    old_boot: str
+    api_ip: str
+
+    @classmethod
+    def of(cls, plan: Plan, name: str, awaits_network: bool, reboot: RebootReport | None) -> Self:
+        config, node = plan.config, plan.config.nodes[name]
+        return cls(
+            target=name,
+            kubeadm_seconds=config.timeouts.kubeadm,
+            awaits_network=awaits_network,
+            kubernetes_version=config.kubernetes_version,
+            old_boot=reboot.old_boot if reboot else "",
+            api_ip=node.cluster_ip if node.runs_api_server else "",
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AwaitHealthy(HostStep):
+    """Waits until the node is healthy, for the hook `beforeUncordon`."""
+
+    name = "healthy"
+    script = "update/healthy.sh"
+
+    comeback: Comeback
+
+    @classmethod
+    def planned(cls, plan: Plan, name: str, awaits_network: bool, reboot: RebootReport | None) -> Self:
+        comeback = Comeback.of(plan, name, awaits_network, reboot)
+        return cls(host=Host.first(plan), comeback=comeback, notes=Notes(run_id=plan.run_id))
+
+    @property
+    def key(self) -> str:
+        return self.key_for(self.comeback.target)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Uncordon(HostStep):
     """Ends a node's update, once it is healthy and the pods that it had are Ready again."""
@@ -180,43 +229,31 @@ class Uncordon(HostStep):
     name = Result.step
     script = "update/uncordon.sh"
 
-    target: str
+    comeback: Comeback
     mark: str
-    kubeadm_seconds: int
-    awaits_network: bool
     record: str
-    kubernetes_version: str
     ready_seconds: int
     forced: str
     #: The other nodes that may be cordoned meanwhile. While one of them is, a pod may have nowhere to go.
     batch: str
-    #: The boot id that the node must no longer have, if it reboots.
-    old_boot: str
-    api_ip: str
 
     @classmethod
-    def planned(cls, plan: Plan, name: str, awaits_network: bool, reboot: RebootReport | None = None) -> Self:
-        config, node = plan.config, plan.config.nodes[name]
+    def planned(cls, plan: Plan, name: str, awaits_network: bool, reboot: RebootReport | None) -> Self:
         return cls(
             host=Host.first(plan),
-            target=name,
+            comeback=Comeback.of(plan, name, awaits_network, reboot),
             mark=_mark(plan),
-            kubeadm_seconds=config.timeouts.kubeadm,
-            awaits_network=awaits_network,
             record=UncordonReport(generation=plan.state.node(name).generation, run_id=plan.run_id).lines(),
-            kubernetes_version=config.kubernetes_version,
-            ready_seconds=config.timeouts.ready,
-            forced=" ".join(config.force_drain),
+            ready_seconds=plan.config.timeouts.ready,
+            forced=" ".join(plan.config.force_drain),
             batch=" ".join(plan.update.cordoned_beside(name)),
-            old_boot=reboot.old_boot if reboot else "",
-            api_ip=node.cluster_ip if node.runs_api_server else "",
         )
 
     @property
     def key(self) -> str:
-        return self.key_for(self.target)
+        return self.key_for(self.comeback.target)
 
 
 def _mark(plan: Plan) -> str:
     """Returns a text that tells what a node is drained for."""
-    return digest([*settings.binaries(plan.config).values(), str(plan.config.reboot)])
+    return digest([*settings.binaries(plan.config).values(), str(plan.config.reboot), *plan.update.own_reboots])

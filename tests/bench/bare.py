@@ -74,7 +74,7 @@ class BareCluster:
         mirrors = containerd.hosts_tomls(self._config)
         files = {
             "/etc/kubeadm.yaml": self._creating() if name == _FIRST else self._joining(name),
-            "/etc/containerd/config.toml": containerd.config_toml(self._config),
+            "/etc/containerd/config.toml": containerd.config_toml(self._config, name),
             "/etc/crictl.yaml": "runtime-endpoint: unix:///run/containerd/containerd.sock",
             "/etc/slipway/units.env": "SWAP=keep",
             **{f"/etc/slipway/registries/{registry}/hosts.toml": text for registry, text in mirrors.items()},

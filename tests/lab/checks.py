@@ -46,11 +46,11 @@ def _fetch_all_that_tests_need(quick: bool, slow: bool) -> None:
         tools = pool.submit(toolchain)
         if not quick:
             build_lab(addons=slow)
-            install_packages("openssh-server", "skopeo")
+            install_packages("openssh-server", "openssl", "skopeo")
+            wheelhouse()
         if slow:
             used_host_root()
             virtual_host_root()
-            wheelhouse()
             other_runtime_mirror()
             supported_mirror()
             recipes.kubernetes(recipes.VALIDATED_VERSION).folder()

@@ -133,7 +133,7 @@ def _masked(text, masks):
     for value, mask in (masks | {_UNKNOWN: "<unknown>"}).items():
         text = text.replace(value, mask)
     # In a preview, no stdin may be known that has the bundle itself.
-    text = re.sub(r"(/scripts/|scripts_id=)[0-9a-f]{16}", r"\1<bundle id>", text)
+    text = re.sub(r'(/scripts/|scripts_id=|"scripts":")[0-9a-f]{16}', r"\1<bundle id>", text)
     text = re.sub(r"(?s)-----BEGIN OPENSSH PRIVATE KEY-----.*?-----END OPENSSH PRIVATE KEY-----", "<private key>", text)
     text = re.sub(r"pad=([0-9a-f]{1000,})", lambda pad: f"pad=<{len(pad[1]) // 2} random bytes>", text)
     # These two notes follow from the rest of the stdin, and from the bundle's id and size.

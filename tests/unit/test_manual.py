@@ -11,6 +11,8 @@ from typing import Literal, get_args, get_origin
 
 import pytest
 import yaml
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 import components
 from components import args, cli
@@ -21,9 +23,10 @@ from components.config.schema import bare, fields, fields_at
 from components.config.security import ANONYMOUS_PATHS
 from components.config.stack_file import config_in, values_in
 from components.config.stack_location import StackLocation
-from components.config.stack_text import problems_in_text
+from components.config.stack_text import read_stack_text
 from components.objects.reading.documents import read_documents
 from components.objects.reading.manifests import read_objects
+from tests.files import write
 from tests.lab import __main__ as dev
 from tests.lab.folders import CHECKOUT
 from tests.pulumi_stack import RELEASE
@@ -103,6 +106,15 @@ def stack_after(block):
     return stack
 
 
+def files_named_in(block):
+    """The reader has these in the project."""
+    files = dict.fromkeys(re.findall(r"source: ([\w./]+)", block.text), "")
+    for name in re.findall(r"encryptTo: ([\w./]+)", block.text):
+        key = rsa.generate_private_key(65537, 2048).public_key()
+        files[name] = key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()
+    return files
+
+
 def test_every_block_has_a_language_that_says_how_to_check_it():
     known = {"yaml", "diff", "preview", "json", "sh", "python", "text", "mermaid"}
     assert {block.language for block in BLOCKS} <= known
@@ -115,13 +127,16 @@ def test_the_json_is_entries_of_an_object(block):
 
 
 @each_block(lambda block: block.language in ("yaml", "diff"))
-def test_the_product_accepts_the_yaml(block, tmp_path):
+def test_the_product_accepts_the_yaml(block, tmp_path, monkeypatch):
     if block.is_for_the_stack_file:
+        monkeypatch.chdir(tmp_path)
+        for name, text in files_named_in(block).items():
+            write(tmp_path / name, text)
         config_in(stack_after(block))
         if block.language == "yaml":
             file, is_whole = tmp_path / "Pulumi.manual.yaml", block.text.startswith("config:")
             file.write_text(block.text if is_whole else "config:\n" + textwrap.indent(block.text, "  "))
-            assert problems_in_text(StackLocation("slipway", file), values_of(block.text)) == []
+            assert read_stack_text(StackLocation("slipway", file), values_of(block.text)).problems == []
     elif block.text.startswith("anonymous:"):
         (document,) = read_documents(block.text.encode(), str(block))
         conditions = [{"path": path} for path in ANONYMOUS_PATHS]
@@ -143,7 +158,7 @@ def run_the_guide(preview, program, built, request):
     values, files = {}, {}
     for block in blocks_in(preview.page, preview.lead):
         if block.is_for_the_stack_file:
-            values = stack_after(block)
+            values, files = stack_after(block), files_named_in(block)
         elif block.language == "yaml":
             files[re.findall(r"`(\S+\.yaml)`", block.lead)[-1]] = block.text
     for key, entry in re.findall(r"""config set --secret (?:--path ')?(\w+)(?:\["(.+)"\])?""", preview.lead):
@@ -155,7 +170,7 @@ def run_the_guide(preview, program, built, request):
 
 def lines_of_preview(run):
     before = run.stack.resources
-    lines = [line.removeprefix("info: ") for line in run.log]
+    lines = [line for entry in run.log for line in entry.removeprefix("info: ").splitlines()]
     for urn in {*before, *run.requests}:
         name = urn.rpartition("::")[2]
         if urn not in before:

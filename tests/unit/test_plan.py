@@ -42,12 +42,12 @@ def test_text_reaches_bash_as_text(text, key, packed):
 @given(TEXT)
 def test_text_stays_text_in_toml(text):
     config = plan(containerd={"config": {"debug": {text: text}}}).config
-    assert tomllib.loads(containerd.config_toml(config))["debug"] == {text: text}
+    assert tomllib.loads(containerd.config_toml(config, "w1"))["debug"] == {text: text}
 
 
 def test_raw_containerd_settings_are_merged_with_ours():
     raw = {"plugins": {"io.containerd.cri.v1.runtime": {"containerd": {"default_runtime_name": "kata"}}}}
-    runtime = tomllib.loads(containerd.config_toml(plan(containerd={"config": raw}).config))["plugins"]
+    runtime = tomllib.loads(containerd.config_toml(plan(containerd={"config": raw}).config, "w1"))["plugins"]
     assert runtime["io.containerd.cri.v1.runtime"]["containerd"] == {
         "default_runtime_name": "kata",
         "runtimes": {"runc": {"runtime_type": "io.containerd.runc.v2", "options": {"SystemdCgroup": True}}},

@@ -31,8 +31,10 @@ def test_the_example_stacks_name_the_schema_and_fit_it(file):
 def test_the_schema_takes_each_form_that_the_models_take_and_finds_mistakes():
     flags = {"extraArgs": {"a": 1, "b": ["c", True]}}
     assert not complaints(apiServer=flags, maxUnavailable=2, network={"podSubnet": ["a"]}, sshPassword={"secure": "a"})
+    # An included file may have the version.
+    assert not complaints(kubernetesVersion=None, secrets={"db": {"data": {"password": {"secure": "a"}}}})
     assert complaints(netwrok={}) and complaints(nodes=five_nodes(w1=worker(1) | {"role": "master"}))
-    assert complaints(kubernetesVersion=None) and complaints(sshPassword="plain")
+    assert complaints(include="common.yaml") and complaints(sshPassword="plain")
 
 
 def test_only_slipways_own_keys_change_their_case():

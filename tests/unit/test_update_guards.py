@@ -90,7 +90,7 @@ def with_containerd(host, code, settings):
     host.write("/var/lib/slipway/found", "")
     start = 'source "$scripts/lib/step.sh"; source "$scripts/lib/files.sh"; source "$scripts/lib/runtime.sh"; begin\n'
     start += 'echo registry.k8s.io/pause:3.10 >"$work/images"\n'
-    toml = containerd.config_toml(plan(containerd={"config": settings}).config)
+    toml = containerd.config_toml(plan(containerd={"config": settings}).config, "w1")
     return host.run(start + code, containerd_config=toml, downloads=["containerd 0 url"])
 
 

@@ -2,14 +2,13 @@
 
 import argparse
 import os
-import re
 import sys
 from pathlib import Path
 
 import yaml
 
 from ...config import parse
-from ..stack import CommandError
+from ..stack import CommandError, require_stack_name
 from . import InventoryError
 from .ansible import read_inventory
 from .translate import translate
@@ -42,8 +41,7 @@ def _checked(version: str | None) -> str | None:
 
 
 def _new_stack_file(name: str) -> Path:
-    if not re.fullmatch(r"[A-Za-z0-9_][-A-Za-z0-9_.]{0,99}", name):
-        raise CommandError("--stack: is not a valid name for a stack. Use letters, digits, '-', '_' and '.'.")
+    require_stack_name(name)
     try:
         directory = Path(yaml.safe_load(Path("Pulumi.yaml").read_bytes()).get("stackConfigDir", "."))
     except (OSError, yaml.YAMLError, AttributeError):

@@ -6,8 +6,8 @@ import json
 import sys
 from pathlib import Path
 
-from ...config.stack_file import config_in, values_in
-from ..stack import CommandError, stack_keys
+from ...objects.charts import login_for
+from ..stack import CommandError, read_settings
 from ..table import print_table
 from . import MirrorError, images
 from .files import save
@@ -15,10 +15,10 @@ from .needs import needs_of
 
 
 def run(arguments: argparse.Namespace) -> int:
-    config = config_in(values_in(stack_keys(arguments.stack)[0]))
+    stack = read_settings(arguments)
     directory: Path | None = arguments.output
     try:
-        needs = needs_of(config, arguments.arch or [], arguments.platform)
+        needs = needs_of(stack, arguments.arch or [], arguments.platform)
         if directory is None and arguments.json:
             print(json.dumps([dataclasses.asdict(need) for need in needs], indent=2))
         elif directory is None:
@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
                 if need.kind == "image":
                     images.save(need.source, directory / "registry")
                 else:
-                    save(need, directory / "files")
+                    save(need, directory / "files", login_for(need.source, stack.config, stack.secrets))
             print(f"The mirror is in {directory}. docs/air-gap.md says how to serve it.", file=sys.stderr)
     except MirrorError as error:
         raise CommandError(str(error)) from None

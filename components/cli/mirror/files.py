@@ -9,10 +9,11 @@ from urllib.parse import unquote, urlsplit
 
 from ...objects.reading import ReadError, helm
 from ...objects.reading.fetch import read_url
+from ...objects.reading.logins import Login
 from . import MirrorError, Need
 
 
-def save(need: Need, directory: Path) -> Path:
+def save(need: Need, directory: Path, login: Login | None = None) -> Path:
     parts = urlsplit(need.source)
     target = directory / parts.netloc / unquote(parts.path).lstrip("/")
     if ".." in target.relative_to(directory).parts:
@@ -23,7 +24,7 @@ def save(need: Need, directory: Path) -> Path:
         if target.is_file() and published and _checksums(target) & published:
             return target
         target.parent.mkdir(parents=True, exist_ok=True)
-        _download(need, draft)
+        _download(need, draft, login or Login())
         if published and not _checksums(draft) & published:
             raise MirrorError(f"wrong checksum: {need.source} is not the file that is expected. Nothing was saved.")
         return draft.replace(target)
@@ -52,10 +53,10 @@ def _checksums(path: Path) -> set[str]:
         return {hashlib.file_digest(one, "sha256").hexdigest(), hashlib.file_digest(other, "sha1").hexdigest()}
 
 
-def _download(need: Need, draft: Path) -> None:
+def _download(need: Need, draft: Path, login: Login) -> None:
     if need.kind == "chart":
         name, version = need.detail
-        shutil.copyfile(helm.pull(need.source.rpartition("/")[0], name, version, need.sha256, None), draft)
+        shutil.copyfile(helm.pull(need.source.rpartition("/")[0], name, version, need.sha256, None, login), draft)
         return
     with draft.open("wb") as file:
         try:

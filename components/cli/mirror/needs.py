@@ -10,6 +10,7 @@ from ... import catalog
 from ...config import ClusterConfig
 from ...config.artifacts import Mirror
 from ...config.downloads import downloads
+from ...config.stack_file import StackFile
 from ...objects.images import images_in
 from ...objects.reading.fetch import cache_directory
 from ...objects.sources import read_sources
@@ -21,11 +22,11 @@ _OWN_ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine
 OWN_PLATFORM = f"{platform.system().lower()}-{_OWN_ARCHITECTURE}"
 
 
-def needs_of(config: ClusterConfig, architectures: Sequence[str], operator: str | None) -> list[Need]:
+def needs_of(stack: StackFile, architectures: Sequence[str], operator: str | None) -> list[Need]:
     """`operator` is the platform where Pulumi runs."""
-    config = config.model_copy(update={"mirror": Mirror()})
+    config = stack.config.model_copy(update={"mirror": Mirror()})
     files = list(_files(config, architectures or ["amd64"]))
-    sources = read_sources(config, ClusterState())
+    sources = read_sources(config, ClusterState(), stack.secrets)
     images = {*_node_images(config), *(image for source in sources for image in images_in(source.objects))}
     urls = {url for source in sources for url in _manifests(config, source.key)}
     return [

@@ -25,10 +25,20 @@ _GRACE_SECONDS = 15
 
 
 def run(arguments: argparse.Namespace) -> int:
-    stack = open_stack(arguments.stack)
+    nodes, problems = examine(open_stack(arguments), arguments.stack)
+    found = as_json(nodes, problems)
+    if arguments.json:
+        print(json.dumps(found, indent=2))
+    else:
+        _print(nodes, problems)
+    return 0 if found["ok"] else 1
+
+
+def examine(stack: Stack, stack_name: str | None) -> tuple[dict[str, NodeStatus], list[str]]:
+    """Returns the status of each node, and the problems of the whole cluster."""
     names = stack.plan.membership.reachable
     with ThreadPoolExecutor(32) as pool:
-        pending = pool.submit(lambda: list(pending_work(arguments.stack)))
+        pending = pool.submit(lambda: list(pending_work(stack_name)))
         asked = {name: pool.submit(_ask, stack, name) for name in names}
         answers: dict[str, Answer] = {}
         errors: dict[str, str] = {}
@@ -38,14 +48,13 @@ def run(arguments: argparse.Namespace) -> int:
             except CommandError as error:
                 errors[name] = str(error)
         nodes = status_of_nodes(stack.plan, answers, errors, datetime.datetime.now(datetime.UTC))
-        problems = [*_object_problems(stack, answers), *pending.result()]
+        return nodes, [*_object_problems(stack, answers), *pending.result()]
+
+
+def as_json(nodes: Mapping[str, NodeStatus], problems: list[str]) -> dict[str, object]:
     is_ok = not problems and not any(node.problems for node in nodes.values())
-    if arguments.json:
-        listed = {name: {to_camel(k): v for k, v in dataclasses.asdict(node).items()} for name, node in nodes.items()}
-        print(json.dumps({"ok": is_ok, "nodes": listed, "problems": problems}, indent=2))
-    else:
-        _print(nodes, problems)
-    return 0 if is_ok else 1
+    listed = {name: {to_camel(k): v for k, v in dataclasses.asdict(node).items()} for name, node in nodes.items()}
+    return {"ok": is_ok, "nodes": listed, "problems": problems}
 
 
 def _print(nodes: Mapping[str, NodeStatus], problems: list[str]) -> None:

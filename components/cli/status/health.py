@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ...config import ClusterConfig
-from ...plan import Plan, settings
+from ...plan import Plan, settings, summary
 from ...plan.expiry import RENEWAL_DAYS
 from ...state.status import NodeFacts, NodeObject
 from .clocks import Offset, clock_problems
@@ -33,6 +33,8 @@ class NodeStatus:
     version: str | None = None
     certificates_expire: str | None = None
     last_backup: str | None = None
+    #: The keys in which `rollout.only` holds the node back.
+    held_back: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
 
@@ -47,13 +49,17 @@ def status_of_nodes(
     clocks = clock_problems({name: answer.clock for name, answer in answers.items()})
     control_planes = [answer.facts for name, answer in answers.items() if config.nodes[name].runs_api_server]
     etcd_members = [answer.facts for name, answer in answers.items() if config.nodes[name].runs_etcd]
-    nodes = {}
+    nodes, held = {}, summary.held_back(plan)
     for name, node in sorted(config.nodes.items()):
         if name not in answers:
             nodes[name] = _without_an_answer(plan, name, errors.get(name))
             continue
         facts = answers[name].facts
-        problems = [*_pending_changes(plan, name, facts), *_host(facts), *_node_object(config, name, node_objects)]
+        if name in held:
+            problems = [f"is held back by rollout.only in {', '.join(held[name])}. Add it there, and run `pulumi up`."]
+        else:
+            problems = list(_pending_changes(plan, name, facts))
+        problems += [*_host(facts), *_node_object(config, name, node_objects)]
         if name in clocks:
             problems.append(clocks[name])
         if node.runs_api_server:
@@ -68,6 +74,7 @@ def status_of_nodes(
             version=facts.kubelet_version or None,
             certificates_expire=_date(facts.certificates_expire),
             last_backup=_date(facts.last_backup),
+            held_back=held.get(name, []),
             problems=problems,
         )
     for name in sorted({*node_objects, *plan.membership.leaving} - config.nodes.keys()):
@@ -98,7 +105,7 @@ def _without_an_answer(plan: Plan, name: str, error: str | None) -> NodeStatus:
 def _pending_changes(plan: Plan, name: str, facts: NodeFacts) -> Iterator[str]:
     config = plan.config
     differing = settings.differences(facts.settings, settings.of_node(config, name))
-    if name == config.first:
+    if name == config.first and not plan.update.defers_configuring:
         # kube-proxy's settings are the cluster's, and the host that last changed them may be another.
         differing += settings.differences(plan.update.configured, settings.of_proxy(config))
     if differing:

@@ -51,6 +51,17 @@ pack_backup() (
   tar -c --dereference -- * | gzip -1
 )
 
+# for_leaving_the_host passes a backup from stdin to stdout, encrypted if the stack has a key for that.
+for_leaving_the_host() {
+  if [[ -z $backup_recipient ]]; then
+    cat
+    return
+  fi
+  has openssl || fail "backup.encryptTo needs openssl, which $node does not have. Add it to hosts.packages."
+  printf '%s' "$backup_recipient" >"$work/recipient.pem"
+  openssl cms -encrypt -binary -stream -outform DER -aes256 -recip "$work/recipient.pem" -keyopt rsa_padding_mode:oaep
+}
+
 # backups_of KIND: prints their paths, one to a line, oldest first.
 backups_of() {
   local file
@@ -114,7 +125,7 @@ keep_backup() {
   backup=$backup_folder/$1-$node-$(date -u +%Y%m%dT%H%M%SZ).tar.gz
   say "taking a backup: $backup"
   make_private_directory "$backup_folder"
-  # An earlier release made its draft here, and a step that was killed left it.
+  # A step that was killed may have left this.
   rm -rf "$backup_folder/.slipway-$node"
   # Pruning also comes first, so that a lower backup.keep makes room.
   for kind in scheduled upgrade; do prune_backups "$kind" "$backup_keep"; done

@@ -20,7 +20,8 @@ footprint() {
     /etc/systemd/system/{containerd.service.d/zz-slipway,kubelet.service.d/slipway}.conf /etc/kubernetes/slipway \
     /etc/firewalld/{zones/slipway,policies/slipway-{host,pods}}.xml /etc/NetworkManager/conf.d/slipway.conf \
     /etc/systemd/networkd.conf.d/slipway.conf /var/lib/etcd/slipway-restore /var/lib/containerd/slipway \
-    /etc/fapolicyd/rules.d/80-slipway.rules \
+    /etc/fapolicyd/rules.d/80-slipway.rules /etc/modules-load.d/slipway-more.conf \
+    /etc/systemd/system/kubelet.service.d/slipway-flags.conf /etc/kubernetes/{,pki/etcd/}slipway-files \
     /etc/containerd/config.toml /etc/crictl.yaml /usr/local/bin/{kubeadm,kubectl,crictl,ctr} \
     /etc/kubernetes/manifests/.kubelet-keep /etc/cni/net.d/* /opt/cni/bin/* /var/lib/cni/* /var/lib/kube-router \
     /var/lib/kubelet/{pods,plugins,plugins_registry,pod-resources,device-plugins,checkpoints,image_manager} \

@@ -22,7 +22,7 @@ checksums() {
   for file in /etc/containerd/config.toml /var/lib/kubelet/config.yaml \
     "$config"/{units.env,proxy.env,resolv.conf,balancer/10-main.cfg} \
     /etc/kubernetes/manifests/{etcd,kube-{apiserver,controller-manager,scheduler,vip}}.yaml \
-    /etc/systemd/system/{containerd,kubelet,slipway-balancer}.service; do
+    /etc/systemd/system/{{containerd,kubelet,slipway-balancer}.service,kubelet.service.d/slipway-flags.conf}; do
     if [[ -e $file ]]; then sha256sum "$file" || return; fi
   done
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# This library handles containerd's config, its registry mirrors and its images.
+# This library handles containerd's config, its registry mirrors and its images, and the kubelet's flags.
 source "$scripts/lib/artifacts.sh"
 source "$scripts/lib/capabilities.sh"
 
@@ -65,6 +65,14 @@ write_containerd_drop_in() {
   } | put /etc/systemd/system/containerd.service.d/zz-slipway.conf
 }
 
+kubelet_flags_file=/etc/systemd/system/kubelet.service.d/slipway-flags.conf
+
+write_kubelet_flags() {
+  if [[ $kubelet_flags || -e $kubelet_flags_file ]]; then
+    printf '%s' "$kubelet_flags" | put "$kubelet_flags_file" 600
+  fi
+}
+
 plugins_in() { sed -nE "s/^ *\[plugins\.['\"]([^'\"]+)['\"].*/\1/p" | sort -u; }
 
 # containerd only warns of a key that it does not know, and says nothing of such a plugin.
@@ -106,10 +114,12 @@ with_retries() {
   fail "cannot pull $1. Check the host's network, or set mirror.registries."
 }
 
+login_for() { cat "$config/secrets/login-${1%%/*}" 2>/dev/null || true; }
+
 pull() {
   if crictl inspecti --quiet "$1" >/dev/null 2>&1; then return 0; fi
   if proxy_is_current; then
-    with_retries "$1" crictl pull "$1"
+    CRICTL_AUTH=$(login_for "$1") with_retries "$1" crictl pull "$1"
   else
     # containerd has the old proxy or password until its node's update, which may need this image.
     with_proxy with_retries "$1" ctr --namespace k8s.io images pull --local --hosts-dir "$config/registries" "$1"
@@ -118,7 +128,12 @@ pull() {
 
 # The load balancer's image is in a containerd namespace that the kubelet's garbage collection never sees.
 pull_load_balancer() {
-  if [[ -z $(ctr --namespace slipway images check --quiet "name==\"$1\"") ]]; then
+  if [[ $(ctr --namespace slipway images check --quiet "name==\"$1\"") ]]; then return 0; fi
+  if [[ $(login_for "$1") ]]; then
+    # ctr takes a password only on its command line.
+    pull "$1"
+    ctr --namespace k8s.io images export --local - "$1" | ctr --namespace slipway images import --local - >/dev/null
+  else
     with_proxy with_retries "$1" ctr --namespace slipway images pull --local --hosts-dir "$config/registries" "$1"
   fi
 }

@@ -53,7 +53,10 @@ kubelet_is_healthy() {
 }
 
 begin_kubelet_change() {
-  begin_change kubelet /var/lib/kubelet/config.yaml "$units/kubelet.service" "$config/units.env" "$home/bin/kubelet"
+  # Only a file that exists can be put back.
+  if [[ $kubelet_flags && ! -e $kubelet_flags_file ]]; then put "$kubelet_flags_file" 600 </dev/null; fi
+  begin_change kubelet /var/lib/kubelet/config.yaml "$units/kubelet.service" "$config/units.env" "$home/bin/kubelet" \
+    "$kubelet_flags_file"
 }
 
 # install_kubelet puts the wanted binary and files in place. kubeadm has made its config in $work/made.
@@ -61,13 +64,15 @@ install_kubelet() {
   put /var/lib/kubelet/config.yaml 600 <"$work/made/config.yaml"
   set_unit_variable SWAP "$swap"
   install_unit kubelet
+  write_kubelet_flags
   activate_only kubelet
   systemctl daemon-reload
 }
 
 converge_kubelet() {
   if ! is_same "$work/made/config.yaml" /var/lib/kubelet/config.yaml || ! unit_is_current kubelet ||
-    ! are_active kubelet || [[ $(value_in "$config/units.env" SWAP) != "$swap" ]] || is_in_progress kubelet; then
+    ! are_active kubelet || [[ $(value_in "$config/units.env" SWAP) != "$swap" ]] || is_in_progress kubelet ||
+    [[ $(cat "$kubelet_flags_file" 2>/dev/null) != "$kubelet_flags" ]]; then
     begin_kubelet_change
     install_kubelet
     restart_or_roll_back kubelet restart_unit kubelet kubelet_is_healthy

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # This step sets the timers of a control plane, renews its certificates if they have not, and reports when they expire.
 : "${scripts:?}" "${backup_schedule?}" "${backup_folder:?}" "${backup_keep:?}" "${backup_copy_command?}"
-: "${auto_renew:?}" "${signs_kubelets:?}" "${renewal_days:?}" "${kubeadm_seconds:?}"
+: "${auto_renew:?}" "${signs_kubelets:?}" "${renewal_days:?}" "${kubeadm_seconds:?}" "${backup_recipient?}"
 declare -a copy_programs
 source "$scripts/lib/step.sh"
 source "$scripts/lib/certificates.sh"
@@ -28,12 +28,29 @@ check_copy_command() {
   done
 }
 
+# These give root `kubectl` and `etcdctl`, unless the host has its own.
+link_tools_for_people() {
+  printf '%s\n' '#!/bin/sh' "exec bash $home/current/etcdctl.sh \"\$@\"" | put "$home/bin/etcdctl" 755
+  if [[ -w /usr/local/bin && -z $(existing /usr/local/bin/etcdctl) ]]; then
+    ln -s "$home/bin/etcdctl" /usr/local/bin/
+  fi
+  if [[ -w /root && -z $(existing /root/.kube/config) ]]; then
+    touch "$state/linked-kubeconfig"
+    make_private_directory /root/.kube
+    ln -s /etc/kubernetes/admin.conf /root/.kube/config
+  fi
+}
+
 begin
 lock
 check_copy_command
+if [[ $backup_recipient ]] && ! has openssl; then
+  fail "backup.encryptTo needs openssl, which $node does not have. Add it to hosts.packages."
+fi
+link_tools_for_people
 ln -sfn "$scripts" "$home/current"
 put_output "$config/upkeep.env" 600 \
-  declare -p node backup_folder backup_keep backup_copy_command renewal_days kubeadm_seconds
+  declare -p node backup_folder backup_keep backup_copy_command backup_recipient renewal_days kubeadm_seconds
 on=() off=()
 set_timer backup "$backup_schedule"
 if [[ $auto_renew == true ]]; then set_timer certificates daily; else set_timer certificates ''; fi

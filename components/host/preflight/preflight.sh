@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # This step reports facts about a host, and changes nothing. The Pulumi program validates them.
-: "${scripts:?}" "${node:?}" "${target:?}" "${nonce:?}"
+: "${scripts:?}" "${node:?}" "${target:?}" "${nonce:?}" "${images_directory:?}"
 declare -a commands features peers cluster_dns
 source "$scripts/lib/base.sh"
 source "$scripts/lib/records.sh"
@@ -113,7 +113,7 @@ fact product_uuid "$(cat /sys/class/dmi/id/product_uuid 2>/dev/null)"
 fact hostname "$(uname -n)"
 fact cpus "$(nproc)"
 fact memory_kb "$(sed -nE 's/^MemTotal: *([0-9]+).*/\1/p' /proc/meminfo)"
-fact free_mb "$(free_mb /opt/slipway)" "$(free_mb /var/lib/containerd)"
+fact free_mb "$(free_mb /opt/slipway)" "$(free_mb "$images_directory")"
 if [[ -e /sys/fs/cgroup/cgroup.controllers ]]; then fact cgroup 2; else fact cgroup 1; fi
 fact nameservers "$(usable_nameservers "${cluster_dns[@]}" | tr '\n' ' ')"
 fact unreachable "$(unreachable "${peers[@]}" | tr '\n' ' ')"

@@ -2,7 +2,7 @@
 # This step makes a host ready for kubeadm. On a joined node it only stages: nothing that runs is replaced or restarted.
 : "${scripts:?}" "${scripts_id:?}" "${role:?}" "${kubernetes_version:?}" "${download_seconds:?}"
 : "${containerd_config:?}" "${balancer_image?}" "${swap:?}" "${teardown_id:?}" "${instance_id?}" "${nonce?}"
-: "${found_owner?}" "${protection?}" "${ip:?}" "${needs_cgroup_v2:?}" "${mirror_ca?}"
+: "${found_owner?}" "${protection?}" "${ip:?}" "${needs_cgroup_v2:?}" "${mirror_ca?}" "${kubelet_flags?}"
 declare -a downloads more_images modules sysctls proxy
 declare -A api_files registry_mirrors firewalld_files
 source "$scripts/lib/step.sh"
@@ -22,6 +22,7 @@ install_units() {
   for unit in "$scripts"/units/*.{service,timer}; do
     put "/etc/systemd/system/${unit##*/}" <"$unit"
   done
+  write_kubelet_flags
   systemctl enable --quiet --no-reload containerd kubelet
   systemctl daemon-reload
 }

@@ -2,7 +2,7 @@
 # This step saves the settings in the cluster, for joins and upgrades, once they have worked on every control plane. It
 # then applies the settings of kube-proxy, which it first tries on this node.
 : "${scripts:?}" "${node:?}" "${record:?}" "${kubeadm_config:?}" "${is_upgrade:?}" "${runs_proxy:?}"
-: "${kubeadm_seconds:?}"
+: "${kubeadm_seconds:?}" "${coredns_patch?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
 source "$scripts/lib/undo.sh"
@@ -76,7 +76,9 @@ printf '%s' "$kubeadm_config" >"$work/kubeadm.yaml"
 eventually 60 kubeadm init phase upload-config all --config "$work/kubeadm.yaml"
 if [[ $is_upgrade == true ]]; then
   eventually "$kubeadm_seconds" api_servers_are_alike || fail "$(tail -n 1 "$work/try")"
-  eventually 60 kubeadm upgrade node phase addon all
+  mkdir "$work/patches"
+  if [[ $coredns_patch ]]; then printf '%s' "$coredns_patch" >"$work/patches/corednsdeployment+json.json"; fi
+  eventually 60 kubeadm upgrade node phase addon all --patches "$work/patches"
 fi
 if [[ $runs_proxy == true ]]; then converge_proxy; fi
 printf '%s\n' "$record" | put "$state/configured" 600

@@ -53,4 +53,6 @@ if [[ $takes_backup == true ]]; then
   # shellcheck source=/dev/null
   source "$config/upkeep.env"
   keep_backup upgrade
+  # The upgrade does not wait for the copy.
+  systemd-run --quiet --collect --no-block bash "$scripts/timer.sh" copy "$backup"
 fi

@@ -5,6 +5,7 @@
 : "${swap:?}" "${kubeadm_config:?}" "${kubelet_patch?}" "${applied:?}" "${record:?}" "${ignored_checks?}" "${leads:?}"
 : "${is_drained:?}" "${gets_programs:?}" "${kubeadm_seconds:?}" "${awaits_network:?}" "${node:?}"
 : "${overwrites:?}" "${mark:?}" "${awaits_pods:?}" "${ready_seconds:?}" "${ip:?}" "${own_kubelet_keys?}" "${kube_vip?}"
+: "${kubelet_flags?}"
 declare -a proxy upstream_dns cluster_dns certificate_names
 declare -A needed_files needed_volumes unmounted_files
 source "$scripts/lib/step.sh"

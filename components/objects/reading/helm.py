@@ -1,5 +1,6 @@
 """Helm charts, fetched and rendered by `helm` with no cluster."""
 
+import json
 import os
 import subprocess
 import tempfile
@@ -12,6 +13,7 @@ from typing import Any
 from . import ReadError
 from .documents import read_documents
 from .fetch import Mirror, cache_directory, read_url, sha256_of, verify, write_cache
+from .logins import Login
 from .manifests import read_file, read_objects
 from .redaction import without_values
 
@@ -30,7 +32,9 @@ def _helm(*arguments: str | Path, values: str = "", timezone: str = "UTC") -> by
     except subprocess.TimeoutExpired:
         raise ReadError(f"`helm {arguments[0]}` did not end in two minutes. Check the chart and the network.") from None
     if result.returncode:
-        message = _redacted(result.stderr.decode(errors="replace"), values)
+        # `helm repo update` gives the cause on stdout.
+        cause = result.stdout if arguments[0] == "repo" else result.stderr
+        message = _redacted(cause.decode(errors="replace"), values).rpartition("...Unable to get an update")[2]
         message = message.rpartition("Error: ")[2].partition("Use --debug")[0]
         raise ReadError(f"`helm {arguments[0]}` failed: {' '.join(message.split())[:500]}")
     return result.stdout
@@ -40,21 +44,28 @@ def _redacted(message: str, values: str) -> str:
     return without_values(message, [document.value for document in read_documents(values.encode(), "the values")])
 
 
-def pull(repository: str, chart: str, version: str, sha256: str | None, mirror: Mirror | None) -> Path:
+def pull(repository: str, chart: str, version: str, sha256: str | None, mirror: Mirror | None, login: Login) -> Path:
     file, place = f"{chart}-{version}.tgz", mirror.manifests if mirror else None
     cached = cache_directory() / "charts" / sha256_of(f"{repository} {place}".encode())[:16] / file
     content = read_file(cached) if cached.exists() else b""
     if not content or sha256 not in (None, sha256_of(content)):
-        content = read_url(f"{repository}/{file}", mirror)[0] if place else _pull(repository, chart, version)
+        content = read_url(f"{repository}/{file}", mirror)[0] if place else _pull(repository, chart, version, login)
         verify(content, sha256 or sha256_of(content), f"{file} of {place or repository}")
         write_cache(cached, content)
     return as_file(content, file)
 
 
-def _pull(repository: str, chart: str, version: str) -> bytes:
-    where = [f"{repository}/{chart}"] if repository.startswith("oci://") else ["--repo", repository, chart]
-    with tempfile.TemporaryDirectory() as directory:
-        _helm("pull", *where, "--version", version, "--destination", directory)
+def _pull(repository: str, chart: str, version: str, login: Login) -> bytes:
+    hidden = json.dumps([login.password, login.encoded()]) if login.username else ""
+    with tempfile.TemporaryDirectory() as directory, tempfile.TemporaryDirectory() as private:
+        where: list[str | Path] = ["--repo", repository, chart]
+        if repository.startswith("oci://"):
+            where = [f"{repository}/{chart}", *login.for_a_registry(repository, Path(private))]
+        elif login != Login():
+            flags = login.for_a_repository("private", repository, Path(private))
+            _helm("repo", "update", *flags, values=hidden)
+            where = [f"private/{chart}", *flags]
+        _helm("pull", *where, "--version", version, "--destination", directory, values=hidden)
         return read_file(next(Path(directory).iterdir()))
 
 

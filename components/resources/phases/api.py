@@ -1,4 +1,4 @@
-"""The first work on a running API: the kubeconfig, the Nodes' labels and taints, and the kubelets' certificates."""
+"""The first work on a running API: the kubeconfig, CoreDNS, the Nodes' labels, and the kubelets' certificates."""
 
 from functools import partial
 
@@ -7,6 +7,7 @@ import pulumi
 from ...plan import endpoint
 from ...state.reports import NodeObjectsReport
 from ...steps.cluster import ApplyNodeObjects, FetchKubeconfig, SignKubeletCertificates
+from ...steps.coredns import ConfigureCoreDns
 from ...steps.files.kubeconfig import for_operator
 from ...steps.sealing import new_seal
 from ...steps.session import relay_to_api, saved_keys
@@ -27,7 +28,16 @@ def fetch_kubeconfig(run: Run, after: After) -> ApiAccess:
     kubeconfig = report.apply(lambda known: for_operator(known.admin_conf, plan))
     if plan.config.tunnels:
         kubeconfig = _through_a_tunnel(run, kubeconfig)
+    run.kubeconfig = kubeconfig
     return ApiAccess(kubeconfig, fetch)
+
+
+def configure_coredns(run: Run, after: After) -> After:
+    """This comes before the workers join, while a new cluster has no CoreDNS pod to restart."""
+    if not ConfigureCoreDns.is_needed(run.plan) and not run.retries.lists(ConfigureCoreDns.key_for()):
+        return []
+    step = ConfigureCoreDns.planned(run.plan)
+    return [run.retries.on_host(run.bootstrap.commands, step, run.first.login, [run.first, *after])]
 
 
 def apply_labels_and_taints(run: Run, after: After) -> After:

@@ -34,9 +34,6 @@ def check_objects(run: Run, access: ApiAccess) -> Objects:
         *versions.missing_typha(config, state),
     ):
         pulumi.log.warn(line)
-    removed = resources.changes.removed_by_step
-    if removed:
-        pulumi.log.info(f"To delete, unless a volume would go with them: {', '.join(map(str, removed))}.")
     for line in versions.newer_versions(config, state):
         pulumi.log.info(line)
     return resources

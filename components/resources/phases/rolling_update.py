@@ -5,14 +5,26 @@ from typing import cast
 
 import pulumi
 
+from ...plan.hooks import is_left_quiesced, is_pending
 from ...state import records
 from ...state.reports import DnsCheckReport, UpdateReport
 from ...steps.update_cluster import CheckDns, CheckFiles, CheckUpdate, Configure, RaiseEtcdQuota, RaiseEtcdVersion
-from ...steps.update_node import AwaitReboot, Drain, Reboot, Uncordon, UpdateNode
+from ...steps.update_node import AwaitHealthy, AwaitReboot, Drain, Reboot, Uncordon, UpdateNode
 from ..commands import After, Later, result_of
 from ..run import Run
+from . import hooks
 
-_OF_A_NODE = (CheckFiles, RaiseEtcdQuota, RaiseEtcdVersion, Drain, UpdateNode, Reboot, AwaitReboot, Uncordon)
+_OF_A_NODE = (
+    CheckFiles,
+    RaiseEtcdQuota,
+    RaiseEtcdVersion,
+    Drain,
+    UpdateNode,
+    Reboot,
+    AwaitReboot,
+    AwaitHealthy,
+    Uncordon,
+)
 
 
 def begin(run: Run, after: After) -> After:
@@ -73,22 +85,35 @@ def _update_sparing_dns(run: Run, number: int, batch: list[str], after: After) -
 
 
 def _update_node(run: Run, name: str, after: After) -> pulumi.Resource:
-    plan, commands, first, login = run.plan, run.rollout.commands, run.first, run.nodes[name].login
-    awaits_network, is_drained = _awaits_network(run), plan.update.is_drained(name)
-    if is_drained:
-        after = [commands.on_host(Drain.planned(plan, name), first.login, [first, *after])]
-    updated = commands.on_host(UpdateNode.planned(plan, name, awaits_network), login, [first, *after])
+    plan, commands, first = run.plan, run.rollout.commands, run.first
+    if not plan.update.is_drained(name):
+        if is_left_quiesced(plan, name):
+            after = hooks.call(run, "beforeUncordon", name, after)
+        return _put_to_use(run, name, after)
+    after = hooks.call(run, "beforeDrain", name, after)
+    after = [commands.on_host(Drain.planned(plan, name), first.login, [first, *after])]
+    after = hooks.call(run, "afterDrain", name, after)
+    after = [_put_to_use(run, name, after)]
+    reboot = None
+    if plan.update.reboots(name):
+        login = run.nodes[name].login
+        reboot = result_of(commands.on_host(Reboot.planned(plan, name), login, after), Reboot.Result)
+        back = Later.of(AwaitReboot, name, partial(AwaitReboot.planned, plan, name), login.keys, reboot)
+        after = [commands.here(back)]
+    if is_pending(plan, "beforeUncordon", name):
+        healthy = Later.of(AwaitHealthy, name, partial(AwaitHealthy.planned, plan, name, _awaits_network(run)), reboot)
+        after = hooks.call(run, "beforeUncordon", name, [commands.on_host(healthy, first.login, after)])
+    uncordon = Later.of(Uncordon, name, partial(Uncordon.planned, plan, name, _awaits_network(run)), reboot)
+    return commands.on_host(uncordon, first.login, after)
+
+
+def _put_to_use(run: Run, name: str, after: After) -> pulumi.Resource:
+    step = UpdateNode.planned(run.plan, name, _awaits_network(run))
+    updated = run.rollout.commands.on_host(step, run.nodes[name].login, [run.first, *after])
     report = result_of(updated, UpdateNode.Result)
     report.apply(partial(_warn_of_kept_edits, name))
     run.updated[name] = report.settings
-    if not is_drained:
-        return updated
-    if not plan.update.reboots(name):
-        return commands.on_host(Uncordon.planned(plan, name, awaits_network), first.login, [updated])
-    reboot = result_of(commands.on_host(Reboot.planned(plan, name), login, [updated]), Reboot.Result)
-    back = commands.here(Later.of(AwaitReboot, name, partial(AwaitReboot.planned, plan, name), login.keys, reboot))
-    uncordon = Later.of(Uncordon, name, partial(Uncordon.planned, plan, name, awaits_network), reboot)
-    return commands.on_host(uncordon, first.login, [back])
+    return updated
 
 
 def _awaits_network(run: Run) -> bool:

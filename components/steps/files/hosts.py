@@ -1,12 +1,15 @@
 """What a host's own system is told: its kernel, its firewall, its proxy and its resolver."""
 
-import base64
+import json
+import re
 
 import tomli_w
 
 from ...config import ClusterConfig
-from ...config.secrets import Secrets
+from ...config.models import REGISTRY_LOGINS
+from ...config.secrets import Secrets, basic_login
 from ...plan.proxy_password import proxy_login
+from .containerd import ca_file_of, private_cas
 
 _IPVS_MODULES = ["ip_vs", "ip_vs_rr", "ip_vs_wrr", "ip_vs_sh", "nf_conntrack"]
 #: Beside IP-in-IP, where that is used. With `none`, the network's ports are the operator's to open.
@@ -27,8 +30,8 @@ def forwarding(config: ClusterConfig) -> list[str]:
     return keys
 
 
-def sysctls(config: ClusterConfig) -> list[str]:
-    values = dict.fromkeys(forwarding(config), "1") | dict(sorted(config.hosts.sysctls.items()))
+def sysctls(config: ClusterConfig, name: str) -> list[str]:
+    values = dict.fromkeys(forwarding(config), "1") | dict(sorted(config.hosts_of(name).sysctls.items()))
     return [f"{key} = {value}" for key, value in values.items()]
 
 
@@ -45,13 +48,15 @@ def firewalld_files(config: ClusterConfig, name: str) -> dict[str, str]:
     if not config.hosts.firewalld:
         return {}
     cni, metallb = config.network.cni, config.addons.metallb
-    ports = ["10250/tcp", "10256/tcp", "30000-32767/tcp", "30000-32767/udp", *_NETWORK_PORTS[cni]]
+    node_ports = _node_ports(config)
+    ports = ["10250/tcp", "10256/tcp", f"{node_ports}/tcp", f"{node_ports}/udp", *_NETWORK_PORTS[cni]]
     if config.nodes[name].runs_api_server:
         ports.append("6443/tcp")
     if config.nodes[name].runs_etcd:
         ports.append("2379-2380/tcp")
     if metallb and metallb.enabled:
         ports += ["7946/tcp", "7946/udp"]
+    ports += sorted(set(config.hosts_of(name).open_ports).difference(ports))
     opened = "".join('<port port="{}" protocol="{}"/>'.format(*port.split("/")) for port in ports)
     if cni == "kube-router" or (cni == "calico" and config.addons.calico.encapsulation == "ipip"):
         opened += '<protocol value="4"/>'
@@ -62,6 +67,15 @@ def firewalld_files(config: ClusterConfig, name: str) -> dict[str, str]:
         "policies/slipway-host.xml": policy.format("CONTINUE", "HOST", opened),
         "policies/slipway-pods.xml": policy.format("ACCEPT", "slipway", ""),
     }
+
+
+def _node_ports(config: ClusterConfig) -> str:
+    """The API server takes the range as FIRST-LAST, or as FIRST+COUNT."""
+    given = config.api_server.extra_args.get("service-node-port-range") or [""]
+    found = re.fullmatch(r"\s*([0-9]+)([-+])([0-9]+)\s*", given[-1])
+    if not found:
+        return "30000-32767"
+    return f"{found[1]}-{found[3] if found[2] == '-' else int(found[1]) + int(found[3])}"
 
 
 def proxy_variables(config: ClusterConfig, name: str) -> list[str]:
@@ -85,11 +99,29 @@ def secret_files(config: ClusterConfig, secrets: Secrets) -> dict[str, str]:
     files = {}
     if config.proxy.username:
         files["proxy"] = proxy_login(config, secrets)
-    for registry, password in secrets.registry_passwords.items():
-        mirror = config.mirror.registries[registry]
-        header = {"authorization": f"Basic {base64.b64encode(f'{mirror.username}:{password}'.encode()).decode()}"}
-        files[f"registry-{registry}"] = tomli_w.dumps({"host": {mirror.url: {"header": header}}})
+    for registry, mirror in config.mirror.registries.items():
+        if mirror.username:
+            header = {"authorization": f"Basic {basic_login(mirror.username, secrets.registry_passwords[registry])}"}
+            files[f"registry-{registry}"] = tomli_w.dumps({"host": {mirror.url: {"header": header}}})
+    return files | {f"login-{registry}": login for registry, login in _logins(config, secrets).items()}
+
+
+def own_files(config: ClusterConfig, name: str, secrets: Secrets) -> dict[str, tuple[str, bytes]]:
+    """Returns the mode and the content of each file that the stack asks for, by path."""
+    files = {path: (file.mode, file.data) for path, file in config.hosts_of(name).files.items()}
+    files |= {ca_file_of(registry): ("0644", ca.encode()) for registry, ca in private_cas(config).items()}
+    logins = _logins(config, secrets)
+    if logins:
+        # The kubelet knows Docker Hub by this name.
+        keys = {registry: "https://index.docker.io/v1/" if registry == "docker.io" else registry for registry in logins}
+        auths = {keys[registry]: {"auth": login} for registry, login in logins.items()}
+        files[REGISTRY_LOGINS] = ("0600", json.dumps({"auths": auths}).encode())
     return files
+
+
+def _logins(config: ClusterConfig, secrets: Secrets) -> dict[str, str]:
+    usernames = {name: registry.username for name, registry in sorted(config.registries.items()) if registry.username}
+    return {name: basic_login(username, secrets.registry_passwords[name]) for name, username in usernames.items()}
 
 
 def cluster_dns(config: ClusterConfig) -> list[str]:

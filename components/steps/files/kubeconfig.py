@@ -1,4 +1,4 @@
-"""The kubeconfig that the operator and the Kubernetes provider get."""
+"""The kubeconfig that the operator, a person or the Kubernetes provider gets."""
 
 import yaml
 
@@ -7,10 +7,15 @@ from ...plan import Plan, endpoint
 
 
 def for_operator(admin_conf: str, plan: Plan) -> str:
-    """kubeadm's admin.conf, pointed at what the operator can reach, and named so that it can be merged with others."""
-    config, original = plan.config, yaml.safe_load(admin_conf)
+    original = yaml.safe_load(admin_conf)
+    return for_user(plan, original["clusters"][0]["cluster"], "admin", original["users"][0]["user"])
+
+
+def for_user(plan: Plan, cluster: dict[str, str], user: str, login: dict[str, str]) -> str:
+    """It points at what the operator can reach, and has names that let it be merged with others."""
+    config = plan.config
     name = plan.stack if plan.cluster == "cluster" else f"{plan.stack}-{plan.cluster}"
-    cluster = original["clusters"][0]["cluster"] | {"server": endpoint.url(config)}
+    cluster = cluster | {"server": endpoint.url(config)}
     first, joined = config.nodes[config.first], plan.state.joined.get(config.first)
     is_direct = config.api_endpoint.mode == "local"
     if config.tunnels:
@@ -23,8 +28,8 @@ def for_operator(admin_conf: str, plan: Plan) -> str:
             "apiVersion": "v1",
             "kind": "Config",
             "clusters": [{"name": name, "cluster": cluster}],
-            "users": [{"name": f"{name}-admin", "user": original["users"][0]["user"]}],
-            "contexts": [{"name": name, "context": {"cluster": name, "user": f"{name}-admin"}}],
+            "users": [{"name": f"{name}-{user}", "user": login}],
+            "contexts": [{"name": name, "context": {"cluster": name, "user": f"{name}-{user}"}}],
             "current-context": name,
         }
     )

@@ -1,9 +1,9 @@
 """The example of docs/library.md, with the package installed in a new environment. The tests build on each other."""
 
+import importlib.metadata
 import json
 import os
 import shlex
-import shutil
 import subprocess
 import sys
 
@@ -11,7 +11,7 @@ import pytest
 
 from tests.lab.folders import CHECKOUT
 from tests.lab.scenarios.cluster import Cluster
-from tests.lab.tools.wheels import wheelhouse
+from tests.lab.scenarios.installing import install, run
 
 pytestmark = pytest.mark.slow
 # It returns before the machine has booted, as a cloud does.
@@ -26,35 +26,6 @@ if verb == "create":
 else:
     Lab("test").host(name).remove()
 """  # noqa: E501
-
-
-def run(*command, **options):
-    result = subprocess.run(command, capture_output=True, text=True, **options)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
-
-
-def install(environment, how, work):
-    """From a copy that has only what git would have."""
-    source = work / "source"
-    shutil.copytree(CHECKOUT / "components", source / "components", ignore=shutil.ignore_patterns("__pycache__"))
-    for file in ("pyproject.toml", "README.md"):
-        shutil.copy(CHECKOUT / file, source)
-    run(sys.executable, "-m", "venv", environment)
-    pip, offline = environment / "bin/pip", ("--isolated", "--quiet", "--no-index", "--find-links", wheelhouse())
-    if how == "wheel":
-        run(pip, "wheel", *offline, "--no-deps", "-w", work, source)
-        [package] = work.glob("*.whl")
-    else:
-        run(
-            "sh",
-            "-ec",
-            "git init; git add .; git -c user.name=test -c user.email=test@example.org commit -m all",
-            cwd=source,
-        )
-        package = f"git+{source.as_uri()}"
-    run(pip, "install", *offline, "--no-compile", package)
-    shutil.rmtree(source)
 
 
 @pytest.fixture(scope="module", params=["wheel", "git"])
@@ -80,7 +51,9 @@ def test_the_package_is_whole(cluster):
     shipped = {path.relative_to(package) for path in package.rglob("*.*")}
     written = {path.relative_to(CHECKOUT / "components") for path in (CHECKOUT / "components").rglob("*.*")}
     assert {path for path in written - shipped if path.suffix != ".pyc"} == set()
-    assert run(programs / "slipway", "--version", env=environment) == "0.1.0\n"
+    assert (
+        run(programs / "slipway", "--version", env=environment) == f"{importlib.metadata.version('pulumi-slipway')}\n"
+    )
     (cluster.folder / "hosts.ini").touch()
     said = subprocess.run(
         [programs / "slipway", "import", cluster.folder / "hosts.ini"], env=environment, capture_output=True
@@ -95,6 +68,16 @@ def test_the_first_preview_lists_every_node_and_object_and_up_waits_for_the_mach
     assert cluster.up().changes == planned.changes
     cluster.assert_works()
     assert cluster.get("configmap/hello")["data"] == {"worker": "10.213.0.101"}
+
+
+def test_the_commands_work_on_the_program(cluster, tmp_path):
+    assert json.loads(cluster.slipway("status", "--json").stdout)["nodes"].keys() == {"cp1", "w1"}
+    assert "leader" in cluster.slipway("etcd", "status").stdout
+    assert "test-main-ann" in cluster.slipway("kubeconfig", "--user", "ann").stdout
+    cluster.slipway("backup", "-o", tmp_path)
+    cluster.slipway("support-bundle", "-o", tmp_path)
+    assert "has no Cluster other. Use main." in cluster.slipway("status", "--cluster", "other", status=2).stderr
+    assert "PRIVATE KEY" not in cluster.command("stack", "export")
 
 
 def test_a_machine_that_is_replaced_joins_again(cluster):

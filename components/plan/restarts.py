@@ -1,0 +1,29 @@
+"""What a rolling update restarts for a changed key. The host decides by comparing files; this tells the operator."""
+
+from collections.abc import Iterable
+
+_API, _MANAGER, _SCHEDULER = "kube-apiserver", "kube-controller-manager", "kube-scheduler"
+_CONTROL_PLANE = ("etcd", _API, _MANAGER, _SCHEDULER, "kube-vip")
+_ORDER = (*_CONTROL_PLANE, "containerd", "kubelet", "the load balancer")
+#: By the key under which a host records the setting. A test holds this to plan/settings.py.
+RESTARTS: dict[str, tuple[str, ...]] = {
+    "kubernetesVersion": ("etcd", _API, _MANAGER, _SCHEDULER, "kubelet"),
+    **dict.fromkeys(("featureGates", "security.disableProfiling"), (_API, _MANAGER, _SCHEDULER, "kubelet")),
+    **dict.fromkeys(("artifacts.containerd.version", "artifacts.runc.version"), ("containerd",)),
+    **dict.fromkeys(("containerd.config", "proxy", "proxyPassword"), ("containerd",)),
+    **dict.fromkeys(("kubelet.config", "kubelet.extraArgs", "network.upstreamDns"), ("kubelet",)),
+    **dict.fromkeys(("security.kubeletCertificates", "addons.nodeLocalDns"), ("kubelet",)),
+    **dict.fromkeys(("apiServer", "security.audit", "security.auditLog", "security.encryptSecrets"), (_API,)),
+    **dict.fromkeys(("security.oidc", "security.podSecurity", "security.restrictAnonymous"), (_API,)),
+    **dict.fromkeys(("artifacts.cniPlugins.version", "artifacts.crictl.version", "apiEndpoint.extraSans"), ()),
+    "controllerManager": (_MANAGER,),
+    "scheduler": (_SCHEDULER,),
+    "etcd": ("etcd", _API),
+    "images.haproxy": ("the load balancer",),
+    "images.kubeVip": ("kube-vip",),
+}
+
+
+def restarted_by(keys: Iterable[str], runs_api_server: bool) -> list[str]:
+    found = {program for key in keys for program in RESTARTS.get(key, ())}
+    return [each for each in _ORDER if each in found and (runs_api_server or each not in _CONTROL_PLANE)]
