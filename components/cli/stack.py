@@ -7,11 +7,13 @@ import re
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import IO, Any
 
 from ..config.arguments import read_arguments
 from ..config.prefixes import NAMESPACE
 from ..config.stack_file import StackFile, read_stack_file, read_values
+from ..config.stack_location import StackLocation, locate_stack
 from ..plan import Plan
 from ..state import ClusterState, SavedCommand, name_in_cluster, records
 from ..steps.base import HostStep
@@ -78,16 +80,15 @@ def open_stack(arguments: argparse.Namespace, *, needs_cluster: bool = True) -> 
                 _revealed(resource, "stdin"), _revealed(resource, "stdout"), delete=_revealed(resource, "delete")
             )
     state = ClusterState(commands, name=name)
-    file: StackFile | None
-    if state.has(records.ARGUMENTS):
-        file = read_values(*read_arguments(state.record_text(records.ARGUMENTS)))
-    elif ours and not _has_stack_file(keys):
-        raise CommandError("The state lacks the arguments of this program's Cluster. Run `pulumi up` once.")
-    else:
-        file = _stack_file(keys) if _has_stack_file(keys) else None
-    if file is None or not ours or (needs_cluster and not state.has_cluster):
+    if not ours or (needs_cluster and not state.has_cluster):
         raise CommandError("This stack has no cluster. Run `pulumi up`, or name another stack with --stack.")
     stack, project = resources[0]["urn"].removeprefix("urn:pulumi:").split("::")[:2]
+    if state.has(records.ARGUMENTS):
+        file = read_values(*read_arguments(state.record_text(records.ARGUMENTS)))
+    elif _has_stack_file(keys):
+        file = _stack_file(keys, locate_stack(Path.cwd(), stack))
+    else:
+        raise CommandError("The state lacks the arguments of this program's Cluster. Run `pulumi up` once.")
     now = datetime.datetime.now(datetime.UTC)
     return Stack(Plan(file.config, state, project, stack, "the next run", now, secrets=file.secrets), ours)
 
@@ -96,9 +97,12 @@ def _has_stack_file(keys: Mapping[str, Any]) -> bool:
     return any(key.startswith(f"{NAMESPACE}:") for key in keys)
 
 
-def _stack_file(keys: Mapping[str, Any], *, reads_keys: bool = True) -> StackFile:
+def _stack_file(
+    keys: Mapping[str, Any], location: StackLocation | None = None, *, reads_keys: bool = True
+) -> StackFile:
     texts = {key: each.get("value", "") for key, each in keys.items()}
-    return read_stack_file(texts, [key for key, each in keys.items() if each.get("secret")], reads_keys=reads_keys)
+    secret_keys = [key for key, each in keys.items() if each.get("secret")]
+    return read_stack_file(texts, secret_keys, location, reads_keys=reads_keys)
 
 
 def _cluster_in(resources: list[Any], wanted: str | None) -> str:

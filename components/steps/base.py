@@ -25,7 +25,7 @@ class Step(Variables):
     name: ClassVar[str]
     #: Whether its stdin holds a secret.
     is_secret: ClassVar[bool] = False
-    #: Whether its stdin is large, and of no use in a diff.
+    #: Whether its stdin is large. Make such a step secret too, or `--diff` shows the start of the packed text.
     is_compressed: ClassVar[bool] = False
 
     notes: Notes = field(default=Notes(), metadata=NOT_SENT)

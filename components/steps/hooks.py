@@ -71,6 +71,7 @@ class NodeHook(NodeStep):
     name = "hook"
     script = "hooks/node-hook.sh"
     installed_on = InstalledOn.NONE
+    is_secret = True
     is_compressed = True
 
     call: HookCall

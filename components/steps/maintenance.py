@@ -83,6 +83,7 @@ class RenewKubelets(Step):
     name = Result.step
     # The sessions differ in little, and the state keeps them until the next visit.
     is_compressed = True
+    is_secret = True
 
     nodes: list[str]
     generations: list[str]

@@ -6,4 +6,5 @@ PARTS = {
     "upgrade": "lifecycle:measure_upgrading",
     "scale": "scale:measure",
     "addons": "addons:measure",
+    "release": "release:measure",
 }

@@ -1,5 +1,6 @@
 """50 and 500 nodes, with the real engine, providers and API server, and hosts that only answer."""
 
+import contextlib
 from ipaddress import ip_network
 
 from tests.lab.process import run, say
@@ -16,11 +17,18 @@ SMALL, LARGE = 50, 500
 NETWORK = ip_network("10.215.0.0/22")
 
 
-def measure(_lab, folder, rounds):
+@contextlib.contextmanager
+def simulated_hosts(folder):
+    """Yields their key's file, and a list that gets each step that they are asked for."""
     run("ip", "route", "replace", "local", str(NETWORK), "dev", "lo")
     run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", key := folder / "id_ed25519")
-    stacks = {size: stack_of(size, folder / str(size), key) for size in (SMALL, LARGE)}
     with api_server(folder, str(NETWORK[1])) as cluster, answering_hosts(f"{key}.pub", *cluster) as asked:
+        yield key, asked
+
+
+def measure(_lab, folder, rounds):
+    with simulated_hosts(folder) as (key, asked):
+        stacks = {size: stack_of(size, folder / str(size), key) for size in (SMALL, LARGE)}
         yield from compare("First preview", stacks, rounds, "preview")
         for size, stack in stacks.items():
             say(f"Building {size} nodes")

@@ -32,6 +32,9 @@ as_only_member() {
     --initial-advertise-peer-urls "$(peer_url)"
 }
 
+etcd_serves() { grep -q 'ready to serve client requests' "$work/etcd"; }
+etcd_serves_or_has_ended() { etcd_serves || ! kill -0 "$1"; }
+
 # etcd is bootstrapped here, so that its manifest never says `new`. With that, a first member that has lost its data
 # would start a second cluster.
 bootstrap_etcd() {
@@ -39,7 +42,8 @@ bootstrap_etcd() {
   new_etcd_scratch
   as_only_member etcd --listen-peer-urls http://127.0.0.1:2380 --listen-client-urls $client \
     --advertise-client-urls $client --heartbeat-interval 10 --election-timeout 100 &>"$work/etcd" &
-  eventually "$kubeadm_seconds" grep -q 'ready to serve client requests' "$work/etcd" || status=1
+  eventually "$kubeadm_seconds" etcd_serves_or_has_ended $! || true
+  etcd_serves || status=1
   ctr --namespace k8s.io tasks kill "slipway-etcd-$$" || true
   wait $! || true
   if ((status != 0)); then

@@ -29,7 +29,8 @@ NODES = ("cp1", "w1")
 LOGIN = ("ops", "the registry's password")
 AWKWARD = "/opt/a b'\"$HOME%h\\"
 TOKENS = "token-auth-file"
-DATA = {name: f"/srv/disk/{name}" for name in ("containerd", "etcd", "kubelet")}
+#: Only /var of a lab host can hold containerd's overlays.
+DATA = {name: f"/var/disk/{name}" for name in ("containerd", "etcd", "kubelet")}
 
 
 def from_the_hub(path, accept):
@@ -87,6 +88,7 @@ def cluster(new_cluster, tmp_path_factory):
         files = {"/etc/apt/sources.list": {"source": "files/sources.list"}}
         metrics = {"extraArgs": {"bind-address": "0.0.0.0"}}
         cluster.edit(
+            timeouts={"kubeadm": 90, "ready": 120},
             hosts={"packages": ["openssl"], "files": files, "kernelModules": ["printk"], "dataDirs": DATA},
             registries={registry: {"username": LOGIN[0], "ca": certificate[0].read_text()}},
             images={"haproxy": catalog.image("haproxy").replace("docker.io", registry)},
@@ -201,9 +203,9 @@ def test_the_settings_outlast_an_upgrade_and_a_reboot_and_reach_a_later_control_
     assert coredns(cluster) == (3, {"memory": "300Mi"}, True)
     assert user_of(cluster, "second-token", via="cp2") == "bob"
     for name in ("cp1", "cp2"):
-        found = cluster.on(name, "cd /srv/disk; ls -d etcd/member kubelet/pods containerd/io.containerd.content.*")
+        found = cluster.on(name, "cd /var/disk; ls -d etcd/member kubelet/pods containerd/io.containerd.content.*")
         assert len(found.split()) == 3
-    assert "/srv/disk/kubelet/" not in cluster.on("w1", "cut -d ' ' -f 5 /proc/1/mountinfo")
+    assert "/var/disk/kubelet/" not in cluster.on("w1", "cut -d ' ' -f 5 /proc/1/mountinfo")
     wait_for("the upgrade's backup to be copied", lambda: "upgrade-cp1-" in cluster.on("cp1", "ls /srv/offsite"), 30, 1)
     assert cluster.slipway("etcd", "defrag").stdout.count(" MiB to ") == 2
 
@@ -227,7 +229,7 @@ def test_a_data_directory_cannot_move_and_what_else_leaves_the_stack_file_leaves
 def test_destroy_takes_back_the_files_the_mounts_and_the_data(cluster):
     cluster.destroy()
     left = (
-        "find /srv/disk /etc/kubernetes /var/lib/kubelet /root/.kube -not -type d 2>/dev/null; ls /etc/systemd/system"
+        "find /var/disk /etc/kubernetes /var/lib/kubelet /root/.kube -not -type d 2>/dev/null; ls /etc/systemd/system"
     )
     for name in NODES:
         assert [

@@ -1,0 +1,54 @@
+"""This code against the last release, in turns. A machine's speed varies by more than most changes do."""
+
+import contextlib
+from collections import defaultdict
+
+from tests.lab.process import say
+from tests.lab.scenarios.cluster import Cluster
+
+from . import scale
+from .figures import ratio
+from .lifecycle import NODES
+
+ADDED, MANY = ("w3", "w4", "w5"), 200
+#: Runs of the same code differ by as much.
+SAME = 1.1
+_NO_CHANGE = ("up", "--yes", "--skip-preview", "--expect-no-changes")
+
+
+def measure(lab, folder, rounds):
+    times = {"release": defaultdict(list), "checkout": defaultdict(list)}
+
+    def take(code, stack, work):
+        with stack.running_the_release() if code == "release" else contextlib.nullcontext():
+            for what, seconds in work(stack):
+                say(f"{code}, {what}: {seconds:.1f}")
+                times[code][what].append(seconds)
+
+    for number in range(rounds):
+        for code in times:
+            lab.remove()
+            lab.start(*NODES, *ADDED)
+            take(code, Cluster(lab, folder / f"{code}-{number}", NODES, {}), on_real_hosts)
+    lab.remove()
+    with scale.simulated_hosts(folder) as (key, _):
+        for number in range(rounds):
+            for code in times:
+                take(code, scale.stack_of(MANY, folder / f"many-{code}-{number}", key), on_simulated_hosts)
+    for what, ours in times["checkout"].items():
+        yield ratio(f"{what}, against the release", ours, times["release"][what], SAME)
+
+
+def on_real_hosts(cluster):
+    yield "Create 3+2", cluster.up().seconds
+    for name in ADDED:
+        yield "No-change up", cluster.time(*_NO_CHANGE)
+        cluster.edit_node(name)
+        yield "Add one worker", cluster.up().seconds
+
+
+def on_simulated_hosts(stack):
+    yield f"First preview of {MANY} nodes", stack.preview().seconds
+    stack.save_state_only_at_the_end()
+    yield f"First up of {MANY} nodes", stack.up().seconds
+    yield f"No-change up of {MANY} nodes", stack.time(*_NO_CHANGE)
