@@ -6,12 +6,15 @@ from ..folders import CHECKOUT, VIRTUALENV
 from ..process import progress, run
 from .cache import cached
 
+#: `pulumi install` asks for these before the requirements.
+_TOOLS = ("setuptools", "wheel")
+
 
 def wheelhouse() -> Path:
     pinned = CHECKOUT / "requirements.txt"
 
     def fill(folder: Path) -> None:
         with progress("Fetching the package's dependencies"):
-            run(VIRTUALENV / "bin/python", "-m", "pip", "wheel", "--quiet", "-w", folder, "-r", pinned, "setuptools")
+            run(VIRTUALENV / "bin/python", "-m", "pip", "wheel", "--quiet", "-w", folder, "-r", pinned, *_TOOLS)
 
-    return cached("wheels", (pinned.read_text(), run(VIRTUALENV / "bin/python", "--version")), fill)
+    return cached("wheels", (pinned.read_text(), *_TOOLS, run(VIRTUALENV / "bin/python", "--version")), fill)
