@@ -104,7 +104,7 @@ def cluster(new_cluster, tmp_path_factory):
             scheduler=metrics,
             etcd={"extraArgs": {"listen-metrics-urls": "http://0.0.0.0:2381"}},
         )
-        cluster.edit_node("w1", pool="gpu", kubelet={"extraArgs": {"image-credential-provider-bin-dir": AWKWARD}})
+        cluster.edit_node("w1", pool="gpu", kubelet={"extraArgs": {"provider-id": AWKWARD}})
         cluster.set_secret(f'registryPasswords["{registry}"]', LOGIN[1])
         cluster.set_secret('hosts.files["/etc/iscsi/chap"].content', "the initiator's password")
         cluster.up()
@@ -136,7 +136,7 @@ def test_the_hosts_have_their_packages_files_modules_and_flags(cluster):
         cluster.on("w1", "dpkg-query -W openssl; cat /etc/modules-load.d/slipway-more.conf") == "openssl\t1\nprintk\n"
     )
     assert cluster.on("w1", "stat -c %a /etc/iscsi/chap; cat /etc/iscsi/chap") == "600\nthe initiator's password"
-    assert f"--image-credential-provider-bin-dir={AWKWARD}" in kubelet_flags(cluster, "w1")
+    assert f"--provider-id={AWKWARD}" in kubelet_flags(cluster, "w1")
     levels = {name: "level = 'warn'" in cluster.on(name, "/opt/slipway/bin/containerd config dump") for name in NODES}
     assert levels == {"cp1": False, "w1": True}
     assert cluster.get("node/w1")["metadata"]["annotations"]["a/b"] == "c d"
@@ -192,7 +192,7 @@ def test_a_kubelet_flag_that_breaks_it_is_rolled_back(cluster):
     good = cluster.values
     cluster.edit_node("w1", pool="gpu", kubelet={"extraArgs": {"no-such-flag": "1"}})
     assert "Its old files are back, and it runs again" in cluster.up(ok=False).output
-    assert f"--image-credential-provider-bin-dir={AWKWARD}" in kubelet_flags(cluster, "w1")
+    assert f"--provider-id={AWKWARD}" in kubelet_flags(cluster, "w1")
     cluster.write(good)
 
 
@@ -220,7 +220,7 @@ def test_a_data_directory_cannot_move_and_what_else_leaves_the_stack_file_leaves
     assert cluster.on("w1", "cat /etc/apt/sources.list; ls -d /etc/iscsi 2>/dev/null || true") == cluster.sources
     assert coredns(cluster) == (2, {"memory": "170Mi"}, False)
     assert "a/b" not in cluster.get("node/w1")["metadata"]["annotations"]
-    assert not [flag for flag in kubelet_flags(cluster, "w1") if "credential" in flag]
+    assert not [flag for flag in kubelet_flags(cluster, "w1") if "provider-id" in flag]
     cluster.slipway("status")
     for secret in (LOGIN[1], "initiator", "second-token"):
         assert secret not in cluster.transcript + cluster.command("stack", "export")
