@@ -53,7 +53,7 @@ def host(tmp_path):
 
 def fetch(host, **variables):
     """As `slipway backup` does. Returns the files of the archive."""
-    result = host.run('(source "$scripts/command_line/backup.sh") >/var/fetched', step="backup", **variables)
+    result = host.run('(source "$scripts/command_line/backup.sh") >/var/fetched', step="backup", backup_recipient="", **variables)
     assert result.returncode == 0, result.stderr
     read_backup(host.path("/var/fetched"))
     with tarfile.open(host.path("/var/fetched")) as archive:
@@ -72,7 +72,7 @@ def test_the_key_is_that_of_the_live_api_server_whatever_the_stack_file_says(hos
 @pytest.mark.parametrize("gone", [KEYS, "/etc/kubernetes/manifests/kube-apiserver.yaml"])
 def test_no_backup_is_taken_without_its_key(host, gone):
     host.path(gone).unlink()
-    result = host.run_step("backup")
+    result = host.run_step("backup", backup_recipient="")
     assert result.returncode and f"backup failed: {gone} " in result.stderr and result.stdout == ""
 
 
@@ -159,7 +159,7 @@ def test_a_new_backup_outlives_those_of_a_clock_that_was_ahead(host):
 
 
 def test_a_backup_never_fills_the_disk_of_etcd(host):
-    result = host.run_step("backup", disks={"/var/lib/etcd": "64m"})
+    result = host.run_step("backup", backup_recipient="", disks={"/var/lib/etcd": "64m"})
     assert "/var/lib/etcd has no room for a snapshot" in result.stderr and result.stdout == ""
 
 
@@ -188,6 +188,7 @@ def test_the_programs_of_a_copy_command(command, programs):
 def test_a_copy_command_that_cannot_run_fails_the_step_before_it_is_saved(host, command, says):
     variables = {"backup_schedule": "daily", "backup_folder": FOLDER, "backup_keep": 1, "encryption_file": ""}
     variables |= {"auto_renew": True, "signs_kubelets": True, "renewal_days": 90, "kubeadm_seconds": 1}
+    variables |= {"backup_recipient": ""}
     host.stub("systemctl", "exit 1")
     result = host.run_step("upkeep", backup_copy_command=command, copy_programs=programs_in(command), **variables)
     assert f"upkeep failed: backup.copyCommand {says}" in result.stderr

@@ -48,7 +48,7 @@ class Runs(TakeBackup):
 
 def run_step(text, output=None):
     made = plan()
-    return Stack(made).run_step(Runs(host=Host.of(made, "cp1"), text=text), output)
+    return Stack(made).run_step(Runs(host=Host.of(made, "cp1"), backup_recipient="", text=text), output)
 
 
 def test_a_report_holds_only_its_own_lines(noise):

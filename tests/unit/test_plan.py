@@ -144,7 +144,7 @@ BUNDLES = {
     **{
         kind.__name__: kind.own_bundle()
         for kind in host_steps()
-        if kind.installed_on is InstalledOn.NONE and kind.name != "removal-check"
+        if kind.installed_on is InstalledOn.NONE and kind.name not in ("removal-check", "hook")
     },
 }
 

@@ -8,6 +8,7 @@ import pytest
 
 from components.state import reports
 from components.steps.base import host_steps
+from components.steps.hooks import LocalHook, NodeHook
 from components.steps.maintenance import RenewKubelet, RenewKubelets
 from components.steps.preflight import ScanHostKey
 from components.steps.update_node import AwaitReboot, Drain
@@ -25,8 +26,9 @@ FROM_ELSEWHERE = {
     "update/roll-check.sh": {"backup_folder", "backup_keep"},
     # It evaluates a session, which sets them.
     "local/renew-kubelets.sh": {"command", "input", "step_input"},
-    # `begin` sets it with the log, and this script keeps no log.
+    # `begin` sets it with the log, and these scripts keep no log.
     "command_line/status.sh": {"unsaved_output"},
+    "command_line/support.sh": {"unsaved_output"},
     # ScanHostKey.code() sets it.
     "local/host-key.sh": {"on_login"},
 }
@@ -34,8 +36,9 @@ LOCAL_STEPS = {
     ScanHostKey: ("lib/report.sh", "local/ssh.sh", "local/scan.sh", "local/host-key.sh"),
     AwaitReboot: ("local/ssh.sh", "local/scan.sh", "local/await-reboot.sh"),
     RenewKubelets: ("lib/report.sh", "local/renew-kubelets.sh"),
+    LocalHook: ("lib/hook.sh", "local/local-hook.sh"),
 }
-STEPS = {kind: (kind.script,) for kind in host_steps()} | LOCAL_STEPS
+STEPS = {kind: (kind.script,) for kind in host_steps()} | LOCAL_STEPS | {NodeHook: ("lib/hook.sh", NodeHook.script)}
 
 FUNCTION = re.compile(r"(?m)^(\w+)\(\) (?:[{(] .*|[{(]\n(?s:.*?)^[})].*)$")
 SOURCED = re.compile(r'source "\$scripts/(lib/[-\w]+\.sh)"')

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import subprocess
 import tomllib
 from typing import get_args, get_origin
@@ -19,15 +20,16 @@ from components.documents import merged
 from components.state.reports import CredentialsReport, HostKeyReport
 from components.steps.cluster import ApplyNodeObjects
 from components.steps.files import hosts
+from components.steps.hooks import LocalHook
 from components.steps.join import Init, Join
 from components.steps.maintenance import Maintain
 from components.steps.preflight import Preflight, ScanHostKey
-from components.steps.prepare import Prepare
+from components.steps.prepare import Prepare, StoreSecrets
 from components.steps.reset import Teardown
 from components.steps.update_node import UpdateNode
 from components.transport.shell import assignments
 from components.transport.sudo import RUN_STDIN, command_line, with_password
-from tests.samples import found, plan, values
+from tests.samples import control_plane, five_nodes, found, plan, values
 from tests.states import after_a_run
 
 PIECES = ["'", '"', "\n", "$(exit 7)", "`exit 7`", "\\", "é☃", " ", "%n", ";", "#", "&", "<"]
@@ -38,6 +40,8 @@ BASE = values(
     proxy={"http": "http://proxy.example.org"},
     security={"oidc": {"issuerUrl": "https://example.org", "clientId": "a"}},
     mirror={"registries": {"a": {"url": "https://example.org"}}},
+    nodePools={"a": {}},
+    nodes=five_nodes(cp1=control_plane(11, pool="a")),
     **{key: {"extraVolumes": {"a": {"hostPath": "/a"}}} for key in ("apiServer", "controllerManager", "scheduler")},
 )
 CREDENTIALS = CredentialsReport.model_validate(dict.fromkeys(CredentialsReport.model_fields, "YQ=="))
@@ -56,7 +60,7 @@ def places(annotation, path=()):
 
 
 # The rest never reaches a host but as a Kubernetes object.
-PLACES = [path for path in places(ClusterConfig) if path[0] not in ("addons", "manifests", "charts")]
+PLACES = [path for path in places(ClusterConfig) if path[0] not in ("addons", "manifests", "charts", "secrets")]
 
 
 def with_value(path, value):
@@ -77,6 +81,8 @@ def as_bash_reads(made):
         ApplyNodeObjects.planned(made, "ca"),
         UpdateNode.planned(made, "cp1", awaits_network=True),
         Maintain.planned(made, "cp1"),
+        StoreSecrets.planned(made, "cp1", found()),
+        *(LocalHook.planned(made, key, "cp1", True, "") for key in made.config.hooks.by_key()),
     ]
     # Steps use one name for a string and for an array, so each has a subshell.
     script = "".join(f"(\n{assignments(step.variables())}{step.notes.line()}dump\n)\n" for step in steps)
@@ -95,6 +101,9 @@ def texts_in(value):
 def readings(text):
     """The text itself, and all that the programs which read such files would find in it."""
     yield text
+    # As systemd reads the quoted words of ExecStart.
+    for word in re.findall(r'"((?:\\.|[^"\\])*)"', text.partition("ExecStart=")[2]):
+        yield re.sub(r"\\(.)|\$(\$)|%(%)", r"\1\2\3", word)
     for read in (json.loads, tomllib.loads, lambda text: list(yaml.load_all(text, yaml.CSafeLoader))):
         try:
             found = texts_in(read(text))
