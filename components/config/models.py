@@ -57,7 +57,7 @@ class ClusterConfig(Section):
     """The node that bootstraps the cluster and through which it is managed. Required with several."""
     nodes: dict[v.NodeName, NodeConfig]
     """The hosts, by node name. Their order does not matter."""
-    node_pools: dict[v.NodeName, NodePool] = {}
+    node_pools: dict[v.PoolName, NodePool] = {}
     """Settings that several nodes share. A node names its pool with `pool`."""
     ssh: Ssh = Ssh()
     """How to log in."""

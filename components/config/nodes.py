@@ -60,7 +60,7 @@ class NodeConfig(NodePool, Capabilities):
     """The host name or IP address that SSH connects to."""
     ip: v.NodeIps | None = None
     """The node's address in the cluster; for dual stack, a list of two. Default: `address`, if that is an IP."""
-    pool: v.NodeName | None = None
+    pool: v.PoolName | None = None
     """The entry of `nodePools` whose settings the node has, beneath its own."""
     instance_id: v.Line | None = None
     """Any string. A new value says that the machine was rebuilt: the node is force-removed and joins again."""

@@ -1,7 +1,6 @@
 """From the stack's values to a checked config, or to all of its problems at once."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,7 +11,7 @@ from .flag_files import with_flag_files
 from .messages import explain, path_of
 from .models import ClusterConfig
 from .nesting import refuse_deep_nesting
-from .pools import unknown_pools, where_written, with_pools
+from .pools import as_written, unknown_pools, with_pools
 from .problems import ConfigError, KeyPath, Problem
 
 
@@ -35,8 +34,7 @@ def parse(values: Mapping[str, Any]) -> ClusterConfig:
 
     problems += rules.problems(config, intact)
     if problems:
-        # A mistake in a pool gets one line, however many nodes have it.
-        raise ConfigError(dict.fromkeys(replace(each, path=where_written(each.path, values)) for each in problems))
+        raise as_written(problems, values)
     return config
 
 

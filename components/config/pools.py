@@ -1,10 +1,11 @@
 """Gives each node the settings of its pool. Later code sees only nodes, so it cannot tell where a setting stood."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from .layers import layered, layered_hosts
-from .problems import KeyPath, Problem, show
+from .problems import ConfigError, KeyPath, Problem, show
 from .suggestions import nearest
 
 #: Incrementing one of these on the pool or on the node must act, whatever the other has. So they add up.
@@ -31,7 +32,12 @@ def unknown_pools(values: Mapping[str, Any]) -> list[Problem]:
     return problems
 
 
-def where_written(path: KeyPath, values: Mapping[str, Any]) -> KeyPath:
+def as_written(problems: Iterable[Problem], values: Mapping[str, Any]) -> ConfigError:
+    """A mistake in a pool gets one line with the pool's key, however many nodes have it."""
+    return ConfigError(dict.fromkeys(replace(each, path=_where_written(each.path, values)) for each in problems))
+
+
+def _where_written(path: KeyPath, values: Mapping[str, Any]) -> KeyPath:
     """Returns the pool's key for a node's key, if the node has that value from its pool."""
     if len(path) < 3 or path[0] != "nodes":
         return path

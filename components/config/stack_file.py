@@ -11,6 +11,7 @@ from .models import SECRETS, ClusterConfig
 from .nesting import refuse_deep_nesting
 from .parse import parse
 from .places import WrittenKeys, located
+from .pools import as_written
 from .prefixes import NAMESPACE, misprefixed, values_in
 from .problems import ConfigError, KeyPath, Problem
 from .secret_places import keep_secret_files_private, may_be_secret, places_for_secrets
@@ -70,7 +71,10 @@ def read_values(values: Mapping[str, Any], secure: Sequence[KeyPath] = (), *, re
     if not reads_keys:
         check_secrets(given, config)
         return StackFile(config, Secrets(registry_passwords=given.get("registryPasswords", {})))
-    return StackFile(config, read_secrets(given, config, secure))
+    try:
+        return StackFile(config, read_secrets(given, config, secure))
+    except ConfigError as error:
+        raise as_written(error.problems, values) from None
 
 
 def config_in(values: Mapping[str, Any]) -> ClusterConfig:

@@ -190,14 +190,10 @@ AddressRange = Annotated[str, checked_by(addresses.address_range)]
 WholeNumber = Annotated[int, BeforeValidator(_not_a_boolean)]
 Port = Annotated[WholeNumber, Field(ge=1, le=65535)]
 Seconds = Annotated[WholeNumber, Field(ge=1, le=86400)]
-NodeName = Annotated[
-    str,
-    _matching(
-        rf"(?=.{{1,63}}$){_DNS_NAME}",
-        "a node name",
-        "Use at most 63 lower-case letters, digits, '-' and '.', with a letter or digit at both ends.",
-    ),
-]
+_SHORT_NAME = rf"(?=.{{1,63}}$){_DNS_NAME}"
+_SHORT_NAME_RULE = "Use at most 63 lower-case letters, digits, '-' and '.', with a letter or digit at both ends."
+NodeName = Annotated[str, _matching(_SHORT_NAME, "a node name", _SHORT_NAME_RULE)]
+PoolName = Annotated[str, _matching(_SHORT_NAME, "a pool name", _SHORT_NAME_RULE)]
 LabelKey = Annotated[str, _matching(LABEL_KEY, "a label key", f"After an optional domain/, use {LABEL_WORD_RULE}.")]
 LabelValue = Annotated[str, _matching(f"({LABEL_WORD})?", "a label value", f"Use {LABEL_WORD_RULE}.")]
 Sha256 = Annotated[

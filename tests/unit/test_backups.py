@@ -53,7 +53,9 @@ def host(tmp_path):
 
 def fetch(host, **variables):
     """As `slipway backup` does. Returns the files of the archive."""
-    result = host.run('(source "$scripts/command_line/backup.sh") >/var/fetched', step="backup", backup_recipient="", **variables)
+    result = host.run(
+        '(source "$scripts/command_line/backup.sh") >/var/fetched', step="backup", backup_recipient="", **variables
+    )
     assert result.returncode == 0, result.stderr
     read_backup(host.path("/var/fetched"))
     with tarfile.open(host.path("/var/fetched")) as archive:

@@ -21,10 +21,11 @@ from components.state.reports import CredentialsReport, HostKeyReport
 from components.steps.cluster import ApplyNodeObjects
 from components.steps.files import hosts
 from components.steps.hooks import LocalHook
+from components.steps.host_settings import ConfigureHost
 from components.steps.join import Init, Join
 from components.steps.maintenance import Maintain
 from components.steps.preflight import Preflight, ScanHostKey
-from components.steps.prepare import Prepare, StoreSecrets
+from components.steps.prepare import Prepare
 from components.steps.reset import Teardown
 from components.steps.update_node import UpdateNode
 from components.transport.shell import assignments
@@ -81,7 +82,7 @@ def as_bash_reads(made):
         ApplyNodeObjects.planned(made, "ca"),
         UpdateNode.planned(made, "cp1", awaits_network=True),
         Maintain.planned(made, "cp1"),
-        StoreSecrets.planned(made, "cp1", found()),
+        ConfigureHost.planned(made, "cp1", found()),
         *(LocalHook.planned(made, key, "cp1", True, "") for key in made.config.hooks.by_key()),
     ]
     # Steps use one name for a string and for an array, so each has a subshell.
@@ -126,7 +127,11 @@ def test_in_every_value(path, text):
         return
     if path[0] in ("restoreFrom", "forceDrain") or path == ("mirror", "manifests"):
         return
-    found = {each for value in as_bash_reads(made) if "Q" in value for each in readings(value)}
+    sent = as_bash_reads(made)
+    if path[-1] == "content":
+        assert base64.b64encode(text.encode()).decode() in sent
+        return
+    found = {each for value in sent if "Q" in value for each in readings(value)}
     assert any(each == text or each.endswith(f" {text}") or f"={text}" in each for each in found)
 
 
