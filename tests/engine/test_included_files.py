@@ -18,13 +18,14 @@ def test_values_are_read_as_pulumi_reads_them(stack):
     text = f"config:\n  slipway:a:\n    list:\n{listed}    keys: {{01: a, 1.50: b, true: c, <<: {{d: 1}}}}\n"
     stack.write_text(text + "  slipway:b: 1.30\n  slipway:c: 010\n  slipway:d: yes\n")
     theirs = {key: each["value"] for key, each in json.loads(stack.command("config", "--json")).items()}
+    del theirs["pulumi:disable-default-providers"]
     [config] = (node for key, node in entries(compose(stack.file.read_bytes())) if key.value == "config")
     ours = {key.value: as_text(value_of(node)) for key, node in entries(config)}
     assert json.loads(ours.pop("slipway:a")) == json.loads(theirs.pop("slipway:a")) and ours == theirs
 
 
 def test_a_preview_shows_the_plan_first_and_no_secret_shell_source_or_packed_file(stack):
-    write_chart(stack.folder / "app", config_map("settings", login='{{ printf "u:%s" .Values.password | b64enc }}'))
+    write_chart(stack.folder / "app", config_map("settings", login="{{ printf `u:%s` .Values.password | b64enc }}"))
     stack.write(
         values(nodes={"cp1": control_plane(11)}, charts={"app": {"path": "app"}}, kubelet={"config": {"maxPods": 57}})
     )
