@@ -139,15 +139,17 @@ class Stack:
         """The stack runs the code of the last release meanwhile. It comes from the git history."""
         link, unpacked = self.folder / "components", self.folder / "release"
         unpacked.mkdir(exist_ok=True)
-        packed = subprocess.check_output(["git", "archive", RELEASE, "components"], cwd=CHECKOUT)
+        packed = subprocess.check_output(["git", "archive", RELEASE, "components", "__main__.py"], cwd=CHECKOUT)
         subprocess.run(["tar", "-xC", unpacked], input=packed, check=True)
         link.unlink()
         link.symlink_to(unpacked / "components")
+        shutil.copy(unpacked / "__main__.py", self.folder)
         try:
             yield
         finally:
             link.unlink()
             link.symlink_to(CHECKOUT / "components")
+            shutil.copy(CHECKOUT / "__main__.py", self.folder)
 
     def start(self, *arguments):
         self._started = time.monotonic()
