@@ -34,6 +34,18 @@ def wait_for_output(output: pulumi.Output[_Result]) -> _Result | None:
     return wait_for(output.future())
 
 
+def start_registrations() -> None:
+    """At the program's end the SDK awaits the registrations that have begun, one by one. If none has, it goes over all
+    Outputs each time that one resolves, which is quadratic.
+    """
+    wait_for(asyncio.sleep(0))
+
+
+def drop_debug_messages() -> None:
+    """The SDK sends the engine five for each resource, and waits for each answer. A library leaves this to its user."""
+    vars(pulumi.log)["debug"] = lambda *_, **__: None
+
+
 def output_of(resource: pulumi.Resource, name: str) -> pulumi.Output[Any]:
     """Returns an output of a resource that has no class of its own."""
     output: pulumi.Output[Any] = vars(resource)[name]

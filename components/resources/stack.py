@@ -12,6 +12,7 @@ from ..config.stack_file import StackFile, read_stack_file
 from ..config.stack_location import locate_stack
 from ..state import NewerFormatError
 from .cluster import Cluster
+from .sdk import drop_debug_messages, start_registrations
 from .state import read_state
 
 #: The exit status after which Pulumi adds no "unhandled error" of its own.
@@ -19,6 +20,7 @@ _ALREADY_EXPLAINED = 32
 
 
 def deploy_stack() -> None:
+    drop_debug_messages()
     try:
         stack = _read_stack()
         try:
@@ -37,6 +39,7 @@ def deploy_stack() -> None:
     pulumi.export("nodes", cluster.nodes)
     if cluster.pending_nodes:
         pulumi.export("pendingNodes", cluster.pending_nodes)
+    start_registrations()
 
 
 def _read_stack() -> StackFile:

@@ -228,11 +228,9 @@ def test_a_data_directory_cannot_move_and_what_else_leaves_the_stack_file_leaves
 
 def test_destroy_takes_back_the_files_the_mounts_and_the_data(cluster):
     cluster.destroy()
-    left = (
-        "find /var/disk /etc/kubernetes /var/lib/kubelet /root/.kube -not -type d 2>/dev/null; ls /etc/systemd/system"
-    )
-    for name in NODES:
-        assert [
-            word for word in cluster.on(name, left).split() if "/" in word or "var-lib" in word or "kubelet" in word
-        ] == []
+    # kubeadm's own backups stay, and so does the cache of the kubectl that root has run.
+    left = """find /var/disk /etc /var/lib/kubelet /root -not -type d 2>/dev/null |
+        grep -E '^/var|^/etc/kubernetes|^/root/.kube|^/etc/systemd/system/(var-lib|kubelet)' |
+        grep -vE '^/etc/kubernetes/tmp/|^/root/.kube/cache/' || true"""
+    assert {name: cluster.on(name, left) for name in NODES} == dict.fromkeys(NODES, "")
     assert "etcd.db" in cluster.on("cp1", "tar -tzf /var/backups/slipway/reset-*")
