@@ -127,6 +127,8 @@ def _pulumi(stack: str | None, *arguments: str) -> Any:
         result = subprocess.run(command, stdout=subprocess.PIPE, text=True)
     except FileNotFoundError:
         raise CommandError("pulumi is not on PATH. Install it.") from None
+    if result.returncode and arguments[0] == "preview":
+        raise CommandError("The program's arguments come from a preview, which fails. Run `pulumi preview` to see why.")
     if result.returncode:
         raise CommandError(
             "Pulumi cannot read the stack. Run this in the project's directory, as you would `pulumi up`."

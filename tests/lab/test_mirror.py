@@ -14,7 +14,7 @@ from tests.lab.stack_file import lab_settings
 from tests.lab.tools.files import artifact_settings, file_mirror
 from tests.lab.tools.images import BUSYBOX, registry_storage
 from tests.pulumi_stack import Stack
-from tests.samples import values
+from tests.samples import control_plane, values
 
 POD = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": {"containers": [{"image": "busybox:lab"}]}}
 REGISTRIES = ("registry.k8s.io", "registry-1.docker.io")
@@ -101,3 +101,21 @@ def test_a_file_with_another_checksum_is_not_saved(stack, tmp_path, pattern):
 
 def test_an_architecture_with_no_checksum_is_refused(stack):
     assert "artifacts.containerd.sha256: has none for arm64" in mirror(stack, "--arch", "arm64", status=2).stderr
+
+
+def test_a_library_program_gets_its_list_before_its_first_up(stack, tmp_path):
+    program = Stack(tmp_path)
+    program.online = stack.online | {"no_grpc_proxy": "127.0.0.1"}
+    arguments = {
+        "kubernetes_version": "1.36.4",
+        "nodes": {"cp1": control_plane(11)},
+        "network": {"cni": "none"},
+        "manifests": stack.values["manifests"],
+    }
+    call = f'from pulumi_slipway import Cluster\nCluster("main", **{arguments})\n'
+    (tmp_path / "__main__.py").write_text(call)
+    listed = {each["source"] for each in json.loads(mirror(program, "--json").stdout)}
+    assert {BUSYBOX, "registry.k8s.io/kube-apiserver:v1.36.4", "https://example.org/a.json"} <= listed
+
+    (tmp_path / "__main__.py").write_text(call.replace("1.36.4", "1"))
+    assert "Run `pulumi preview` to see why" in mirror(program, "--json", status=2).stderr
