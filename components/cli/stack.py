@@ -3,14 +3,17 @@
 import argparse
 import datetime
 import json
+import os
 import re
 import subprocess
+import sys
+import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
-from ..config.arguments import read_arguments
+from ..config.arguments import COPY_TO, read_arguments
 from ..config.prefixes import NAMESPACE
 from ..config.stack_file import StackFile, read_stack_file, read_values
 from ..config.stack_location import StackLocation, locate_stack
@@ -60,13 +63,24 @@ def read_settings(arguments: argparse.Namespace) -> StackFile:
     if _has_stack_file(keys) and not arguments.cluster:
         return _stack_file(keys, reads_keys=False)
     # The program may never have run, so the state need not have its arguments.
-    steps = _pulumi(arguments.stack, "preview", "--json", "--non-interactive", "--show-sames").get("steps", [])
-    resources = [step["newState"] for step in steps if step.get("newState")]
-    name = _cluster_in(resources, arguments.cluster)
-    saved = next((each for each in resources if name_in_cluster(each["urn"], name) == records.ARGUMENTS), None)
-    if saved is None:
+    found, has_failed = _arguments_in_a_preview(arguments.stack)
+    if not found and has_failed and not _has_stack_file(keys):
+        raise CommandError("The program's arguments come from a preview, which fails. Run `pulumi preview` to see why.")
+    if not found:
         return _stack_file(keys, reads_keys=False)
-    return read_values(*read_arguments(_revealed(saved, "stdin", "inputs")), reads_keys=False)
+    name = _one_of(sorted(found), arguments.cluster)
+    if has_failed:
+        # It does while `mirror.manifests` is still empty.
+        print(f"warning: the preview fails, after it has given the arguments of Cluster {name}.", file=sys.stderr)
+    return read_values(*read_arguments(found[name]), reads_keys=False)
+
+
+def _arguments_in_a_preview(stack: str | None) -> tuple[dict[str, str], bool]:
+    """Returns them by the name of each Cluster, and whether the preview has failed."""
+    command = ["pulumi", "preview", "--non-interactive", *(["--stack", stack] if stack else [])]
+    with tempfile.TemporaryDirectory() as directory:
+        result = subprocess.run(command, env=os.environ | {COPY_TO: directory}, capture_output=True)
+        return {file.name: file.read_text() for file in Path(directory).iterdir()}, result.returncode != 0
 
 
 def open_stack(arguments: argparse.Namespace, *, needs_cluster: bool = True) -> Stack:
@@ -108,6 +122,10 @@ def _stack_file(
 def _cluster_in(resources: list[Any], wanted: str | None) -> str:
     """Returns the name of the Cluster resource. A library program may have several."""
     names = sorted({each["urn"].split("::", 3)[3] for each in resources if each["type"] == "slipway:index:Cluster"})
+    return _one_of(names, wanted)
+
+
+def _one_of(names: list[str], wanted: str | None) -> str:
     if wanted and names and wanted not in names:
         raise CommandError(f"--cluster: this stack has no Cluster {wanted}. Use {', '.join(names)}.")
     if not wanted and len(names) > 1:
@@ -115,8 +133,8 @@ def _cluster_in(resources: list[Any], wanted: str | None) -> str:
     return wanted or (names[0] if names else "cluster")
 
 
-def _revealed(resource: Any, key: str, side: str = "outputs") -> str:
-    value = resource.get(side, {}).get(key, "")
+def _revealed(resource: Any, key: str) -> str:
+    value = resource.get("outputs", {}).get(key, "")
     return str(json.loads(value["plaintext"]) if isinstance(value, dict) else value)
 
 
@@ -127,8 +145,6 @@ def _pulumi(stack: str | None, *arguments: str) -> Any:
         result = subprocess.run(command, stdout=subprocess.PIPE, text=True)
     except FileNotFoundError:
         raise CommandError("pulumi is not on PATH. Install it.") from None
-    if result.returncode and arguments[0] == "preview":
-        raise CommandError("The program's arguments come from a preview, which fails. Run `pulumi preview` to see why.")
     if result.returncode:
         raise CommandError(
             "Pulumi cannot read the stack. Run this in the project's directory, as you would `pulumi up`."

@@ -12,6 +12,9 @@ from .nesting import refuse_deep_nesting
 from .problems import KeyPath, dotted
 from .schema import bare, fields
 
+#: Pulumi masks secrets in a preview's JSON. So `slipway mirror` names a private directory in this variable, and a
+#: preview puts each Cluster's arguments there.
+COPY_TO = "SLIPWAY_COPY_ARGUMENTS_TO"
 #: By model, the keys whose values may be unknown in preview.
 MAY_BE_UNKNOWN = {
     "NodeConfig": ("address", "ip", "port", "instanceId"),

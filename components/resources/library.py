@@ -1,7 +1,9 @@
 """The Cluster of other Pulumi programs: arguments in place of a stack file, and machines that are resources."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any, ClassVar, Unpack
 
 import pulumi
@@ -9,7 +11,7 @@ from pulumi_kubernetes import Provider
 
 from ..args import ClusterArgs
 from ..config import ConfigError, Problem
-from ..config.arguments import as_stack_values, saved_arguments, snake_case
+from ..config.arguments import COPY_TO, as_stack_values, saved_arguments, snake_case
 from ..config.models import SECRETS
 from ..config.problems import dotted
 from ..config.secret_places import may_be_secret
@@ -55,6 +57,8 @@ class Cluster(cluster.Cluster):
             secure = [path for path in resolved.secret if path[0] not in SECRETS]
             stack = read_values(values, secure)
             self._arguments = saved_arguments(values, secure)
+            if COPY_TO in os.environ and pulumi.runtime.is_dry_run():
+                Path(os.environ[COPY_TO], name).write_text(self._arguments)
             super().__init__(stack, state, _machines(stack.config.nodes, resolved, opts), opts)
         except ConfigError as error:
             lines = "".join(f"\n{_as_argument(problem)}" for problem in error.problems)

@@ -111,6 +111,7 @@ def test_a_library_program_gets_its_list_before_its_first_up(stack, tmp_path):
         "nodes": {"cp1": control_plane(11)},
         "network": {"cni": "none"},
         "manifests": stack.values["manifests"],
+        "mirror": {"manifests": "empty"},
     }
     call = f'from pulumi_slipway import Cluster\nCluster("main", **{arguments})\n'
     (tmp_path / "__main__.py").write_text(call)
