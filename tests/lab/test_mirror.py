@@ -106,8 +106,10 @@ def test_an_architecture_with_no_checksum_is_refused(stack):
 def test_a_library_program_gets_its_list_before_its_first_up(stack, tmp_path):
     program = Stack(tmp_path)
     program.online = stack.online | {"no_grpc_proxy": "127.0.0.1"}
+    version = stack.values["kubernetesVersion"]
     arguments = {
-        "kubernetes_version": "1.36.4",
+        "kubernetes_version": version,
+        "artifacts": stack.values["artifacts"],
         "nodes": {"cp1": control_plane(11)},
         "network": {"cni": "none"},
         "manifests": stack.values["manifests"],
@@ -116,7 +118,7 @@ def test_a_library_program_gets_its_list_before_its_first_up(stack, tmp_path):
     call = f'from pulumi_slipway import Cluster\nCluster("main", **{arguments})\n'
     (tmp_path / "__main__.py").write_text(call)
     listed = {each["source"] for each in json.loads(mirror(program, "--json").stdout)}
-    assert {BUSYBOX, "registry.k8s.io/kube-apiserver:v1.36.4", "https://example.org/a.json"} <= listed
+    assert {BUSYBOX, f"registry.k8s.io/kube-apiserver:v{version}", "https://example.org/a.json"} <= listed
 
-    (tmp_path / "__main__.py").write_text(call.replace("1.36.4", "1"))
+    (tmp_path / "__main__.py").write_text(call.replace("control-plane", "boss"))
     assert "Run `pulumi preview` to see why" in mirror(program, "--json", status=2).stderr
