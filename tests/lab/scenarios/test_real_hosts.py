@@ -6,6 +6,7 @@ and images come over TLS from a private CA, through a proxy, and both the proxy 
 """
 
 import contextlib
+import re
 import shlex
 import shutil
 import subprocess
@@ -168,6 +169,25 @@ def test_a_joined_node_gets_a_new_port_and_keeps_its_runtime_rules(cluster):
     cluster.up()
     assert "30000-32767/udp" in cluster.on("w1", "firewall-cmd --policy slipway-host --list-ports")
     assert "9/tcp" in cluster.on("w1", "firewall-cmd --list-ports")
+
+
+def test_a_nodes_own_ports_open_and_packages_need_a_free_package_manager(cluster):
+    good = cluster.values
+
+    def give(name, **keys):
+        cluster.edit(nodes=good["nodes"] | {name: node(name, **keys)}, timeouts={"packages": 2})
+
+    give("cp1", hosts={"packages": ["open-iscsi"]})
+    assert "runs Flatcar, which has no package manager" in cluster.preview(ok=False).problems[0]
+    give("w1", hosts={"packages": ["open-iscsi"]})
+    assert re.search(r"flock \(process \d+\) has held the package manager's lock", cluster.up(ok=False).output)
+    give("w1", hosts={"openPorts": ["9100/tcp"]}, reconcile=1)
+    changes = cluster.up().changes
+    assert "w1/prepare" in changes and not {"cp1/prepare", "w2/prepare"} & changes.keys()
+    assert "9100/tcp" in cluster.on("w1", "firewall-cmd --policy slipway-host --list-ports")
+    cluster.write(good)
+    cluster.up()
+    assert "9100/tcp" not in cluster.on("w1", "firewall-cmd --policy slipway-host --list-ports")
 
 
 def test_the_command_line_logs_in_the_same_ways(cluster, tmp_path):
