@@ -63,7 +63,7 @@ def test_secrets_must_be_secret_and_nothing_else_may_be(stack):
     stack.write(values(sshPassword="hunter2"))
     stack.command("config", "set", "--secret", "--path", "ssh.user", "hunter3")
     run = stack.preview(ok=False)
-    assert [line.split(": ")[0] for line in run.problems] == ["slipway:ssh", "slipway:sshPassword"]
+    assert [line.split(": ")[0] for line in run.problems] == ["slipway:sshPassword", "slipway:ssh.user"]
     assert "hunter" not in run.output
 
 
