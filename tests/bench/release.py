@@ -7,7 +7,7 @@ from tests.lab.process import say
 from tests.lab.scenarios.cluster import Cluster
 
 from . import scale
-from .figures import ratio
+from .figures import Figure, ratio, state_bytes
 from .lifecycle import NODES
 
 ADDED, MANY = ("w3", "w4", "w5"), 200
@@ -29,7 +29,9 @@ def measure(lab, folder, rounds):
         for code in times:
             lab.remove()
             lab.start(*NODES, *ADDED)
-            take(code, Cluster(lab, folder / f"{code}-{number}", NODES, {}), on_real_hosts)
+            cluster = Cluster(lab, folder / f"{code}-{number}", NODES, {})
+            take(code, cluster, on_real_hosts)
+    yield Figure("A worker's own resources in the state", state_bytes(cluster, "w2") / 1e3, "KB", 50)
     lab.remove()
     with scale.simulated_hosts(folder) as (key, _):
         for number in range(rounds):
