@@ -31,7 +31,7 @@ def measure(lab, folder, rounds):
             lab.start(*NODES, *ADDED)
             cluster = Cluster(lab, folder / f"{code}-{number}", NODES, {})
             take(code, cluster, on_real_hosts)
-    yield Figure("A worker's own resources in the state", state_bytes(cluster, "w2") / 1e3, "KB", 50)
+    yield Figure("A worker's own resources in the state", state_bytes(cluster, ADDED[0]) / 1e3, "KB", 50)
     lab.remove()
     with scale.simulated_hosts(folder) as (key, _):
         for number in range(rounds):
