@@ -50,7 +50,5 @@ def on_real_hosts(cluster):
 
 
 def on_simulated_hosts(stack):
+    """Only a preview: these hosts report in today's format, which the release cannot read."""
     yield f"First preview of {MANY} nodes", stack.preview().seconds
-    stack.save_state_only_at_the_end()
-    yield f"First up of {MANY} nodes", stack.up().seconds
-    yield f"No-change up of {MANY} nodes", stack.time(*_NO_CHANGE)

@@ -344,7 +344,7 @@ def parsed(command):
 
 def test_the_commands_of_this_manual_are_accepted():
     scripts = "".join(block.text for block in BLOCKS if block.language == "sh")
-    commands = re.findall(r"(?m)^(?:\.venv/bin/)?((?:slipway|\./dev) .*)", scripts)
+    commands = re.findall(r"(?m)^(?:\.venv/bin/)?((?:slipway|\./dev) [^>\n]*)", scripts)
     assert commands
     for command in commands:
         assert callable(parsed(command).run)
