@@ -26,7 +26,7 @@ _SHIFTED = str.maketrans("".join(_ALPHABETS) + "0", "".join(each[1:] + each[0] f
 def strings_of(values: Any) -> frozenset[str]:
     """Returns each line of each value, and the forms in which templates usually write it."""
     found = set()
-    for value in _leaves(values):
+    for value in leaves_of(values):
         found |= {line.strip() for line in value.splitlines()}
         found |= {base64.b64encode(value.encode()).decode(), json.dumps(value)[1:-1]}
     return frozenset(found - {""})
@@ -103,9 +103,9 @@ def _texts(value: Any) -> Iterator[str]:
         yield str(value)
 
 
-def _leaves(value: Any) -> Iterator[str]:
+def leaves_of(value: Any) -> Iterator[str]:
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(item)
+            yield from leaves_of(item)
     elif isinstance(value, str) or (isinstance(value, int) and value >= _SMALLEST):
         yield str(value)

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from ...config import ClusterConfig
 from ...config.secrets import Secrets, basic_login
+from ...objects.secrecy import leaves_of
 
 _MASK = "[redacted]"
 #: A shorter secret would match ordinary words and numbers.
@@ -57,15 +58,7 @@ def _secrets_of(config: ClusterConfig, secrets: Secrets) -> Iterator[str]:
         value: Any = values
         for part in path:
             value = value[part]
-        yield from _strings_in(value)
-
-
-def _strings_in(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings_in(item)
-    elif isinstance(value, str):
-        yield value
+        yield from leaves_of(value)
 
 
 def _spellings(text: str) -> Iterator[str]:

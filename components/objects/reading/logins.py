@@ -1,11 +1,12 @@
 """Tells `helm` how to reach a private chart repository. Passwords go in files, and never on its command line."""
 
-import base64
 import json
 import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
+
+from ...config.secrets import basic_login
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Login:
     ca: str = ""
 
     def encoded(self) -> str:
-        return base64.b64encode(f"{self.username}:{self.password}".encode()).decode()
+        return basic_login(self.username, self.password)
 
     def for_a_registry(self, repository: str, directory: Path) -> list[str | Path]:
         """Returns the flags for an oci:// repository. Without a login here, Helm uses the operator's own."""

@@ -1,17 +1,11 @@
 """Installs the package outside the checkout, with no network."""
 
 import shutil
-import subprocess
 import sys
 
 from tests.lab.folders import CHECKOUT
+from tests.lab.process import run
 from tests.lab.tools.wheels import wheelhouse
-
-
-def run(*command, **options):
-    result = subprocess.run(command, capture_output=True, text=True, **options)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
 
 
 def install(environment, how, work):

@@ -16,8 +16,7 @@ from components import catalog
 from components.config.backup_file import read_backup
 from tests.files import write
 from tests.lab.machines import hub
-from tests.lab.process import wait_for
-from tests.lab.scenarios.installing import run
+from tests.lab.process import run, wait_for
 from tests.lab.tools.images import BUSYBOX
 from tests.lab.tools.recipes import KUBERNETES_VERSIONS
 from tests.servers import certificate_for, private_server

@@ -11,8 +11,9 @@ import yaml
 from components.documents import for_people
 from tests.files import write
 from tests.lab.machines.host import address_of
+from tests.lab.process import run
 from tests.lab.scenarios.cluster import Cluster
-from tests.lab.scenarios.installing import install, run
+from tests.lab.scenarios.installing import install
 from tests.lab.tools.images import BUSYBOX
 from tests.lab.tools.recipes import KUBERNETES_VERSIONS
 from tests.lab.tools.wheels import wheelhouse

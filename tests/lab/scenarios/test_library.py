@@ -10,8 +10,9 @@ import sys
 import pytest
 
 from tests.lab.folders import CHECKOUT
+from tests.lab.process import run
 from tests.lab.scenarios.cluster import Cluster
-from tests.lab.scenarios.installing import install, run
+from tests.lab.scenarios.installing import install
 
 pytestmark = pytest.mark.slow
 # It returns before the machine has booted, as a cloud does.
