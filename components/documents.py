@@ -30,6 +30,9 @@ class _DumperForPeople(_Dumper):
 
 
 def _represent_for_people(dumper: _DumperForPeople, text: str) -> yaml.ScalarNode:
+    if "\n" in text:
+        # PyYAML falls back to quotes where a block cannot hold the text.
+        return dumper.represent_scalar("tag:yaml.org,2002:str", text, style="|")
     is_clear = re.fullmatch(r"slipway:\w+|[0-9]+(\.[0-9]+){2,3}(/[0-9]+)?", text)
     return dumper.represent_str(text) if is_clear else _represent_text(dumper, text)
 

@@ -48,7 +48,7 @@ def _parser() -> argparse.ArgumentParser:
     add("files", type=Path, nargs="+", metavar="FILE", help="such as stacks/Pulumi.prod.yaml")
 
     add = command("import", importer.run, "make a stack file from a Kubespray inventory", reads_stack=False)
-    add("inventory", type=Path, metavar="INVENTORY", help="its file, or its directory; group_vars are read too")
+    add("inventory", type=Path, nargs="+", metavar="INVENTORY", help="its files or directory; group_vars are read too")
     add("-s", "--stack", metavar="NAME", help="write it as this stack's, unless that exists; default: print it")
     add("--kubernetes-version", metavar="X.Y.Z", help="in place of kube_version")
 

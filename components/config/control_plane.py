@@ -17,6 +17,12 @@ _ETCD_OWNED = (
 _ETCD_OWNED_VARIABLES = tuple(f"ETCD_{flag.upper().replace('-', '_')}" for flag in _ETCD_OWNED)
 
 
+def names_a_file(flag: str) -> bool:
+    """Whether the flag's value is a file that is read. A value such as etcd-prefix's only looks like a path."""
+    others = ("kubelet-certificate-authority", "kubelet-client-certificate", "kubelet-client-key", "tls-sni-cert-key")
+    return flag in others or (flag.endswith(("file", "config")) and flag != "log-file")
+
+
 def items_of(values: list[str]) -> list[str]:
     """The items of a flag that is a list: it may be given several times, each with commas."""
     return [item.strip() for value in values for item in value.split(",") if item.strip()]

@@ -9,6 +9,8 @@ from .problems import Intact, Problem, show
 #: Go's spellings of false. It refuses `no` and `off`.
 _FALSE = ("0", "f", "F", "false", "False", "FALSE")
 _NOT_BOOLEAN = ("no", "off")
+#: The API server exits if one of these admission plugins has no settings.
+NEED_A_CONFIG_FILE = ("EventRateLimit", "ImagePolicyWebhook")
 
 
 def _is_off(component: Component, flag: str) -> bool:
@@ -39,6 +41,9 @@ def _admission(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
     for plugin in items_of(flags.get("enable-admission-plugins", [])):
         if plugin in disabled:
             yield Problem(path, f"has {show(plugin)}, which enable-admission-plugins has too. Keep it in one of them.")
+        elif plugin in NEED_A_CONFIG_FILE and "admission-control-config-file" not in flags:
+            text = f"has {plugin}, which needs settings. Give them in apiServer.files.admission-control-config-file."
+            yield Problem(("apiServer", "extraArgs", "enable-admission-plugins"), text)
     if config.security.pod_security and "PodSecurity" in disabled:
         yield Problem(path, "has PodSecurity, so security.podSecurity would do nothing. Remove one of them.")
 

@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import yaml
@@ -46,7 +46,7 @@ def compose(content: bytes) -> Node | None:
     if len(documents) > 1:
         raise YamlError(line_of(documents[1]), "has a second YAML document. Remove the --- and join the two.")
     if documents:
-        _check_size(documents[0], {}, 0)
+        expanded_size(documents[0], _check_node)
     return documents[0] if documents else None
 
 
@@ -92,6 +92,26 @@ def descendants(node: Node | None) -> Iterator[Node]:
             pending += [value for _, value in current.value]
         elif isinstance(current, SequenceNode):
             pending += current.value
+
+
+def expanded_size(top: Node, check: Callable[[Node], None] = lambda node: None) -> int:
+    """Returns how many values the node stands for with its aliases, and calls `check` once for each node."""
+    sizes: dict[Node, int] = {}
+
+    def size_of(node: Node, depth: int) -> int:
+        if depth > MAX_DEPTH:
+            raise YamlError(line_of(node), TOO_DEEP)
+        if node not in sizes:
+            check(node)
+            children = node.value if isinstance(node, SequenceNode) else []
+            if isinstance(node, MappingNode):
+                children = [value for _, value in node.value]
+            sizes[node] = 1 + sum(size_of(child, depth + 1) for child in children)
+        if sizes[node] > MAX_VALUES:
+            raise YamlError(line_of(node), f"has more than {MAX_VALUES:,} values with its aliases. Use fewer aliases.")
+        return sizes[node]
+
+    return size_of(top, 0)
 
 
 def secure_paths(node: Node, path: KeyPath) -> Iterator[KeyPath]:
@@ -143,21 +163,12 @@ def _check_depth(content: bytes) -> None:
             raise YamlError(event.start_mark.line + 1 if event.start_mark else 1, TOO_DEEP)
 
 
-def _check_size(node: Node, sizes: dict[Node, int], depth: int) -> int:
-    """Returns how many values the node stands for. It also refuses the keys that reading would lose."""
-    if depth > MAX_DEPTH:
-        raise YamlError(line_of(node), TOO_DEEP)
-    if node not in sizes:
-        if not node.tag.startswith("tag:yaml.org,2002:") or node.tag.endswith(":binary"):
-            raise YamlError(line_of(node), f"has the tag {show(node.tag)}, which is not read. Remove it, or quote it.")
-        children = node.value if isinstance(node, SequenceNode) else []
-        if isinstance(node, MappingNode):
-            _check_keys(node)
-            children = [value for _, value in node.value]
-        sizes[node] = 1 + sum(_check_size(child, sizes, depth + 1) for child in children)
-    if sizes[node] > MAX_VALUES:
-        raise YamlError(line_of(node), f"has more than {MAX_VALUES:,} values with its aliases. Use fewer aliases.")
-    return sizes[node]
+def _check_node(node: Node) -> None:
+    """Refuses the tags and keys that reading would lose."""
+    if not node.tag.startswith("tag:yaml.org,2002:") or node.tag.endswith(":binary"):
+        raise YamlError(line_of(node), f"has the tag {show(node.tag)}, which is not read. Remove it, or quote it.")
+    if isinstance(node, MappingNode):
+        _check_keys(node)
 
 
 def _check_keys(mapping: MappingNode) -> None:

@@ -1,10 +1,12 @@
 """`slipway import`, with the real Ansible."""
 
 import json
+import os
 import subprocess
 
 import pytest
 import yaml
+from ansible.parsing.vault import VaultLib, VaultSecret
 
 from components.config import parse
 from components.steps.files.kubeadm import init_configuration
@@ -32,7 +34,7 @@ CLUSTER = """
 kube_version: v1.35.4
 cluster_name: k8s.example.org
 dns_domain: "{{ cluster_name }}"
-kube_proxy_mode: "{{ lookup('pipe', 'touch evaluated') }}"
+event_ttl_duration: "{{ lookup('pipe', 'touch evaluated') }}"
 my_token: hunter2
 ingress_nginx_enabled: true
 helm_enabled: true
@@ -49,14 +51,16 @@ metallb_config:
   address_pools: {good: {ip_range: [203.0.113.240 - 203.0.113.250]}, bad: {ip_range: [203.0.113.0/28]}}
 """
 SMALL = "[kube_control_plane]\na ansible_host=203.0.113.1\n[etcd]\na\n"
+VERSION = ("--kubernetes-version", "1.34.3")
+ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 9))
 
 
-def slipway_import(folder, files, *arguments, status=0):
+def slipway_import(folder, files, *arguments, status=0, paths=("inventory",), env=None):
     for name, text in files.items():
         (folder / "inventory" / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / "inventory" / name).write_text(text)
-    command = [VIRTUALENV / "bin/slipway", "import", "inventory", *arguments]
-    result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        (folder / "inventory" / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    command = [VIRTUALENV / "bin/slipway", "import", *paths, *arguments]
+    result = subprocess.run(command, cwd=folder, env=os.environ | (env or {}), capture_output=True, text=True)
     assert result.returncode == status and "Traceback" not in result.stderr, result.stderr
     assert "hunter2" not in result.stdout + result.stderr
     return result
@@ -115,7 +119,7 @@ def test_nothing_is_dropped_silently(imported):
     assert report.startswith("This describes a NEW cluster")
     decisions = report.partition("Needs a decision:")[2]
     for text in (
-        *("kube_proxy_mode: has a template", "my_token: unknown", "ingress-nginx is retired", "Left out: store"),
+        *("event_ttl_duration: has a template", "my_token: unknown", "ingress-nginx is retired", "Left out: store"),
         *("access_ip of Big_One", "group_vars/typo.yml", "203.0.113.0/28 overlaps", "has become big-one"),
         *(
             "--secret sudoPassword",
@@ -129,14 +133,24 @@ def test_nothing_is_dropped_silently(imported):
 @pytest.mark.parametrize(
     ("files", "says"),
     [
-        ({"hosts.ini": SMALL + "[k8s_cluster:children]\nnowhere\n"}, "undefined group"),
+        (
+            {"hosts.ini": SMALL + "[k8s_cluster:children]\nnowhere\n"},
+            "includes undefined group",
+        ),
         ({"hosts.ini": SMALL + "b ansible_password=hunter2 oops\n"}, "Ansible cannot read"),
-        ({"hosts.yml": "all:\n  vars: {ansible_password: hunter2\n"}, "Ansible cannot read"),
+        ({"hosts.yml": "all:\n  vars: {ansible_password: hunter2\n"}, "hosts.yml, line 3: is not valid YAML"),
         ({"hosts.ini": SMALL, "group_vars/all.yml": "a: hunter2\n b: ["}, "all.yml"),
         ({"hosts.ini": SMALL + "kube_control_plane\n"}, "[NAME:children]"),
         ({"hosts.ini": SMALL.replace("203.0.113.1", "")}, "ansible_host is empty for a"),
         ({"hosts.ini": "[kube_node]\na\n"}, "no host in kube_control_plane"),
-        ({"hosts.ini": SMALL, "hosts.yml": "all:"}, "has hosts.ini, hosts.yml. Name the file"),
+        (
+            {"hosts.ini": SMALL, "sample/hosts.ini": SMALL},
+            "more than one inventory: inventory/hosts.ini, inventory/sam",
+        ),
+        ({"hosts.ini": SMALL.encode("utf-16")}, "hosts.ini is saved as UTF-16"),
+        ({"hosts.ini": SMALL, "group_vars/all.yml": ALIASES}, "all.yml, line 7: has more than 1,000,000 values"),
+        ({"hosts.ini": SMALL + "w[1:200]-[1:200]\n"}, "more than 10,000 hosts"),
+        ({"hosts.ini": SMALL, "aws_ec2.yml": "plugin: amazon.aws.aws_ec2\n"}, "Save its hosts with `ansible-inventory"),
     ],
 )
 def test_a_broken_inventory_is_refused_with_its_cause(tmp_path, files, says):
@@ -144,9 +158,39 @@ def test_a_broken_inventory_is_refused_with_its_cause(tmp_path, files, says):
     assert says in result.stderr and len(result.stderr.splitlines()) == 1 and not result.stdout
 
 
+@pytest.mark.parametrize(
+    ("files", "paths"),
+    [
+        ({"hosts.ini": "\ufeff" + SMALL, "Makefile": "up:\n\tmake\n", "README.md": "[a]"}, ["inventory"]),
+        ({"hosts.ini": SMALL + "[bastion]\nbastion ansible_host=203.0.113.7\n"}, ["inventory/hosts.ini"]),
+        ({"machines": "a ansible_host=203.0.113.1\n", "more/roles.ini": "[kube-master]\na\n"}, ["inventory"]),
+        (
+            {"machines.ini": "a ansible_host=203.0.113.1\n", "roles.ini": "[kube-master]\na\n", "old.ini": SMALL},
+            ["inventory/machines.ini", "inventory/roles.ini"],
+        ),
+    ],
+)
+def test_a_layout_that_ansible_takes_is_read(tmp_path, files, paths):
+    files = files | {"group_vars/all.yml": "\ufeffansible_user: ops\n"}
+    values = values_in(slipway_import(tmp_path, files, *VERSION, paths=paths).stdout)
+    assert values["nodes"] == {"a": {"role": "control-plane", "address": "203.0.113.1"}}
+    assert values["ssh"]["user"] == "ops"
+    assert ("bastion" in values["ssh"]) == ("bastion" in files.get("hosts.ini", ""))
+
+
+def test_a_vault_is_needed_only_for_the_nodes_and_its_message_says_how_to_open_it(tmp_path):
+    vault = VaultLib([("default", VaultSecret(b"hunter2"))]).encrypt("ansible_user: ops\n")
+    files = {"hosts.ini": SMALL + "[mail]\nmx\n", "group_vars/mail.yml": vault, "password": "hunter2"}
+    assert "group_vars/mail.yml: is for no node" in slipway_import(tmp_path, files, *VERSION).stderr
+    refused = slipway_import(tmp_path, {"group_vars/all/vault.yml": vault}, *VERSION, status=2).stderr
+    assert "decrypt inventory/group_vars/all/vault.yml. Set ANSIBLE_VAULT_PASSWORD_FILE" in refused
+    opened = slipway_import(tmp_path, {}, *VERSION, env={"ANSIBLE_VAULT_PASSWORD_FILE": "inventory/password"})
+    assert values_in(opened.stdout)["ssh"] == {"user": "ops"}
+
+
 def test_what_only_the_operator_knows_is_asked_for(tmp_path):
     result = slipway_import(tmp_path, {"hosts.ini": "[kube_control_plane]\na.example.org\n"}, status=1)
-    assert "nodes.a.example.org.ip: is required" in result.stderr and "kube_version: is not set" in result.stderr
+    assert "nodes.a.example.org.ip: is required" in result.stderr and "kube_version is not set" in result.stderr
     assert "is not supported" in slipway_import(tmp_path, {}, "--kubernetes-version", "1.20.0", status=2).stderr
 
 

@@ -1,26 +1,54 @@
-"""The variables of Kubernetes' own components, and of the addons."""
+"""The variables of Kubernetes' control plane."""
 
+import base64
 import re
 from collections.abc import Callable
 from typing import Any
 
 from ... import catalog
-from .draft import Draft, UnusableError, flag
+from ...config.control_plane import names_a_file
+from ...config.stack_yaml import YamlError, compose, value_of
+from .draft import Draft
+from .forms import UnusableError, flag, items, mapping, number, text, texts
 from .nodes import node_name
 
 
-def _gates(given: list[str]) -> dict[str, bool]:
-    return {name.strip(): flag(value.strip()) for name, value in (each.split("=") for each in given)}
+def _gates(given: Any) -> dict[str, bool]:
+    return {name.strip(): flag(value.strip()) for name, value in (each.split("=") for each in items(given))}
 
 
 def _flags(given: dict[str, Any]) -> dict[str, Any]:
-    return {name: str(value) if isinstance(value, float) else value for name, value in given.items()}
+    return {name: str(value) if isinstance(value, float) else value for name, value in mapping(given).items()}
 
 
 def _variables(given: dict[str, Any]) -> dict[str, str]:
     if any(re.search("PASS|TOKEN|SECRET", name.upper()) for name in given):
         raise UnusableError("seems to hold a secret")
-    return {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in given.items()}
+    return texts(given)
+
+
+def _joined(given: Any) -> str:
+    return ",".join(items(given))
+
+
+def _volumes(given: list[dict[str, Any]]) -> dict[str, Any]:
+    return {
+        node_name(text(each["name"])): {
+            "hostPath": text(each["hostPath"]),
+            "mountPath": text(each["mountPath"]),
+            "readOnly": flag(each.get("readOnly", not flag(each.get("writable", False)))),
+        }
+        for each in given
+    }
+
+
+def _audit_rules(given: Any) -> list[dict[str, Any]]:
+    """Kubespray has them as the text of a YAML list."""
+    try:
+        rules = compose(text(given).encode())
+    except YamlError:
+        raise UnusableError("is not a YAML list of rules") from None
+    return list(map(mapping, value_of(rules))) if rules else []
 
 
 def _seconds(given: Any) -> int:
@@ -36,43 +64,32 @@ _MAPPINGS: list[tuple[str, str, Callable[[Any], Any]]] = [
     ("kube_kubeadm_apiserver_extra_args", "apiServer.extraArgs", _flags),
     ("kube_kubeadm_controller_extra_args", "controllerManager.extraArgs", _flags),
     ("kube_kubeadm_scheduler_extra_args", "scheduler.extraArgs", _flags),
+    ("apiserver_extra_volumes", "apiServer.extraVolumes", _volumes),
+    ("controller_manager_extra_volumes", "controllerManager.extraVolumes", _volumes),
+    ("scheduler_extra_volumes", "scheduler.extraVolumes", _volumes),
 ]
 _COPIES: list[tuple[str, str, Callable[[Any], Any]]] = [
-    (
-        "kube_apiserver_enable_admission_plugins",
-        "apiServer.extraArgs.enable-admission-plugins",
-        lambda given: ",".join(given),
-    ),
-    (
-        "kube_apiserver_disable_admission_plugins",
-        "apiServer.extraArgs.disable-admission-plugins",
-        lambda given: ",".join(given),
-    ),
-    ("kube_apiserver_node_port_range", "apiServer.extraArgs.service-node-port-range", str),
-    ("event_ttl_duration", "apiServer.extraArgs.event-ttl", str),
+    ("kube_apiserver_disable_admission_plugins", "apiServer.extraArgs.disable-admission-plugins", _joined),
+    ("kube_api_runtime_config", "apiServer.extraArgs.runtime-config", _joined),
+    ("kube_apiserver_node_port_range", "apiServer.extraArgs.service-node-port-range", text),
+    ("event_ttl_duration", "apiServer.extraArgs.event-ttl", text),
     ("kube_feature_gates", "featureGates", _gates),
     ("etcd_extra_vars", "etcd.extraEnv", _variables),
-    ("etcd_metrics_port", "etcd.extraArgs.listen-metrics-urls", lambda port: f"http://0.0.0.0:{int(port)}"),
+    ("etcd_quota_backend_bytes", "etcd.extraArgs.quota-backend-bytes", text),
+    ("etcd_heartbeat_interval", "etcd.extraArgs.heartbeat-interval", text),
+    ("etcd_election_timeout", "etcd.extraArgs.election-timeout", text),
+    ("etcd_metrics_port", "etcd.extraArgs.listen-metrics-urls", lambda port: f"http://0.0.0.0:{number(port)}"),
     ("kube_encrypt_secret_data", "security.encryptSecrets", flag),
     ("kubernetes_audit", "security.audit", flag),
-    ("audit_log_maxage", "security.auditLog.maxAge", int),
-    ("audit_log_maxbackups", "security.auditLog.maxBackups", int),
-    ("audit_log_maxsize", "security.auditLog.maxSize", int),
+    ("audit_policy_custom_rules", "security.auditLog.rules", _audit_rules),
+    ("audit_log_maxage", "security.auditLog.maxAge", number),
+    ("audit_log_maxbackups", "security.auditLog.maxBackups", number),
+    ("audit_log_maxsize", "security.auditLog.maxSize", number),
     ("kubelet_rotate_server_certificates", "security.kubeletCertificates", flag),
     ("auto_renew_certificates", "certificates.autoRenew", flag),
-    ("additional_sysctl", "hosts.sysctls", lambda given: {each["name"]: str(each["value"]) for each in given}),
-    ("cloud_provider", "cloudProvider", str),
-    ("serial", "maxUnavailable", str),
+    ("cloud_provider", "cloudProvider", text),
+    ("serial", "maxUnavailable", text),
     ("drain_timeout", "timeouts.drain", _seconds),
-]
-_KUBELET: list[tuple[str, tuple[str, ...], Callable[[Any], Any]]] = [
-    ("kubelet_config_extra_args", (), dict),
-    ("kubelet_max_pods", ("maxPods",), int),
-    ("kubelet_fail_swap_on", ("failSwapOn",), flag),
-    ("kube_cpu_reserved", ("kubeReserved", "cpu"), str),
-    ("kube_memory_reserved", ("kubeReserved", "memory"), str),
-    ("system_cpu_reserved", ("systemReserved", "cpu"), str),
-    ("system_memory_reserved", ("systemReserved", "memory"), str),
 ]
 _OIDC = {
     "url": "issuerUrl",
@@ -82,30 +99,21 @@ _OIDC = {
     "groups_claim": "groupsClaim",
     "groups_prefix": "groupsPrefix",
 }
-_ADDONS = {
-    "metrics_server_enabled": "metricsServer",
-    "metallb_enabled": "metallb",
-    "local_path_provisioner_enabled": "localPath",
-    "argocd_enabled": "argoCd",
-    "gateway_api_enabled": "gatewayApi",
-    "cert_manager_enabled": "certManager",
-    "csi_snapshot_controller_enabled": "csiSnapshots",
-    "prometheus_operator_crds_enabled": "prometheusCrds",
-}
 
 
 def map_version(draft: Draft, given: str | None) -> None:
-    found, newest = (draft.get("kube_version", str) or "").removeprefix("v"), catalog.kubernetes_versions()[-1]
+    found = (draft.get("kube_version", text) or "").removeprefix("v")
     if given:
         draft.put("kubernetesVersion", given, "--kubernetes-version")
         if found:
             draft.skip("kube_version", "replaced by --kubernetes-version")
+    elif draft.leave_open_if_unreadable(("kubernetesVersion",), "kube_version"):
+        return
     elif found in catalog.kubernetes_versions():
         draft.put("kubernetesVersion", found, "kube_version")
     else:
-        draft.put("kubernetesVersion", newest, "the newest supported version")
-        cause = f"{found} is not supported" if found else "is not set"
-        draft.decide(f"kube_version: {cause}, so {newest} was taken. Choose with --kubernetes-version.")
+        cause = f"kube_version is {found}, which is not supported" if found else "kube_version is not set"
+        draft.leave_open(("kubernetesVersion",), "kube_version", f"{cause}. Write one of `slipway versions`.")
 
 
 def map_components(draft: Draft) -> None:
@@ -119,30 +127,28 @@ def map_components(draft: Draft) -> None:
             draft.decide(f"{name}: was kept off, as in Kubespray's sample. Slipway's default is on.")
     if draft.values.get("cloudProvider") == "external":
         draft.decide("cloud_provider: bring the cloud controller under charts or manifests, with early: true.")
-    _map_kubelet(draft)
+    _map_etcd_timing(draft)
+    _report_named_files(draft)
     if draft.is_on("kube_oidc_auth"):
         for name, key in _OIDC.items():
-            draft.copy(f"kube_oidc_{name}", ("security", "oidc", key), str)
-    if draft.is_on("kube_pod_security_use_default"):
-        for mode, level in (("enforce", "baseline"), ("audit", "restricted"), ("warn", "restricted")):
-            if not draft.copy(f"kube_pod_security_default_{mode}", ("security", "podSecurity", mode), str):
-                draft.put(("security", "podSecurity", mode), level, "kube_pod_security_use_default")
-        draft.copy("kube_pod_security_exemptions_namespaces", "security.podSecurity.exemptNamespaces", list)
+            draft.copy(f"kube_oidc_{name}", ("security", "oidc", key), text)
+        draft.copy("kube_oidc_ca_cert", "security.oidc.ca", lambda given: base64.b64decode(given).decode())
 
 
-def _map_kubelet(draft: Draft) -> None:
-    """A setting that all hosts share goes under `kubelet`. Any other goes under its node."""
-    for name, path, convert in _KUBELET:
-        found = {host: draft.of_host(host, name, convert) for host in draft.hosts}
-        is_common = all(value == found[draft.hosts[0]] for value in found.values())
-        for host, value in found.items():
-            place = ("kubelet", "config", *path)
-            if not is_common:
-                place = ("nodes", node_name(host), *place)
-            if isinstance(value, dict):
-                draft.put_entries(place, value, name)
-            elif value is not None:
-                draft.put(place, value, name)
+def _map_etcd_timing(draft: Draft) -> None:
+    """etcd does not start unless the election lasts five heartbeats, so one of them brings the other."""
+    defaults = {"heartbeat-interval": "250", "election-timeout": "5000"}
+    given = draft.values.get("etcd", {}).get("extraArgs", {})
+    if given.keys() & defaults:
+        missing = {name: value for name, value in defaults.items() if name not in given}
+        draft.put_entries(("etcd", "extraArgs"), missing, "Kubespray's default")
+
+
+def _report_named_files(draft: Draft) -> None:
+    for path, origin in draft.origins.items():
+        if path[1:2] == ("extraArgs",) and names_a_file(str(path[2])):
+            remedy = f"Move the flag to {path[0]}.files, or put the file on each control plane."
+            draft.decide(f"{origin}: {path[2]} names a file, which the inventory does not hold. {remedy}")
 
 
 def _map_anonymous_auth(draft: Draft) -> None:
@@ -156,48 +162,3 @@ def _map_anonymous_auth(draft: Draft) -> None:
         draft.put("security.restrictAnonymous", True, "kube_api_anonymous_auth")
     elif is_allowed:
         draft.skip("kube_api_anonymous_auth", "what Slipway does anyway")
-
-
-def map_addons(draft: Draft) -> None:
-    enabled = {key for name, key in _ADDONS.items() if draft.is_on(name)}
-    for name, key in _ADDONS.items():
-        if key in enabled:
-            draft.put(("addons", key, "enabled"), True, name)
-    if "gatewayApi" in enabled:
-        draft.copy("gateway_api_channel", "addons.gatewayApi.channel", str)
-    if "localPath" in enabled:
-        draft.copy("local_path_provisioner_claim_root", "addons.localPath.path", str)
-        if not draft.copy("local_path_provisioner_is_default_storageclass", "addons.localPath.defaultClass", flag):
-            draft.put("addons.localPath.defaultClass", True, "Kubespray's default")
-    if "metallb" in enabled:
-        draft.copy("metallb_ip_range", "addons.metallb.pools.default.addresses", _ranges)
-        if draft.get("metallb_protocol", str) == "bgp":
-            draft.decide("metallb_protocol: is bgp. Set the pool's protocol, and addons.metallb.peers.")
-        pools, peers, rest = draft.get("metallb_config", _metallb) or _metallb({})
-        for section, entries in (("peers", peers), ("pools", pools)):
-            for name, entry in entries.items():
-                draft.put(("addons", "metallb", section, node_name(name)), entry, "metallb_config")
-        if rest:
-            draft.decide(f"metallb_config: has {', '.join(rest)}, for which there are only addons.metallb.patches.")
-
-
-def _ranges(given: list[str]) -> list[str]:
-    return [each.replace(" ", "") for each in given]
-
-
-def _metallb(given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any], list[str]]:
-    """Returns the pools, the peers, and the names of the settings that have no key."""
-    routers = (given.get("layer3") or {}).get("metallb_peers", {})
-    routed = {pool for peer in routers.values() for pool in peer.get("address_pool", [])}
-    pools = {
-        name: {"addresses": _ranges(pool["ip_range"]), "autoAssign": flag(pool.get("auto_assign", True))}
-        | ({"protocol": "bgp"} if name in routed else {})
-        for name, pool in given.get("address_pools", {}).items()
-    }
-    peers = {
-        name: {"address": peer["peer_address"], "asn": int(peer["peer_asn"]), "localAsn": int(peer["my_asn"])}
-        for name, peer in routers.items()
-    }
-    rest = {*given, *(given.get("layer3") or {}), *(key for peer in routers.values() for key in peer)}
-    taken = {"address_pools", "layer2", "layer3", "metallb_peers", "address_pool", "peer_address", "peer_asn", "my_asn"}
-    return pools, peers, sorted(rest - taken)

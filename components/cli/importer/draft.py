@@ -1,30 +1,25 @@
 """The stack file while it is being made. It reads the inventory's variables and records what became of each."""
 
 import re
+from collections import ChainMap
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...config.layers import layered
+from ...config.nesting import MAX_DEPTH
 from ...config.problems import KeyPath, dotted
 from .ansible import Inventory
+from .forms import UnusableError, flag, text
 
+#: The value of a key that only the operator can decide. No key takes it, so preview refuses the file.
+UNDECIDED = "TO BE DECIDED"
 _REFERENCE = re.compile(r"\{\{\s*([A-Za-z_]\w*)\s*\}\}")
 #: Kubespray's defaults, of the variables that inventories refer to without setting them.
-_DEFAULTS = {"cluster_name": "cluster.local", "kube_apiserver_port": 6443}
+_DEFAULTS: dict[str, Any] = {"cluster_name": "cluster.local", "kube_apiserver_port": 6443}
 _SECRET = re.compile(r"(?i)pass(word|wd|phrase)?($|_)|_pwd|secret|token|vault")
-_FLAGS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
-
-
-class UnusableError(Exception):
-    """The message continues a sentence that begins with the variable's name."""
-
-
-def flag(value: Any) -> bool:
-    """Works like Ansible's `bool` filter, because an INI file gives `yes` as a string."""
-    text = str(value).lower()
-    if text not in _FLAGS:
-        raise UnusableError("is neither true nor false")
-    return _FLAGS[text]
+#: References to references multiply.
+_MAX_REFERENCES = 1000
 
 
 @dataclass
@@ -36,10 +31,15 @@ class Draft:
     #: Where each key came from.
     origins: dict[KeyPath, str] = field(default_factory=dict)
     not_needed: dict[str, list[str]] = field(default_factory=dict)
-    decisions: list[str] = field(default_factory=list)
+    decisions: dict[str, None] = field(default_factory=dict)
     #: Arguments of `pulumi config set --secret`.
     secrets: list[str] = field(default_factory=list)
     seen: set[str] = field(default_factory=set)
+    #: The variables that have a value which could not be used, and the hosts on which they have it.
+    unreadable: dict[str, set[str]] = field(default_factory=dict)
+    #: The keys that are UNDECIDED, each with what the operator must know.
+    undecided: dict[KeyPath, str] = field(default_factory=dict)
+    _references: int = 0
 
     def has(self, name: str) -> bool:
         return any(self.inventory.variables[host].get(name) is not None for host in self.hosts)
@@ -47,6 +47,7 @@ class Draft:
     def of_host(self, host: str, name: str, convert: Callable[[Any], Any] = lambda value: value) -> Any:
         """Returns None if the variable is unset or cannot be used. The report then says why."""
         self.seen.add(name)
+        self._references = 0
         try:
             value = self._resolve(host, self.inventory.variables[host].get(name), (name,))
             return None if value is None else convert(value)
@@ -54,6 +55,7 @@ class Draft:
             self.decide(f"{name}: {error}, so it was left out.")
         except (TypeError, ValueError, AttributeError, LookupError):
             self.decide(f"{name}: does not have the form that Kubespray documents, so it was left out.")
+        self.unreadable.setdefault(name, set()).add(host)
         return None
 
     def get(self, name: str, convert: Callable[[Any], Any] = lambda value: value) -> Any:
@@ -61,15 +63,30 @@ class Draft:
         values = [self.of_host(host, name, convert) for host in self.hosts]
         found = [value for value in values if value is not None]
         if found and any(value != found[0] for value in values):
-            self.decide(f"{name}: is not the same on all nodes, and Slipway has one value. The first was taken.")
+            self.decide(f"{name}: is not the same on all nodes, and Slipway has one value for the cluster.")
+        if found and any(value != values[0] for value in found):
+            self.unreadable.setdefault(name, set()).update(self.hosts)
         return found[0] if found else None
 
     def put(self, key: str | KeyPath, value: Any, origin: str) -> None:
+        """A mapping merges into one that is there. Any other value takes its place."""
         path, target = tuple(key.split(".")) if isinstance(key, str) else key, self.values
-        for part in path[:-1]:
-            target = target.setdefault(str(part), {})
-        target[str(path[-1])] = value
+        for part in map(str, path[:-1]):
+            if not isinstance(target.get(part), dict):
+                target[part] = {}
+            target = target[part]
+        target[str(path[-1])] = layered(target.get(str(path[-1])), value)
         self.origins[path] = origin
+
+    def leave_open(self, path: KeyPath, origin: str, question: str) -> None:
+        self.put(path, UNDECIDED, origin)
+        self.undecided[path] = question
+
+    def leave_open_if_unreadable(self, path: KeyPath, *names: str, host: str | None = None) -> bool:
+        found = [name for name in names if name in self.unreadable and (not host or host in self.unreadable[name])]
+        if found:
+            self.leave_open(path, ", ".join(found), f"{found[0]} gives no single value that can be read. Write it.")
+        return bool(found)
 
     def put_entries(self, path: KeyPath, mapping: dict[str, Any], origin: str) -> None:
         """Puts each entry by itself, so that an entry which is refused does not take the others with it."""
@@ -81,7 +98,10 @@ class Draft:
         del self.origins[path]
         chain = [self.values]
         for part in path[:-1]:
-            chain.append(chain[-1][str(part)])
+            inner = chain[-1].get(str(part))
+            if not isinstance(inner, dict):
+                return
+            chain.append(inner)
         for holder, part in zip(reversed(chain), reversed(path), strict=True):
             holder.pop(str(part), None)
             if holder:
@@ -115,9 +135,8 @@ class Draft:
         if name not in self.not_needed.setdefault(reason, []):
             self.not_needed[reason].append(name)
 
-    def decide(self, text: str) -> None:
-        if text not in self.decisions:
-            self.decisions.append(text)
+    def decide(self, line: str) -> None:
+        self.decisions[line] = None
 
     def mapped(self) -> list[str]:
         """Returns a line for each origin. A key of the nodes is listed once, as `nodes.*.KEY`."""
@@ -143,10 +162,13 @@ class Draft:
         whole = _REFERENCE.fullmatch(value)
         if whole:
             return self._follow(host, whole[1], chain)
-        return _REFERENCE.sub(lambda found: str(self._follow(host, found[1], chain)), value)
+        return _REFERENCE.sub(lambda found: text(self._follow(host, found[1], chain)), value)
 
     def _follow(self, host: str, name: str, chain: tuple[str, ...]) -> Any:
-        known = _DEFAULTS | {"inventory_hostname": host} | self.inventory.variables[host]
+        known = ChainMap(self.inventory.variables[host], {"inventory_hostname": host}, _DEFAULTS)
+        self._references += 1
+        if self._references > _MAX_REFERENCES or len(chain) > MAX_DEPTH:
+            raise UnusableError(f"has over {_MAX_REFERENCES:,} references, or a chain of over {MAX_DEPTH}")
         if name not in known or name in chain:
             raise UnusableError(f"refers to {name}, to which the inventory gives no value")
         if _SECRET.search(name) and not chain[0].endswith("_proxy"):

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from .draft import Draft
+from .draft import UNDECIDED, Draft
 
 #: By reason, a pattern of the variables that change nothing here, whatever their values.
 _NOT_NEEDED = {
@@ -27,7 +27,6 @@ _NOT_NEEDED = {
 _AS_HERE: dict[str, Any] = {
     "container_manager": "containerd",
     "dns_mode": "coredns",
-    "etcd_data_dir": "/var/lib/etcd",
     "k8s_image_pull_policy": "IfNotPresent",
     "kube_apiserver_bind_address": "0.0.0.0",
     "kube_apiserver_port": 6443,
@@ -49,11 +48,13 @@ _ADVICE = {
     r"kube_vip_\w+": "Slipway's kube-vip only holds the API's address, by ARP. For Services use addons.metallb.",
     r"drain_grace_period": "each pod gets its own grace period, within timeouts.drain.",
     r"\w+_download_url|files_repo": "`slipway mirror` fills a mirror for mirror.files.",
-    r"kube_oidc_ca_\w+": "put the certificate's text in security.oidc.ca.",
+    r"kube_oidc_ca_file": "put the certificate's text in security.oidc.ca.",
 }
 #: By the start of their names, the switch without which variables do nothing.
 _SWITCHES = {
     "kube_oidc_": "kube_oidc_auth",
+    "kube_pod_security_": "kube_pod_security_use_default",
+    "kube_apiserver_admission_": "kube_apiserver_admission_control_config_file",
     **{
         f"{name}_": f"{name}_enabled"
         for name in ("metallb", "ingress_nginx", "dashboard", "kube_vip", "ntp", "cert_manager", "metrics_server")
@@ -109,7 +110,7 @@ def _why_not_needed(draft: Draft, name: str, given: dict[str, list[Any]]) -> str
     for start, switch in _SWITCHES.items():
         if name.startswith(start) and all(value in _OFF for value in given.get(switch, [])):
             return "of something that is switched off"
-    if any(name.startswith(start) and plugin != cni for start, plugin in _NETWORKS.items()):
+    if cni != UNDECIDED and any(name.startswith(start) and plugin != cni for start, plugin in _NETWORKS.items()):
         return f"of another pod network than {cni}"
     if name.endswith("_ipv6") and "nodePrefixV6" not in draft.values["network"]:
         return "of something that is switched off"

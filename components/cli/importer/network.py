@@ -1,10 +1,9 @@
-"""The variables of the cluster's networks, its API endpoint, and where it downloads from."""
+"""The variables of the cluster's networks, its API endpoint, and its proxy."""
 
-import shlex
-from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from .draft import Draft, flag
+from .draft import Draft
+from .forms import flag, items, number, text
 
 _DEFAULT = "Kubespray's default"
 #: By key, its variable and Kubespray's default, for IPv4 and for IPv6.
@@ -12,17 +11,8 @@ _SUBNETS = {
     "podSubnet": ("kube_pods_subnet", "10.233.64.0/18", "fd85:ee78:d8a6:8607::1:0/112"),
     "serviceSubnet": ("kube_service_addresses", "10.233.0.0/18", "fd85:ee78:d8a6:8607::1000/116"),
 }
-_PLUGINS = {name: name for name in ("calico", "cilium", "flannel", "kube-router")} | {
-    "cni": "none",
-    "custom_cni": "none",
-}
-_REGISTRIES = {
-    "kube_image_repo": "registry.k8s.io",
-    "docker_image_repo": "docker.io",
-    "quay_image_repo": "quay.io",
-    "github_image_repo": "ghcr.io",
-    "gcr_image_repo": "gcr.io",
-}
+_PLUGINS = {name: name for name in ("calico", "cilium", "flannel", "kube-router")}
+_PLUGINS |= dict.fromkeys(("none", "cni", "custom_cni"), "none")
 
 
 def families_of(draft: Draft) -> list[int]:
@@ -36,34 +26,35 @@ def families_of(draft: Draft) -> list[int]:
 def map_network(draft: Draft, families: list[int]) -> None:
     for key, (name, *defaults) in _SUBNETS.items():
         names = [name if family == 4 else f"{name}_ipv6" for family in families]
-        given = [draft.get(each, str) for each in names]
-        subnets = [text or defaults[family == 6] for text, family in zip(given, families, strict=True)]
-        origin = ", ".join(each if text else _DEFAULT for each, text in zip(names, given, strict=True))
+        given = [draft.get(each, text) for each in names]
+        subnets = [subnet or defaults[family == 6] for subnet, family in zip(given, families, strict=True)]
+        origin = ", ".join(each if subnet else _DEFAULT for each, subnet in zip(names, given, strict=True))
         draft.put(("network", key), subnets[0] if len(subnets) == 1 else subnets, origin)
-    draft.copy("kube_network_node_prefix", "network.nodePrefix", int)
-    if 6 in families and not draft.copy("kube_network_node_prefix_ipv6", "network.nodePrefixV6", int):
+    draft.copy("kube_network_node_prefix", "network.nodePrefix", number)
+    if 6 in families and not draft.copy("kube_network_node_prefix_ipv6", "network.nodePrefixV6", number):
         draft.put("network.nodePrefixV6", 120, _DEFAULT)
-    if not draft.copy("dns_domain", "network.dnsDomain", str):
-        draft.copy("cluster_name", "network.dnsDomain", str)
-    draft.copy("upstream_dns_servers", "network.upstreamDns", list)
+    if not draft.copy("dns_domain", "network.dnsDomain", text) and "dns_domain" not in draft.unreadable:
+        draft.copy("cluster_name", "network.dnsDomain", text)
+    draft.copy("upstream_dns_servers", "network.upstreamDns", items)
     if draft.is_on("enable_nodelocaldns", default=True):
         origin = "enable_nodelocaldns" if draft.has("enable_nodelocaldns") else _DEFAULT
         draft.put("addons.nodeLocalDns.enabled", True, origin)
     _map_kube_proxy(draft, _map_pod_network(draft))
     _map_endpoint(draft)
     _map_proxy(draft)
-    _map_registries(draft)
 
 
 def _map_pod_network(draft: Draft) -> str:
-    plugin = draft.get("kube_network_plugin", str)
+    plugin: str | None = draft.get("kube_network_plugin", text)
     if plugin and plugin not in _PLUGINS:
-        draft.decide(f"kube_network_plugin: {plugin} is not built in, so Calico was taken. Or bring it with cni: none.")
-    cni = _PLUGINS.get(plugin, "calico")
-    draft.put("network.cni", cni, "kube_network_plugin" if plugin in _PLUGINS else _DEFAULT)
+        question = f"{plugin} is not built in. Write another pod network, or write none and bring it under charts."
+        draft.leave_open(("network", "cni"), "kube_network_plugin", question)
+        return plugin
+    cni = _PLUGINS[plugin or "calico"]
+    draft.put("network.cni", cni, "kube_network_plugin" if plugin else _DEFAULT)
     if cni == "calico":
         names = ("calico_ipip_mode", "calico_vxlan_mode", "calico_network_backend")
-        ipip, vxlan, backend = (draft.get(name, str) for name in names)
+        ipip, vxlan, backend = (draft.get(name, text) for name in names)
         if "CrossSubnet" in (ipip, vxlan):
             draft.decide("calico_*_mode: CrossSubnet has no key, so all traffic between nodes is encapsulated.")
         if ipip or vxlan or backend:
@@ -74,7 +65,7 @@ def _map_pod_network(draft: Draft) -> str:
             else:
                 encapsulation = "vxlan"
             draft.put("addons.calico.encapsulation", encapsulation, ", ".join(filter(draft.has, names)))
-        draft.copy("calico_mtu", "addons.calico.mtu", int)
+        draft.copy("calico_mtu", "addons.calico.mtu", number)
     elif cni == "cilium":
         replaces = "addons.cilium.kubeProxyReplacement"
         draft.copy("cilium_kube_proxy_replacement", replaces, lambda value: value == "strict" or flag(value))
@@ -90,22 +81,24 @@ def _map_kube_proxy(draft: Draft, cni: str) -> None:
             draft.put("kubeProxy.mode", "none", "kube_proxy_remove")
             return
         draft.decide(f"kube_proxy_remove: nothing would serve Services with {cni}, so kube-proxy stays.")
-    if not draft.copy("kube_proxy_mode", "kubeProxy.mode", str):
+    if not draft.copy("kube_proxy_mode", "kubeProxy.mode", text):
         draft.put("kubeProxy.mode", "ipvs", _DEFAULT)
     if draft.values["kubeProxy"]["mode"] == "ipvs":
         draft.decide("kube_proxy_mode: ipvs was kept, and is deprecated from Kubernetes 1.35. Consider nftables.")
     draft.copy("kube_proxy_strict_arp", "kubeProxy.config.ipvs.strictARP", flag)
-    draft.copy("kube_proxy_metrics_bind_address", "kubeProxy.config.metricsBindAddress", str)
+    draft.copy("kube_proxy_metrics_bind_address", "kubeProxy.config.metricsBindAddress", text)
 
 
 def _map_endpoint(draft: Draft) -> None:
-    names = draft.get("supplementary_addresses_in_ssl_keys", lambda given: list(map(str, given))) or []
-    domain = draft.get("apiserver_loadbalancer_domain_name", str)
-    balancer = draft.get("loadbalancer_apiserver", lambda given: (str(given["address"]), int(given.get("port", 6443))))
+    names = draft.get("supplementary_addresses_in_ssl_keys", items) or []
+    domain = draft.get("apiserver_loadbalancer_domain_name", text)
+    balancer = draft.get(
+        "loadbalancer_apiserver", lambda given: (text(given["address"]), number(given.get("port", 6443)))
+    )
     is_local = draft.get("loadbalancer_apiserver_localhost", flag)
     if draft.is_on("kube_vip_enabled") and draft.is_on("kube_vip_controlplane_enabled"):
         draft.put("apiEndpoint.mode", "kube-vip", "kube_vip_enabled, kube_vip_controlplane_enabled")
-        if not draft.copy("kube_vip_address", "apiEndpoint.address", str) and balancer:
+        if not draft.copy("kube_vip_address", "apiEndpoint.address", text) and balancer:
             draft.put("apiEndpoint.address", balancer[0], "loadbalancer_apiserver")
         if not draft.is_on("kube_vip_arp_enabled"):
             draft.decide("kube_vip_arp_enabled: is off, and Slipway's kube-vip only announces its address by ARP.")
@@ -128,7 +121,7 @@ def _map_endpoint(draft: Draft) -> None:
 
 def _map_proxy(draft: Draft) -> None:
     for key in ("http", "https"):
-        url = draft.get(f"{key}_proxy", urlsplit)
+        url = draft.get(f"{key}_proxy", lambda given: urlsplit(text(given)))
         if url and url.netloc and "@" not in "".join(url[2:]):
             draft.put(("proxy", key), f"{url.scheme}://{url.netloc.rpartition('@')[2]}", f"{key}_proxy")
             if url.username:
@@ -137,34 +130,6 @@ def _map_proxy(draft: Draft) -> None:
         elif url and url.geturl():
             draft.decide(f"{key}_proxy: is not a URL, so it was left out. Set proxy.{key}.")
     names = ("no_proxy", "additional_no_proxy")
-    direct = [part.strip() for name in names for part in (draft.get(name, str) or "").split(",") if part.strip()]
+    direct = [part for name in names for part in draft.get(name, items) or []]
     if direct and "proxy" in draft.values:
         draft.put("proxy.noProxy", direct, ", ".join(filter(draft.has, names)))
-
-
-def _map_registries(draft: Draft) -> None:
-    def first_mirrors(given: list[dict[str, Any]]) -> dict[str, str]:
-        if any(each["mirrors"][1:] or each["mirrors"][0].keys() & {"ca", "client", "header"} for each in given):
-            draft.decide("containerd_registries_mirrors: only the first URL of each was taken. See mirror.ca too.")
-        if any(each["mirrors"][0].get("skip_verify") for each in given):
-            draft.decide("containerd_registries_mirrors: TLS is always verified. Put the mirror's CA in mirror.ca.")
-        return {each["prefix"]: each["mirrors"][0]["host"] for each in given}
-
-    urls = draft.get("containerd_registries_mirrors", first_mirrors) or {}
-    for registry, url in urls.items():
-        draft.put(("mirror", "registries", registry, "url"), url, "containerd_registries_mirrors")
-    for name, registry in _REGISTRIES.items():
-        repository = draft.get(name, str)
-        if repository not in (None, registry):
-            host, _, path = repository.partition("/")
-            urls[registry] = f"https://{host}/v2/{path}" if path else f"https://{host}"
-            draft.put(("mirror", "registries", registry, "url"), urls[registry], name)
-    logins = draft.get("containerd_registry_auth", lambda given: {each["registry"]: each["username"] for each in given})
-    for host, username in (logins or {}).items():
-        for registry in [name for name, url in urls.items() if urlsplit(url).netloc == host] or [host]:
-            key = ("mirror", "registries", registry)
-            if registry not in urls:
-                url = "https://registry-1.docker.io" if host == "docker.io" else f"https://{host}"
-                draft.put((*key, "url"), url, "containerd_registry_auth")
-            draft.put((*key, "username"), str(username), "containerd_registry_auth")
-            draft.secrets.append("--path " + shlex.quote(f'registryPasswords["{registry}"]'))

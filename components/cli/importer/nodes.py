@@ -9,8 +9,9 @@ from typing import Any
 from ...config import ConfigError
 from ...config.private_key import is_encrypted, read_private_key
 from . import InventoryError
-from .ansible import Inventory
-from .draft import Draft, flag
+from .ansible import RUN_TIME_GROUPS, Inventory
+from .draft import Draft
+from .forms import flag, items, number, text, texts
 
 #: Ansible's names for each of Slipway's keys. Ansible prefers the first.
 _LOGIN = {
@@ -26,19 +27,21 @@ _PASSWORDS = {
 
 
 def hosts_of(inventory: Inventory) -> list[str]:
-    mistaken = sorted(inventory.variables.keys() & inventory.groups)
+    # Kubespray's own sample has a group `bastion` whose host has that name too.
+    shared = sorted((inventory.variables.keys() & inventory.groups) - {"bastion"})
+    mistaken = [name for name in shared if name not in inventory.hosts_in(name) or name in RUN_TIME_GROUPS]
     if mistaken:
         cause = f"has a host named {mistaken[0]}, which is also a group"
-        raise InventoryError(f"{inventory.file} {cause}. A section that lists groups must be named [NAME:children].")
+        raise InventoryError(f"{inventory.name} {cause}. A section that lists groups must be named [NAME:children].")
     if not inventory.hosts_in("kube_control_plane"):
-        raise InventoryError(f"{inventory.file} has no host in kube_control_plane or kube-master. Add one.")
+        raise InventoryError(f"{inventory.name} has no host in kube_control_plane or kube-master. Add one.")
     hosts = list(dict.fromkeys([*inventory.hosts_in("kube_control_plane"), *inventory.hosts_in("kube_node")]))
     for name in (*_LOGIN["address"], "ip"):
         empty = [host for host in hosts if inventory.variables[host].get(name) == ""]
         if empty:
-            raise InventoryError(f"{inventory.file}: {name} is empty for {', '.join(empty)}. Fill in the addresses.")
+            raise InventoryError(f"{inventory.name}: {name} is empty for {', '.join(empty)}. Fill in the addresses.")
     if len(set(map(node_name, hosts))) < len(hosts):
-        raise InventoryError(f"{inventory.file} has hosts whose names differ only in case or punctuation. Rename one.")
+        raise InventoryError(f"{inventory.name} has hosts whose names differ only in case or punctuation. Rename one.")
     return hosts
 
 
@@ -47,7 +50,7 @@ def node_name(host: str) -> str:
 
 
 def map_nodes(draft: Draft, families: list[int]) -> None:
-    control_planes, workers = (draft.inventory.hosts_in(group) for group in ("kube_control_plane", "kube_node"))
+    control_planes, workers = (set(draft.inventory.hosts_in(group)) for group in ("kube_control_plane", "kube_node"))
     draft.put("firstControlPlane", node_name(draft.hosts[0]), "the first of kube_control_plane")
     for host in draft.hosts:
         node = ("nodes", node_name(host))
@@ -55,11 +58,11 @@ def map_nodes(draft: Draft, families: list[int]) -> None:
         name, address = _login(draft, host, "address")
         draft.put((*node, "address"), str(address or host), name or "the host's name")
         _map_ips(draft, host, str(address or host), families)
+        draft.leave_open_if_unreadable((*node, "address"), *_LOGIN["address"], host=host)
+        draft.leave_open_if_unreadable((*node, "ip"), "ip", "ip6", host=host)
         if host in control_planes and host in workers:
             draft.put((*node, "schedulable"), True, "the groups")
-        labels = draft.of_host(host, "node_labels", lambda given: {k: _label(v) for k, v in given.items()})
-        if labels:
-            draft.put((*node, "labels"), labels, "node_labels")
+        draft.put_entries((*node, "labels"), draft.of_host(host, "node_labels", texts) or {}, "node_labels")
         taints = draft.of_host(host, "node_taints", _taints)
         if taints:
             draft.put((*node, "taints"), taints, "node_taints")
@@ -70,22 +73,17 @@ def map_nodes(draft: Draft, families: list[int]) -> None:
     _report_other_hosts(draft)
 
 
-def _label(value: Any) -> str:
-    if value is None:
-        return ""
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def _taints(given: list[str]) -> list[str]:
+def _taints(given: Any) -> list[str]:
     """Drops the control plane's taint, which follows from `schedulable`."""
-    return [each.replace("=:", ":") for each in given if not each.startswith("node-role.kubernetes.io/control-plane")]
+    taints = [each.replace("=:", ":") for each in items(given)]
+    return [each for each in taints if not each.startswith("node-role.kubernetes.io/control-plane")]
 
 
 def _map_ips(draft: Draft, host: str, address: str, families: list[int]) -> None:
     ips = []
     for family in families:
         name = "ip" if family == 4 else "ip6"
-        ip, access = draft.of_host(host, name, str), draft.of_host(host, f"access_{name}", str)
+        ip, access = draft.of_host(host, name, text), draft.of_host(host, f"access_{name}", text)
         if ip and access and access != ip:
             draft.decide(f"access_{name} of {host}: is {access}, and nodes reach each other only at their ip, {ip}.")
         elif access:
@@ -99,15 +97,15 @@ def _map_ips(draft: Draft, host: str, address: str, families: list[int]) -> None
 
 
 def _login(draft: Draft, host: str, key: str) -> tuple[str | None, Any]:
-    found = [(name, draft.of_host(host, name, int if key == "port" else str)) for name in _LOGIN[key]]
+    found = [(name, draft.of_host(host, name, number if key == "port" else text)) for name in _LOGIN[key]]
     name, value = next((each for each in found if each[1]), (None, None))
     if key == "privateKeyFile" and value:
         value = _key_file(draft, str(name), value, host)
     return name, value
 
 
-def _key_file(draft: Draft, name: str, text: str, host: str) -> str | None:
-    file = text if text.startswith("~") else str(Path(text).absolute())
+def _key_file(draft: Draft, name: str, given: str, host: str) -> str | None:
+    file = given if given.startswith("~") else str(Path(given).absolute())
     try:
         if is_encrypted(read_private_key(file)):
             draft.secrets.append("sshPrivateKeyPassword" if host in draft.hosts else "bastionPrivateKeyPassword")
@@ -185,7 +183,7 @@ def _jump_hosts(draft: Draft) -> dict[str, str]:
     jumps = {}
     for name in ("ansible_ssh_common_args", "ansible_ssh_extra_args"):
         for host in draft.hosts:
-            options = draft.of_host(host, name, str) or ""
+            options = draft.of_host(host, name, text) or ""
             jump = re.search(r"(?:-J ?|ProxyJump[= ])['\"]?([^\s,'\"]+)(?![^\s'\"])", options)
             if jump:
                 jumps[host] = jump[1]
@@ -223,8 +221,8 @@ def _report_other_hosts(draft: Draft) -> None:
     apart = [host for host in inventory.hosts_in("etcd") if host not in control_planes]
     if apart:
         left_out = ", ".join(host for host in apart if host not in draft.hosts)
-        text = f"etcd: runs on {', '.join(apart)}, and Slipway runs it on the control planes and nowhere else."
-        draft.decide(f"{text} Left out: {left_out}." if left_out else text)
+        line = f"etcd: runs on {', '.join(apart)}, and Slipway runs it on the control planes and nowhere else."
+        draft.decide(f"{line} Left out: {left_out}." if left_out else line)
     without = [host for host in control_planes if host not in inventory.hosts_in("etcd")]
     if without:
         draft.decide(f"etcd: does not run on {', '.join(without)}. In Slipway every control plane runs etcd.")
@@ -232,5 +230,5 @@ def _report_other_hosts(draft: Draft) -> None:
     idle = [host for host in inventory.variables if host not in placed]
     if idle:
         draft.decide(f"{', '.join(idle)}: in neither kube_control_plane nor kube_node, and so left out.")
-    for file in inventory.unread_files():
-        draft.decide(f"{file}: is for no host of the inventory, so neither Kubespray nor Slipway reads it.")
+    for file in inventory.unread:
+        draft.decide(f"{file}: is for no node, so it was not read.")

@@ -4,15 +4,20 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ...config import ConfigError, Problem, parse
-from ...config.problems import KeyPath
 from ...documents import for_people
+from .addons import map_addons
+from .admission import map_admission
 from .ansible import Inventory
-from .cluster import map_addons, map_components, map_version
+from .cluster import map_components, map_version
 from .draft import Draft
 from .leftovers import report_leftovers
 from .network import families_of, map_network
+from .node_settings import map_node_settings
 from .nodes import hosts_of, map_nodes
+from .pools import make_pools
+from .refusals import leave_out_what_is_refused
+from .registries import map_registries
+from .undecided import leave_undecided
 
 _NEW_CLUSTER = (
     "This describes a NEW cluster, for blank hosts. Slipway does not adopt a running Kubespray cluster: preflight "
@@ -23,8 +28,10 @@ _NEW_CLUSTER = (
 @dataclass(frozen=True)
 class Translation:
     draft: Draft
+    #: What became of each group.
+    pools: list[str]
     #: What preview would refuse, and only the operator can supply.
-    problems: list[Problem]
+    problems: list[str]
 
     def text(self) -> str:
         lines = [f"# {line}\n" for line in textwrap.wrap(f"Made from a Kubespray inventory. {_NEW_CLUSTER}", 116)]
@@ -33,13 +40,13 @@ class Translation:
     def report(self, stack: str | None) -> Iterator[str]:
         draft, command = self.draft, f"pulumi config set{f' --stack {stack}' if stack else ''} --secret"
         sections = {
-            "Mapped": draft.mapped(),
+            "Mapped": draft.mapped() + self.pools,
             "Not needed": [f"{', '.join(names)}: {reason}." for reason, names in draft.not_needed.items()],
-            "Needs a decision": draft.decisions,
+            "Needs a decision": list(draft.decisions),
             "No password was written. Set each, typing it at the prompt": [
                 f"{command} {each}" for each in dict.fromkeys(draft.secrets)
             ],
-            "`pulumi preview` will refuse the file until these are fixed": list(map(str, self.problems)),
+            "`pulumi preview` will refuse the file until these are fixed": self.problems,
         }
         yield _NEW_CLUSTER
         for title, lines in sections.items():
@@ -54,34 +61,12 @@ def translate(inventory: Inventory, kubernetes_version: str | None) -> Translati
     map_version(draft, kubernetes_version)
     map_nodes(draft, families)
     map_network(draft, families)
+    map_registries(draft)
     map_components(draft)
+    map_admission(draft)
+    map_node_settings(draft)
     map_addons(draft)
-    problems = _leave_out_what_is_refused(draft)
+    leave_undecided(draft)
+    problems = leave_out_what_is_refused(draft)
     report_leftovers(draft)
-    return Translation(draft, problems)
-
-
-def _is_essential(path: KeyPath) -> bool:
-    """Without such a key, the stack would describe other hosts, or other networks, which are immutable."""
-    if path[0] == "nodes":
-        return path[2:3] in (("role",), ("address",), ("ip",), ("port",), ("ssh",))
-    return path[0] in ("kubernetesVersion", "firstControlPlane", "ssh") or path[-1] in ("podSubnet", "serviceSubnet")
-
-
-def _leave_out_what_is_refused(draft: Draft) -> list[Problem]:
-    while True:
-        try:
-            parse(draft.values)
-            return []
-        except ConfigError as error:
-            problems = error.problems
-        for problem in problems:
-            related = [path for path in draft.origins if all(a == b for a, b in zip(path, problem.path, strict=False))]
-            if related and not any(map(_is_essential, related)):
-                origins = ", ".join(dict.fromkeys(draft.origins[path] for path in related))
-                draft.decide(f"{origins}: was left out. {problem}")
-                for path in sorted(related, key=len, reverse=True):
-                    draft.remove(path)
-                break
-        else:
-            return problems
+    return Translation(draft, make_pools(draft), problems)

@@ -6,14 +6,9 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from ...config import ClusterConfig
-from ...config.control_plane import Component, Etcd, Volume
+from ...config.control_plane import Component, Etcd, Volume, names_a_file
 from ..variables import Variables
 
-#: Flags whose value is a file that is read. A value such as etcd-prefix's only looks like a path.
-_NAMES_A_FILE = re.compile(
-    r"(?!log-file$).*(file|config)|kubelet-(certificate-authority|client-certificate|client-key)"
-    r"|tls-sni-cert-key"
-)
 #: kubeadm or Slipway makes these, so a host that has not joined cannot have them.
 _GENERATED = re.compile(
     r"/etc/kubernetes/(pki/(etcd/)?(ca|sa|apiserver|apiserver-etcd-client|apiserver-kubelet-client|front-proxy-ca"
@@ -82,7 +77,7 @@ def _needs(section: str, component: Component | Etcd) -> Iterator[tuple[str, str
 
 def _paths_in(flags: dict[str, list[str]]) -> Iterator[tuple[str, PurePosixPath]]:
     for flag, values in flags.items():
-        if _NAMES_A_FILE.fullmatch(flag):
+        if names_a_file(flag):
             for value in values:
                 # CERTIFICATE,KEY:NAMES
                 parts = value.partition(":")[0].split(",") if flag == "tls-sni-cert-key" else [value]

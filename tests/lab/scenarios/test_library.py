@@ -59,7 +59,7 @@ def test_the_package_is_whole(cluster):
     said = subprocess.run(
         [programs / "slipway", "import", cluster.folder / "hosts.ini"], env=environment, capture_output=True
     )
-    assert said.returncode == 2 and b".[import]" in said.stderr
+    assert said.returncode == 2 and b"install ansible-core" in said.stderr
 
 
 def test_the_first_preview_lists_every_node_and_object_and_up_waits_for_the_machines(cluster):
