@@ -46,7 +46,7 @@ class Sandbox:
     def run_step(self, step, **variables):
         return self.run(f"source {script_of(step)}", step=step, **variables)
 
-    def run(self, code, *, disks=None, step="test", **variables):
+    def run(self, code, *, disks=None, step="test", timeout=120, **variables):
         """`disks` has, by path, the size of a small disk to mount there. It starts with what the path holds."""
         # The checkout may itself be under one of the private directories.
         setup = ["set -e", f"mkdir -p scripts && mount --bind {shlex.quote(str(SCRIPTS))} scripts"]
@@ -60,5 +60,11 @@ class Sandbox:
         script = "\n".join([*setup, "set +e", assignments(given), code])
         command = ["unshare", "--map-root-user", "--mount", "bash", "-c", 'eval "$(cat)"']
         return subprocess.run(
-            command, input=script, cwd=self.root, capture_output=True, text=True, errors="surrogateescape", timeout=120
+            command,
+            input=script,
+            cwd=self.root,
+            capture_output=True,
+            text=True,
+            errors="surrogateescape",
+            timeout=timeout,
         )

@@ -6,5 +6,6 @@ PARTS = {
     "upgrade": "lifecycle:measure_upgrading",
     "scale": "scale:measure",
     "addons": "addons:measure",
+    "secrets": "many_secrets:measure",
     "release": "release:measure",
 }

@@ -8,7 +8,7 @@ from tests.lab.tools import recipes
 
 
 @contextlib.contextmanager
-def api_server(folder, address):
+def api_server(folder, address, more_flags=None):
     """Yields the administrator's kubeconfig and the CA's certificate."""
     programs, pki = recipes.kubernetes(recipes.KUBERNETES_VERSIONS[0]).folder(), folder / "pki"
     shared = ("--cert-dir", pki, "--apiserver-advertise-address", address)
@@ -26,6 +26,7 @@ def api_server(folder, address):
         "service-account-key-file": pki / "sa.pub",
         "service-account-signing-key-file": pki / "sa.key",
         "allow-privileged": "true",
+        **(more_flags or {}),
     }
     commands = (
         [recipes.etcd("3.6").folder() / "etcd", "--data-dir", folder / "etcd"],

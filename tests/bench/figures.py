@@ -38,9 +38,9 @@ def ratio(what, times, against, target, allowance=0.0):
     return Figure(what, value, "times", target, f"{listed(times)}{less} against {listed(against)}")
 
 
-def seconds_of(work, *arguments):
+def seconds_of(work, *arguments, **named):
     started = time.monotonic()
-    work(*arguments)
+    work(*arguments, **named)
     return time.monotonic() - started
 
 

@@ -136,7 +136,6 @@ rewrite() {
       fail "$name is a control plane that has not got the key. Remove it first."
     fi
   done <"$work/members"
-  say "storing every Secret again"
   eventually 60 all_are_rewritten || fail "no key was dropped: $(tail -n 1 "$work/try")"
 }
 

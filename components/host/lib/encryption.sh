@@ -56,16 +56,20 @@ count_in_etcd() {
     matching -c "${@:2}"
 }
 
-# The API server stores an object again, even unchanged, if it was not written by the first provider.
+# The API server stores an object again, even unchanged, if it was not written by the first provider. kubectl makes only
+# five requests a second for names on its command line, and has no such limit for the objects of a file.
 rewrite_secrets() {
-  local namespace
-  admin get secrets --all-namespaces -o 'jsonpath={range .items[*]}{.metadata.namespace}{"\n"}{end}' |
-    sort -u >"$work/namespaces" || return
-  while read -r namespace; do
-    if ! admin -n "$namespace" get secrets -o name | xargs -r kubectl --kubeconfig /etc/kubernetes/admin.conf \
-      --cache-dir "$work/kubectl" -n "$namespace" patch --type merge --patch '{}' >/dev/null 2>"$work/refused"; then
+  local secrets start batch=500
+  local object='{"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": "\1", "name": "\2"}}'
+  # A table holds no Secret's data.
+  admin get secrets --all-namespaces --no-headers | sed -E "s/^([^ ]+) +([^ ]+).*/$object/" >"$work/secrets" || return
+  mapfile -t secrets <"$work/secrets"
+  for ((start = 0; start < ${#secrets[@]}; start += batch)); do
+    say "storing every Secret again: $start of ${#secrets[@]} are done"
+    printf '%s\n' "${secrets[@]:start:batch}" >"$work/secrets"
+    if ! admin patch --filename "$work/secrets" --type merge --patch '{}' >/dev/null 2>"$work/refused"; then
       # A Secret that was deleted meanwhile is no failure.
       if grep -v NotFound "$work/refused"; then return 1; fi
     fi
-  done <"$work/namespaces"
+  done
 }
