@@ -8,13 +8,14 @@ from tests.lab.tools.manifests import manifest_mirror
 from .figures import Figure, listed, state_bytes
 
 NODES = ("cp1", "cp2", "cp3", "w1", "w2")
-# The programs of Calico and cert-manager cannot be built here, so their pods are not waited for.
+# The lab has no images of Calico and cert-manager, so their pods are not waited for.
 ADDONS = {"gatewayApi": {"channel": "experimental"}, "calico": {"wait": False}, "certManager": {"wait": False}}
+SETTINGS = {"network": {"cni": "calico"}, "addons": ADDONS, "crdDescriptions": False}
 
 
 def measure(lab, folder, _rounds):
     lab.start(*NODES)
-    cluster = Cluster(lab, folder, NODES, {"network": {"cni": "calico"}, "addons": ADDONS, "crdDescriptions": False})
+    cluster = Cluster(lab, folder, NODES, SETTINGS)
     cluster.edit(mirror=cluster.values["mirror"] | {"manifests": str(manifest_mirror())})
     cluster.save_state_only_at_the_end()
     cluster.up()

@@ -3,10 +3,12 @@
 import contextlib
 from collections import defaultdict
 
+from tests.engine.api_cluster import api_stacks
 from tests.lab.process import say
 from tests.lab.scenarios.cluster import Cluster
+from tests.lab.tools.manifests import manifest_mirror
 
-from . import scale
+from . import addons, scale
 from .figures import Figure, ratio, state_bytes
 from .lifecycle import NODES
 
@@ -37,6 +39,12 @@ def measure(lab, folder, rounds):
         for number in range(rounds):
             for code in times:
                 take(code, scale.stack_of(MANY, folder / f"many-{code}-{number}", key), on_simulated_hosts)
+    (folder / "addons").mkdir()
+    with api_stacks(folder / "addons") as new_stack:
+        stack = new_stack()
+        stack.edit(**addons.SETTINGS, mirror=stack.values["mirror"] | {"manifests": str(manifest_mirror())})
+        for code in times:
+            take(code, stack, with_large_addons)
     for what, ours in times["checkout"].items():
         yield ratio(f"{what}, against the release", ours, times["release"][what], SAME)
 
@@ -47,6 +55,12 @@ def on_real_hosts(cluster):
         yield "No-change up", cluster.time(*_NO_CHANGE)
         cluster.edit_node(name)
         yield "Add one worker", cluster.up().seconds
+
+
+def with_large_addons(stack):
+    stack.up()
+    for _ in range(3):
+        yield "No-change preview with large addons", stack.time("preview", "--expect-no-changes")
 
 
 def on_simulated_hosts(stack):
