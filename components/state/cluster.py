@@ -89,7 +89,9 @@ class ClusterState:
         # `prepare` comes first, since it is saved only once a host has accepted its owner.
         for kind in (PrepareReport, TeardownReport):
             for name in self.nodes_with(kind):
-                return Owner.parse(self.notes(kind.key(name)).owner)
+                line = self.notes(kind.key(name)).owner
+                if line:
+                    return Owner.parse(line)
         return None
 
     # Steps.

@@ -203,7 +203,8 @@ class Prepare(NodeStep):
             notes=Notes(
                 reconcile=config.reconcile,
                 after=secrets.stored if secrets else "",
-                owner=plan.owner(name),
+                # Workers may be many, and all nodes have the same owner.
+                owner="" if node.is_worker else plan.owner(name),
                 firewalld=bool(firewalld_files),
                 own_reconcile=plan.update.counters_of(name).reconcile_run,
                 settings=host_settings.of_prepare(config, name),

@@ -69,7 +69,7 @@ except pulumi.RunError:
 
 def test_no_stack_trace_is_saved_by_an_sdk_that_ignores_the_limit():
     program = """
-import functools, traceback
+import functools, os, traceback
 from components.resources import sdk
 
 traceback.extract_stack = functools.partial(traceback.extract_stack, limit=100)
@@ -77,7 +77,8 @@ monitor = pulumi.runtime.settings.get_monitor()
 register = monitor.RegisterResource
 
 def watch(request):
-    print(request.name, len(request.stackTrace.frames) > 0, request.HasField("sourcePosition"))
+    # Requests come from several threads, so each line is one write.
+    os.write(1, f"{request.name} {len(request.stackTrace.frames) > 0} {request.HasField('sourcePosition')}\\n".encode())
     return register(request)
 
 @pulumi.runtime.test
@@ -91,6 +92,31 @@ def test():
 test()
 """
     assert {"step False False", "other True True"} <= set(printed_by(HEAD + program).splitlines())
+
+
+def test_inputs_that_depend_on_nothing_are_not_listed_but_for_one():
+    program = """
+import os
+from components.resources import sdk
+
+monitor = pulumi.runtime.settings.get_monitor()
+register = monitor.RegisterResource
+
+def watch(request):
+    os.write(1, f"{request.name} {[len(each.urns) for each in request.propertyDependencies.values()]}\\n".encode())
+    return register(request)
+
+@pulumi.runtime.test
+def test():
+    options = pulumi.ResourceOptions(parent=pulumi.ComponentResource("slipway:index:Cluster", "cluster"))
+    monitor.RegisterResource = watch
+    with sdk.without_stack_traces():
+        first = local.Command("first", create="a", stdin="b", opts=options)
+        local.Command("second", create="a", stdin=first.stdout, opts=options)
+
+test()
+"""
+    assert {"first [0]", "second [1]"} <= set(printed_by(HEAD + program).splitlines())
 
 
 def test_windows_is_told_to_use_wsl():
