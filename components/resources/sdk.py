@@ -131,9 +131,9 @@ def keep_outputs_on_failure() -> None:
 def without_stack_traces() -> Iterator[None]:
     """The SDK saves in the state where each resource was made, which takes 1.4 KB for each.
 
-    The limit saves the time that collecting the traces takes. Not every SDK heeds it, so the requests are trimmed too.
+    The limit saves the time that collecting the traces takes. Not every SDK heeds it, so the requests are cleared too.
     """
-    _trim_requests()
+    _clear_stack_traces()
     earlier = vars(sys).get("tracebacklimit")
     sys.tracebacklimit = 1
     try:
@@ -142,24 +142,18 @@ def without_stack_traces() -> Iterator[None]:
         vars(sys)["tracebacklimit"] = earlier
 
 
-def _trim_requests() -> None:
+def _clear_stack_traces() -> None:
     """This lasts, because the SDK sends each request later. Only what lies beneath a Cluster is changed."""
     monitor: Any = settings.get_monitor()
     register = monitor.RegisterResource
 
-    def register_trimmed(request: Any, *arguments: Any, **options: Any) -> Any:
+    def register_without_trace(request: Any, *arguments: Any, **options: Any) -> Any:
         if "slipway:index:Cluster" in request.parent:
             request.ClearField("stackTrace")
             request.ClearField("sourcePosition")
-            # The state would list each input that depends on nothing. One stays, since the engine takes a request with
-            # no entry to mean that every input depends on everything.
-            inputs = request.propertyDependencies
-            for name in sorted(inputs):
-                if not inputs[name].urns and len(inputs) > 1:
-                    del inputs[name]
         return register(request, *arguments, **options)
 
-    monitor.RegisterResource = register_trimmed
+    monitor.RegisterResource = register_without_trace
 
 
 class _OutOfCycleSearch:

@@ -30,7 +30,7 @@ class Notes(BaseModel):
     #: The id of the Operation that the step ran in.
     operation: str = ""
 
-    #: The owner line that the host was sent. A worker's `prepare` leaves it out.
+    #: The owner line that a control plane was sent.
     owner: str = ""
     #: The settings that the step has put to use, so that the next plan can say what they were.
     settings: dict[str, str] | None = None

@@ -92,6 +92,11 @@ class Host(Variables):
         """Returns the first control plane, which does all work on the API."""
         return cls.of(plan, plan.config.first)
 
+    @property
+    def owner_to_note(self) -> str:
+        """All nodes have one owner. Workers may be many, so only a control plane's notes hold it."""
+        return "" if self.kind is InstalledOn.WORKERS else self.owner
+
 
 @dataclass(frozen=True, kw_only=True)
 class HostStep(Step):
@@ -112,17 +117,19 @@ class HostStep(Step):
         """For a step that cannot count on the installed scripts."""
         return self._named(bundle.run_unpacked())
 
-    def code_in(self, *files: str) -> Code:
+    def code_in(self, *files: str, runs_bundle: bool = True) -> Code:
         """For a step whose code is small enough to be sent as it is."""
-        return self._named(Code.of(*files))
+        return self._named(Code.of(*files), runs_bundle)
 
     @classmethod
     def own_bundle(cls) -> Bundle:
         return pack(cls.script, *cls.also_needs)
 
-    def _named(self, code: Code) -> Code:
-        """`$step` names the step in its messages, and its log on the host."""
-        heading = assignments({"step": PurePosixPath(self.script).stem, "step_script": self.script})
+    def _named(self, code: Code, runs_bundle: bool = True) -> Code:
+        """`$step` names the step in its messages, and its log on the host. `$step_script` is its file in a bundle."""
+        heading = assignments({"step": PurePosixPath(self.script).stem})
+        if runs_bundle:
+            heading += assignments({"step_script": self.script})
         return Code(heading + code.text, digest([heading, code.id]))
 
 

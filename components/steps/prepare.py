@@ -177,12 +177,12 @@ class Prepare(NodeStep):
     @classmethod
     def planned(cls, plan: Plan, name: str, found: Found, secrets: SecretsReport | None) -> Self:
         """What the facts show to be of no use to the host is left out, and so out of the state."""
-        config, node = plan.config, plan.config.nodes[name]
+        config, node, host = plan.config, plan.config.nodes[name], Host.of(plan, name)
         # firewalld may have been stopped when preflight looked a second time.
         has_firewalld = "firewalld" in found.facts.services or plan.state.notes(cls.key_for(name)).firewalld
         firewalld_files = hosts.firewalld_files(config, name) if has_firewalld else {}
         return cls(
-            host=Host.of(plan, name),
+            host=host,
             software=Software.of(config, name, found.facts.architecture),
             download_seconds=config.timeouts.download,
             registry_mirrors=containerd.hosts_tomls(config),
@@ -203,8 +203,7 @@ class Prepare(NodeStep):
             notes=Notes(
                 reconcile=config.reconcile,
                 after=secrets.stored if secrets else "",
-                # Workers may be many, and all nodes have the same owner.
-                owner="" if node.is_worker else plan.owner(name),
+                owner=host.owner_to_note,
                 firewalld=bool(firewalld_files),
                 own_reconcile=plan.update.counters_of(name).reconcile_run,
                 settings=host_settings.of_prepare(config, name),

@@ -23,7 +23,7 @@ class CheckRemoval(NodeStep):
         return cls(host=Host.of(plan, name))
 
     def code(self) -> Code:
-        return self.code_in(self.script)
+        return self.code_in(self.script, runs_bundle=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,19 +43,19 @@ class Teardown(NodeStep):
 
     @classmethod
     def planned(cls, plan: Plan, name: str) -> Self:
-        config = plan.config
+        config, host = plan.config, Host.of(plan, name)
         return cls(
-            host=Host.of(plan, name),
+            host=host,
             cni=config.network.cni,
             pod_subnets=config.network.pod_subnet.split(","),
             floating_address=endpoint.floating_address(config, name),
             lifted_protection=plan.protection.lifted_id,
             backup_folder="" if config.nodes[name].is_worker else config.backup.folder,
-            notes=Notes(owner=plan.owner(name), adopting=config.adopt),
+            notes=Notes(owner=host.owner_to_note, adopting=config.adopt),
         )
 
     def code(self) -> Code:
         if self.host.kind in self.installed_on:
             # Workers may be many, so each keeps its own copy and the state holds none.
-            return self.code_in("reset/kept-teardown.sh")
+            return self.code_in("reset/kept-teardown.sh", runs_bundle=False)
         return self.code_that_brings(pack(self.script, "lib/reset-backup.sh"))

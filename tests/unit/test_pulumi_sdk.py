@@ -94,31 +94,6 @@ test()
     assert {"step False False", "other True True"} <= set(printed_by(HEAD + program).splitlines())
 
 
-def test_inputs_that_depend_on_nothing_are_not_listed_but_for_one():
-    program = """
-import os
-from components.resources import sdk
-
-monitor = pulumi.runtime.settings.get_monitor()
-register = monitor.RegisterResource
-
-def watch(request):
-    os.write(1, f"{request.name} {[len(each.urns) for each in request.propertyDependencies.values()]}\\n".encode())
-    return register(request)
-
-@pulumi.runtime.test
-def test():
-    options = pulumi.ResourceOptions(parent=pulumi.ComponentResource("slipway:index:Cluster", "cluster"))
-    monitor.RegisterResource = watch
-    with sdk.without_stack_traces():
-        first = local.Command("first", create="a", stdin="b", opts=options)
-        local.Command("second", create="a", stdin=first.stdout, opts=options)
-
-test()
-"""
-    assert {"first [0]", "second [1]"} <= set(printed_by(HEAD + program).splitlines())
-
-
 def test_windows_is_told_to_use_wsl():
     program = """
 import sys
