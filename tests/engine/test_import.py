@@ -161,7 +161,7 @@ def test_a_broken_inventory_is_refused_with_its_cause(tmp_path, files, says):
 @pytest.mark.parametrize(
     ("files", "paths"),
     [
-        ({"hosts.ini": "\ufeff" + SMALL, "Makefile": "up:\n\tmake\n", "README.md": "[a]"}, ["inventory"]),
+        ({"hosts.ini": "\ufeff" + SMALL, "Makefile": "up:\n\tmake\n", "files/app.yaml": "kind: Pod\n"}, ["inventory"]),
         ({"hosts.ini": SMALL + "[bastion]\nbastion ansible_host=203.0.113.7\n"}, ["inventory/hosts.ini"]),
         ({"machines": "a ansible_host=203.0.113.1\n", "more/roles.ini": "[kube-master]\na\n"}, ["inventory"]),
         (

@@ -28,7 +28,8 @@ def sources_in(directory: Path) -> Iterator[Path]:
     for path in sorted(directory.glob("[!.]*")):
         if path.is_dir():
             if path.name not in _OTHER_DIRECTORIES and not path.is_symlink():
-                yield from sources_in(path)
+                # A subdirectory may as well hold manifests.
+                yield from (each for each in sources_in(path) if _LISTS_HOSTS.search(_bytes_of(each)))
         elif path.is_file() and _is_a_source(path):
             yield path
 
@@ -39,8 +40,10 @@ def _is_a_source(path: Path) -> bool:
     if path.suffix == ".json":
         return path.stem in ("hosts", "inventory")
     content = _bytes_of(path)
-    is_a_script = content.startswith(b"#!") and os.access(path, os.X_OK)
-    return is_a_script or (not path.suffix and bool(_LISTS_HOSTS.search(content)))
+    if content.startswith(b"#!"):
+        # Ansible calls an inventory script with this flag.
+        return os.access(path, os.X_OK) and b"--list" in content
+    return not path.suffix and bool(_LISTS_HOSTS.search(content))
 
 
 def read_source(path: Path) -> bytes:
