@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from components.plan import guards
 from components.plan.protection import Protection
-from components.state import ClusterState, SavedCommand
+from components.state import ClusterState, SavedCommand, SavedCommand
 from components.steps.prepare import Claim, Prepare
 from components.steps.reset import Teardown
 from tests.samples import facts, found, plan
@@ -22,13 +22,13 @@ def test_the_owner_file_keeps_its_form_and_the_id_of_its_state():
 def test_a_renamed_stack_keeps_the_names_that_its_hosts_have_accepted():
     renamed = replace(plan(), project="other", stack="renamed")
     # The last release saved the new names in the teardowns, and then failed on the hosts.
-    steps = {
-        "w1/prepare": Prepare.planned(plan(), "w1", found(), None),
-        "cp1/teardown": Teardown.planned(renamed, "cp1"),
-    }
-    later = replace(renamed, state=ClusterState({key: sent(step) for key, step in steps.items()}), run_id="new")
-    assert later.owner("w2") == plan().owner("w2")
-    assert later.cluster_id == "slipway/test/cluster"
+    teardown = {"cp1/teardown": sent(Teardown.planned(renamed, "cp1"))}
+    of_the_release = {"w1/prepare": SavedCommand(stdin=f"owner='{plan().owner('w1')}'\n")}
+    of_today = {f"{name}/prepare": sent(Prepare.planned(plan(), name, found(), None)) for name in ("w1", "cp1")}
+    for prepared in (of_the_release, of_today):
+        later = replace(renamed, state=ClusterState(prepared | teardown), run_id="new")
+        assert later.owner("w2") == plan().owner("w2")
+        assert later.cluster_id == "slipway/test/cluster"
     assert json.loads(renamed.owner("w2"))["stack"] == "renamed"
 
 
