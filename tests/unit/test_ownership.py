@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from components.plan import guards
 from components.plan.protection import Protection
-from components.state import ClusterState, SavedCommand, SavedCommand
+from components.state import ClusterState, SavedCommand
 from components.steps.prepare import Claim, Prepare
 from components.steps.reset import Teardown
 from tests.samples import facts, found, plan
