@@ -40,9 +40,9 @@ def objects(config: ClusterConfig, addon: Calico) -> list[Manifest]:
         ipam = f'"type": "calico-ipam", "assign_ipv4": "{str(4 in subnets).lower()}", "assign_ipv6": "true"'
         data = settings["data"]
         data["cni_network_config"] = data["cni_network_config"].replace('"type": "calico-ipam"', ipam)
-    has_typha = len(config.nodes) > typha.ADVISED_ABOVE if addon.typha is None else addon.typha
+    has_typha = len(config.kubernetes_nodes) > typha.ADVISED_ABOVE if addon.typha is None else addon.typha
     if has_typha:
-        found += typha.objects(found, len(config.nodes))
+        found += typha.objects(found, len(config.kubernetes_nodes))
         change(settings, {"data": {"typha_service_name": typha.NAME}})
         variables["FELIX_TYPHAK8SSERVICENAME"] = typha.NAME
     node = pod_of(daemon_set)["containers"][0]

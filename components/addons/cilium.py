@@ -29,7 +29,7 @@ def objects(config: ClusterConfig, addon: Cilium) -> list[Manifest]:
         "hubble": {"tls": {"auto": {"method": "cronJob"}}, "peerService": {"clusterDomain": config.network.dns_domain}},
         "rollOutCiliumPods": True,
         "envoy": {"rollOutPods": True},
-        "operator": {"rollOutPods": True, "replicas": min(2, len(config.nodes))},
+        "operator": {"rollOutPods": True, "replicas": min(2, len(config.kubernetes_nodes))},
     }
     if 4 not in subnets:
         values["underlayProtocol"] = "ipv6"

@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace) -> int:
         target /= f"{stack.plan.stack}-{now:%Y%m%dT%H%M%SZ}.tar.gz{'.enc' if key else ''}"
     if os.path.lexists(target):
         raise CommandError(f"{target} exists, and a backup is never overwritten. Name another file.")
-    names = membership.etcd_members(membership.reachable)
+    names = membership.api_servers(membership.reachable)
     if arguments.node and arguments.node not in names:
         raise CommandError(f"--node: {arguments.node} is not a control plane that is online. Use {', '.join(names)}.")
     for name in [arguments.node] if arguments.node else names:

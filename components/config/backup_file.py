@@ -27,6 +27,14 @@ class BackupFile:
     #: The settings of the cluster that it was taken from.
     info: dict[str, str]
 
+    def snapshot_sha256(self) -> str:
+        """A separate member of etcd is sent the snapshot alone, since it must not get the cluster's keys."""
+        with tarfile.open(self.path, "r:gz") as archive:
+            snapshot, digest = archive.extractfile("etcd.db"), hashlib.sha256()
+            while snapshot and (block := snapshot.read(1 << 20)):
+                digest.update(block)
+        return digest.hexdigest()
+
 
 def read_backup(path: Path) -> BackupFile:
     """Reads the whole file, so that damage is found before a host is changed."""
@@ -63,6 +71,12 @@ def _check_archive(path: Path) -> dict[str, str]:
         while archive.fileobj.read(1 << 20):
             pass
     missing = sorted(_NEEDED - names)
+    if (
+        missing
+        and {"info", "pki/etcd/ca.key"} <= names
+        and {"role=etcd", "role=worker+etcd", "role=api-server"} & {*lines}
+    ):
+        raise BadBackupError(f"has no {missing[0]} (docs/etcd.md says how to join the two halves of a reset's backup)")
     if missing:
         raise BadBackupError(f"has no {missing[0]}, so it is no backup of Slipway's")
     info = dict(line.split("=", 1) for line in lines if "=" in line)

@@ -81,16 +81,15 @@ def _health_checks(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
         if settings.get("registerNode") is False:
             yield Problem((*path, "registerNode"), "is false, so no node could join. Remove it.")
     places: list[KeyPath] = []
-    for name in config.control_planes:
+    for name in sorted({*config.control_planes, *config.etcd_members}):
         # kubeadm fills in an empty path of the cluster's, but not one of a node's own.
         own = config.nodes[name].kubelet.config.get("staticPodPath")
         used = (config.kubelet.config.get("staticPodPath") or _STATIC_PODS) if own is None else own
         if str(used).rstrip("/") != _STATIC_PODS:
             places.append(("kubelet",) if own is None else ("nodes", name, "kubelet"))
     for place in dict.fromkeys(places):
-        text = (
-            f"must be {_STATIC_PODS} on a control plane, which runs from there. Set it only under a worker's kubelet."
-        )
+        remedy = "Set it only under a worker's kubelet."
+        text = f"must be {_STATIC_PODS} on a control plane or a member of etcd, which runs from there. {remedy}"
         yield Problem((*place, "config", "staticPodPath"), text)
 
 

@@ -112,7 +112,7 @@ class ClusterConfig(Section):
     backup: Backup = Backup()
     """[Backups](backup.md) of etcd, the PKI and the encryption key."""
     certificates: Certificates = Certificates()
-    """The control planes' certificates."""
+    """The certificates of the control planes and of etcd."""
     rollout: Rollout = Rollout()
     """Which nodes an update reaches: see [canaries](upgrades.md#update-a-canary-first)."""
     hooks: Hooks = Hooks()
@@ -134,7 +134,7 @@ class ClusterConfig(Section):
     force_drain: list[v.NodeName] = []
     """Nodes whose unmanaged pods a drain may delete, and that may be removed with local volumes or while down."""
     recover_from: str | None = None
-    """The one control plane that is left when the others are `lost`. etcd starts again from its data."""
+    """The one member of etcd that is left when the others are `lost`. etcd starts again from its data."""
     restore_from: v.Line | None = None
     """A backup, relative to the project, from which a new stack bootstraps its cluster."""
 
@@ -156,7 +156,25 @@ class ClusterConfig(Section):
 
     @cached_property
     def workers(self) -> list[str]:
-        return sorted(name for name, node in self.nodes.items() if node.runs_kubelet and not node.runs_api_server)
+        return [name for name in self.kubernetes_nodes if not self.nodes[name].runs_api_server]
+
+    @cached_property
+    def kubernetes_nodes(self) -> list[str]:
+        """All but the etcd hosts."""
+        return sorted(name for name, node in self.nodes.items() if node.has_node_object)
+
+    @cached_property
+    def online_kubernetes_nodes(self) -> list[str]:
+        return [name for name in self.online if self.nodes[name].has_node_object]
+
+    @cached_property
+    def etcd_members(self) -> list[str]:
+        return sorted({name for name, node in self.nodes.items() if node.runs_etcd} - set(self.lost))
+
+    @cached_property
+    def has_separate_etcd(self) -> bool:
+        """Whether etcd's members are other nodes than exactly the control planes."""
+        return any(node.holds_separate_etcd_ca for node in self.nodes.values())
 
     @property
     def first(self) -> str:
@@ -250,8 +268,9 @@ class ClusterConfig(Section):
         return merged(self.containerd.config, self.nodes[name].containerd.config)
 
     def kubelet_flags_of(self, name: str) -> dict[str, list[str]]:
-        """An empty list takes a flag of the cluster's away from the node."""
-        flags = self.kubelet.extra_args | self.nodes[name].kubelet.extra_args
+        """An empty list takes a flag of the cluster's away. An etcd host gets none, since they may need an API."""
+        node = self.nodes[name]
+        flags = (self.kubelet.extra_args if node.has_node_object else {}) | node.kubelet.extra_args
         return {flag: values for flag, values in sorted(flags.items()) if values}
 
     def kubelet_setting(self, name: str, key: str) -> object:
@@ -260,6 +279,9 @@ class ClusterConfig(Section):
     def needs_cgroup_v2(self, name: str) -> bool:
         opts_out = self.preflight.skips("SystemVerification") and self.kubelet_setting(name, "failCgroupV1") is False
         return catalog.numbers(self.kubernetes_version) >= (1, 35) and not opts_out
+
+    def has_load_balancer(self, name: str) -> bool:
+        return self.api_endpoint.mode == "local" and self.nodes[name].has_node_object
 
     def port_of(self, name: str) -> int:
         return self.nodes[name].port or self.ssh.port
@@ -286,4 +308,4 @@ class ClusterConfig(Section):
     @cached_property
     def dns_nodes(self) -> list[str]:
         """The nodes whose taints CoreDNS tolerates."""
-        return [name for name in sorted(self.nodes) if all(taint.admits_dns for taint in self.taints_of(name))]
+        return [name for name in self.kubernetes_nodes if all(taint.admits_dns for taint in self.taints_of(name))]

@@ -66,7 +66,7 @@ def _subnets(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
 
 
 def _pod_capacity(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
-    count, path = len(config.nodes), ("network", "podSubnet")
+    count, path = len(config.kubernetes_nodes), ("network", "podSubnet")
     for version, pods in config.network.pod_subnets.items():
         prefix, key = config.network.node_prefixes[version], "nodePrefix" if version == 4 else "nodePrefixV6"
         if not intact("network", key) or count > MAX_NODES:

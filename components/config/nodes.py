@@ -8,7 +8,7 @@ from .containerd import Containerd
 from .control_plane import except_for
 from .hosts import NodeHosts
 from .raw_settings import KIND, RawSettings, without
-from .roles import Capabilities
+from .roles import Capabilities, Duties
 from .section import Section
 from .taints import Taints
 
@@ -16,7 +16,7 @@ _OWN_KUBELET_FLAGS = (
     *("bootstrap-kubeconfig", "cert-dir", "cgroup-driver", "cloud-provider", "config", "container-runtime-endpoint"),
     *("hostname-override", "kubeconfig", "node-ip", "pod-manifest-path", "register-node", "root-dir"),
 )
-Role = Literal["control-plane", "worker"]
+Role = Literal["control-plane", "worker", "etcd"]
 
 
 class Kubelet(Section):
@@ -29,6 +29,8 @@ class Kubelet(Section):
 class NodePool(Section):
     role: Role | None = None
     """The role of the pool's nodes."""
+    etcd: bool | None = None
+    """Whether it is a [member of etcd](etcd.md). Default: the etcd hosts are, or else the control planes."""
     port: v.Port | None = None
     """The SSH port. Default: `ssh.port`."""
     ssh: NodeSsh = NodeSsh()
@@ -55,7 +57,7 @@ class NodePool(Section):
 
 class NodeConfig(NodePool, Capabilities):
     role: Role
-    """The node's role, unless its pool has one. A control plane also runs an etcd member."""
+    """The node's role, unless its pool has one. A host of the role `etcd` runs only etcd, and is no Node."""
     address: v.Address
     """The host name or IP address that SSH connects to."""
     ip: v.NodeIps | None = None
@@ -68,6 +70,15 @@ class NodeConfig(NodePool, Capabilities):
     """The host is down for now. Slipway skips it and refuses upgrades. It catches up once this is false."""
     lost: bool = False
     """The host will not return, so it is force-removed. Run one `up` with this before you delete the entry."""
+
+    @property
+    def duties(self) -> Duties:
+        """etcd_members.py has set `etcd`."""
+        if self.role == "control-plane" and self.etcd is not None:
+            return "api-server+etcd" if self.etcd else "api-server"
+        if self.role == "worker" and self.etcd:
+            return "worker+etcd"
+        return self.role
 
     @property
     def cluster_ip(self) -> str:

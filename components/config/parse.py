@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from .. import catalog
 from . import rules
+from .etcd_members import with_etcd_members
 from .flag_files import with_flag_files
 from .messages import explain, path_of
 from .models import ClusterConfig
@@ -18,7 +19,7 @@ from .problems import ConfigError, KeyPath, Problem
 def parse(values: Mapping[str, Any]) -> ClusterConfig:
     refuse_deep_nesting(values)
     config, problems, set_aside = _salvage(with_pools(values))
-    config = with_flag_files(config)
+    config = with_etcd_members(with_flag_files(config))
     strays = unknown_pools(values)
     # A node whose pool is unknown may only seem to lack its role.
     excused = {(*problem.path[:2], "role") for problem in strays}

@@ -11,6 +11,7 @@ from .. import catalog
 from .addon_rules import ADDON_RULES
 from .component_rules import COMPONENT_RULES
 from .downloads import downloads
+from .etcd_members import ETCD_RULES
 from .flag_rules import FLAG_RULES
 from .fleet_rules import FLEET_RULES
 from .models import MAX_NODES, ClusterConfig
@@ -28,6 +29,7 @@ def problems(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
         _absences,
         _scheduling,
         _security,
+        *ETCD_RULES,
         *NETWORK_RULES,
         *ADDON_RULES,
         *COMPONENT_RULES,
@@ -49,11 +51,12 @@ def warnings(config: ClusterConfig, today: datetime.date) -> Iterator[Problem]:
     if config.cloud_provider and not config.brings_cloud_controller:
         text = "is external, and no manifest or chart has `early: true`, so `up` ends before DNS runs."
         yield Problem(("cloudProvider",), f"{text} Bring the cloud controller that way, or install it afterwards.")
-    count = len(config.control_planes)
+    count = len(config.etcd_members)
     if all(config.nodes[name].lost for name in config.control_planes):
         yield Problem(("nodes",), "has lost every control plane. Destroy the stack, and restore a backup in a new one.")
     elif count % 2 == 0:
-        text = f"{count} control planes survive no more failures than {count - 1}, as etcd needs a majority."
+        members = "members of etcd" if config.has_separate_etcd else "control planes"
+        text = f"{count} {members} survive no more failures than {count - 1}, as etcd needs a majority."
         yield Problem(("nodes",), f"{text} Use {count - 1} or {count + 1}.")
 
 
@@ -97,7 +100,9 @@ def _control_planes(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
     elif config.first in config.nodes and config.nodes[config.first].offline:
         text = f"{config.first} is offline, and the cluster is managed through it. Name another, or bring it back."
         yield Problem(("firstControlPlane",), text)
-    elif config.recover_from not in (None, config.first) and intact("firstControlPlane"):
+    elif (
+        config.recover_from not in (None, config.first) and not config.has_separate_etcd and intact("firstControlPlane")
+    ):
         yield Problem(("recoverFrom",), "is not the first control plane. Name the survivor in both keys.")
 
 
@@ -112,7 +117,7 @@ def _scheduling(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
         if config.nodes[name].schedulable is not None:
             text = "is for control planes only. Remove it; taints keep pods off a worker."
             yield Problem(("nodes", name, "schedulable"), text)
-    if config.nodes and not config.dns_nodes and intact("nodes", whole=True, depth=2):
+    if config.kubernetes_nodes and not config.dns_nodes and intact("nodes", whole=True, depth=2):
         yield Problem(("nodes",), "all have taints that keep CoreDNS off them. Leave at least one without.")
 
 

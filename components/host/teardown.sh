@@ -102,7 +102,7 @@ remove_files() {
   local path
   if [[ -e /etc/firewalld/zones/slipway.xml ]]; then touch "$state/firewalld-is-behind"; fi
   if [[ -e /etc/fapolicyd/rules.d/80-slipway.rules ]]; then touch "$state/fapolicyd-is-behind"; fi
-  rm -f "$state"/{member,applied,configured,encrypted,checksums,reboot,removals,backup.tar.gz}
+  rm -f "$state"/{member,applied,configured,encrypted,checksums,reboot,removals,backup.tar.gz,snapshot.db}
   take_back_all_host_files
   remove_links_for_people
   footprint | while read -r path; do
@@ -151,7 +151,7 @@ lock
 refuse_if_protected
 # The member file is the first to go, so a teardown that is run again never backs up half of a host.
 role=$(value_in "$state/member" role)
-if runs_etcd; then
+if runs_etcd || runs_api_server; then
   source "$scripts/lib/reset-backup.sh"
   back_up_before_reset
 fi

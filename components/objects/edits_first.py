@@ -118,7 +118,7 @@ class EditsFirst:
         if self._ownership.network_workloads:
             ready = plan.state.report(ReadyReport)
             seen = set(ready.nodes) if ready else set()
-            for name in set(plan.config.online) - seen:
+            for name in set(plan.config.online_kubernetes_nodes) - seen:
                 yield f"ready {name}"
 
     @cached_property

@@ -61,7 +61,7 @@ def untested_pairs(config: ClusterConfig, state: ClusterState) -> Iterator[str]:
 
 def missing_typha(config: ClusterConfig, state: ClusterState) -> Iterator[str]:
     """Yields a warning for a cluster that has outgrown Calico without Typha."""
-    calico, count = config.addons.calico, len(config.nodes)
+    calico, count = config.addons.calico, len(config.kubernetes_nodes)
     if config.network.cni != "calico" or not calico.managed or calico.typha is not None:
         return
     if count > typha.ADVISED_ABOVE and as_installed(config, state).addons.calico.typha is False:

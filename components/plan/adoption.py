@@ -31,6 +31,8 @@ def refusals(plan: Plan, facts: Mapping[str, HostFacts]) -> Iterator[Problem]:
     if blank:
         # A joining node would take the cluster's settings, and be recorded with those of the stack file.
         wanted = {key: value for key, value in settings.of_cluster(config).items() if key != VERSION}
+        if not plan.membership.api_servers(blank):
+            wanted.pop(settings.ETCD_MEMBERS, None)
         yield from changed((), of_the_first, wanted, f"Put it back until {blank[0]} has joined.")
     if config.restore_from and facts[config.first].owner != plan.owner(config.first):
         text = f"needs blank hosts, and {config.first} has a live cluster. Remove it to adopt that cluster."

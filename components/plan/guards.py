@@ -6,7 +6,7 @@ from .. import catalog
 from ..config import Problem
 from ..state import Settings
 from ..state.reports import TeardownReport
-from . import canaries, flags, hooks, host_settings, settings
+from . import canaries, flags, hooks, host_settings, separate_etcd, settings
 from .membership import Membership
 from .plan import Plan
 from .settings import VERSION, differences
@@ -17,8 +17,9 @@ _JOIN_AGAIN = "Put it back. To change it, delete the node's entry, run `up`, and
 
 def refusals(plan: Plan) -> list[Problem]:
     cluster = plan.state.control_plane
-    if cluster is None:
-        return []
+    misplaced = [*separate_etcd.moves(plan), *separate_etcd.absent_members(plan)]
+    if cluster is None or misplaced:
+        return misplaced
     problems = [
         *changed((), cluster.settings, settings.immutable(plan.config), _IMMUTABLE),
         *_kube_proxy(plan),
@@ -26,6 +27,7 @@ def refusals(plan: Plan) -> list[Problem]:
         *_first_control_plane(plan.membership),
         *_identities(plan.membership),
         *_absences(plan),
+        *separate_etcd.refusals(plan),
         *_removals_while_adopting(plan.membership),
         *_systems(plan),
     ]
@@ -44,7 +46,8 @@ def warnings(plan: Plan) -> Iterator[Problem]:
         yield Problem(("recoverFrom",), "has nothing to do. Remove it, so that it cannot act by surprise.")
     elif plan.state.has_cluster and not membership.has_quorum and not membership.recovers:
         remedy = "Bring one back, or see docs/recovery.md for recoverFrom. `destroy` needs no quorum."
-        yield Problem(("nodes",), f"has too few control planes left for etcd, so `up` will stop. {remedy}")
+        members = "members" if config.has_separate_etcd else "control planes"
+        yield Problem(("nodes",), f"has too few {members} left for etcd, so `up` will stop. {remedy}")
     yield from _flags_that_lack_items(plan)
 
 
@@ -144,9 +147,12 @@ def _absences(plan: Plan) -> Iterator[Problem]:
         elif etcd_grows and name in etcd_members:
             yield Problem(("nodes", name, "offline"), f"keeps etcd from taking a new member. {remedy}")
     if update.is_upgrade:
-        for name in membership.api_servers(membership.leaving):
-            text = "is a control plane, which cannot leave during an upgrade. Put it back until that is done."
+        control_planes = membership.api_servers(membership.leaving)
+        for name in sorted({*control_planes, *membership.etcd_members(membership.leaving)}):
+            what = "a control plane" if name in control_planes else "a member of etcd"
+            text = f"is {what}, which cannot leave during an upgrade. Put it back until that is done."
             yield Problem(("nodes", name), text)
     if config.recover_from and not membership.recovers and not membership.has_quorum:
-        text = "keeps one control plane alone. Mark every other one lost; wiped, they can join again afterwards."
+        member = "member of etcd" if config.has_separate_etcd else "control plane"
+        text = f"keeps one {member} alone. Mark every other one lost; wiped, they can join again afterwards."
         yield Problem(("recoverFrom",), text)

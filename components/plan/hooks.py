@@ -40,7 +40,13 @@ def newly_joined(plan: Plan) -> list[str]:
     if not plan.config.hooks.after_join:
         return []
     earlier = [name for name in plan.membership.reachable if plan.state.joined[name].after_join == plan.state_id]
-    return sorted([*plan.membership.unjoined, *(name for name in earlier if is_pending(plan, "afterJoin", name))])
+    pending = [name for name in earlier if is_pending(plan, "afterJoin", name)]
+    return plan.membership.kubernetes_nodes(sorted([*plan.membership.unjoined, *pending]))
+
+
+def leaving(plan: Plan) -> list[str]:
+    """The nodes for `beforeRemove`. No hook is called for an etcd host, since hooks expect a Node."""
+    return plan.membership.kubernetes_nodes(plan.membership.leaving)
 
 
 def refusals(plan: Plan) -> Iterator[Problem]:

@@ -31,7 +31,8 @@ class KubeletRenewal:
     @cached_property
     def nodes(self) -> list[str]:
         """The nodes that this run visits."""
-        return [name for name in self.membership.reachable if self.reconciles or self._may_be_cut_off(name)]
+        names = self.membership.kubernetes_nodes(self.membership.reachable)
+        return [name for name in names if self.reconciles or self._may_be_cut_off(name)]
 
     def last_seen(self, name: str) -> LastSeen:
         state = self.membership.state

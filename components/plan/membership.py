@@ -40,8 +40,13 @@ class Membership:
 
     @cached_property
     def joining(self) -> list[str]:
-        """The nodes that run `kubeadm join` in this run."""
+        """The nodes that join in this run: with `kubeadm join`, or as etcd hosts."""
         return sorted(self.unjoined - {self.config.first})
+
+    @cached_property
+    def joining_etcd(self) -> list[str]:
+        """The nodes that become members of a separate etcd in this run, in that order."""
+        return sorted(name for name in self.unjoined if self.config.nodes[name].runs_separate_etcd)
 
     @cached_property
     def wanted(self) -> list[str]:
@@ -104,7 +109,14 @@ class Membership:
         return [name for name, node in self._capabilities(names) if node.runs_etcd]
 
     def workers(self, names: Iterable[str]) -> list[str]:
-        return [name for name, node in self._capabilities(names) if node.is_worker]
+        """Those that are members of etcd are among them."""
+        return [name for name, node in self._capabilities(names) if node.has_node_object and not node.runs_api_server]
+
+    def kubernetes_nodes(self, names: Iterable[str]) -> list[str]:
+        return [name for name, node in self._capabilities(names) if node.has_node_object]
+
+    def etcd_hosts(self, names: Iterable[str]) -> list[str]:
+        return [name for name, node in self._capabilities(names) if not node.has_node_object]
 
     @cached_property
     def has_quorum(self) -> bool:
@@ -115,10 +127,10 @@ class Membership:
 
     @property
     def recovers(self) -> bool:
-        """Whether the first control plane is to go on without the others. It does nothing if etcd has a quorum."""
+        """Whether the member of `recoverFrom` is to go on without the others. It does nothing if etcd has a quorum."""
         if self.config.recover_from is None or not self.etcd_members(self.to_force_remove):
             return False
-        return self.etcd_members([*self.joined, *self.leaving]) == [self.config.first]
+        return self.etcd_members([*self.joined, *self.leaving]) == [self.config.recover_from]
 
     def _capabilities(self, names: Iterable[str]) -> Iterator[tuple[str, Capabilities]]:
         """A node that has joined runs what it joined with, whatever its entry says now."""

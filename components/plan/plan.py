@@ -93,7 +93,7 @@ class Plan:
     @property
     def last_joins(self) -> str:
         """The id of the last run in which nodes joined, which may be this one."""
-        if self.membership.joining:
+        if self.membership.kubernetes_nodes(self.membership.joining):
             return self.run_id
         credentials = self.state.report(CredentialsReport)
         return credentials.run_id if credentials else ""

@@ -14,12 +14,17 @@ AllFacts = Mapping[str, HostFacts]
 
 
 def peers_of(config: ClusterConfig, name: str) -> dict[str, str]:
-    """Returns the control planes that the node must reach, by IP/PORT."""
-    ports = (6443, 2379, 2380) if config.nodes[name].runs_etcd else (6443,)
-    peers: dict[str, str] = {}
-    for peer in config.control_planes:
-        if peer != name and not config.nodes[peer].offline:
-            peers |= {f"{config.nodes[peer].cluster_ip}/{port}": peer for port in ports}
+    """Returns the control planes and the members of etcd that the node must reach, by IP/PORT."""
+    node, peers = config.nodes[name], dict[str, str]()
+    for peer in sorted({*config.control_planes, *config.etcd_members} - {name}):
+        other = config.nodes[peer]
+        is_needed = {
+            6443: other.runs_api_server and node.has_node_object,
+            2379: other.runs_etcd and not node.is_worker,
+            2380: other.runs_etcd and node.runs_etcd,
+        }
+        if not other.offline:
+            peers |= {f"{other.cluster_ip}/{port}": peer for port in is_needed if is_needed[port]}
     return peers
 
 

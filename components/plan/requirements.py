@@ -13,7 +13,7 @@ from ..state import ClusterState
 from ..state.objects import ObjectState
 from ..state.reports import HostFacts
 
-_KUBELET_PORTS = {10248: "the kubelet", 10250: "the kubelet", 10256: "kube-proxy"}
+_NODE_PORTS = {10250: "the kubelet", 10256: "kube-proxy"}
 _ETCD_PORTS = {2379: "etcd", 2380: "etcd", 2381: "etcd"}
 _API_SERVER_PORTS = {6443: "the API server", 10257: "the controller manager", 10259: "the scheduler"}
 # These are kubeadm's own limits for a control plane.
@@ -45,8 +45,9 @@ class JoiningHost:
         yield from self._architecture()
         yield from self._system()
         yield from self._glibc()
-        yield from self._cilium()
-        yield from self._calico_mtu()
+        if self._runs_pods:
+            yield from self._cilium()
+            yield from self._calico_mtu()
         yield from self._size()
         yield from self._network()
 
@@ -57,7 +58,7 @@ class JoiningHost:
             yield f"runs {system}, which Slipway does not know. It is used anyway."
         # The portmap plugin serves hostPort, and runs the host's own program.
         uses_portmap = config.network.cni != "none" and not config.addons.cilium.kube_proxy_replacement
-        if uses_portmap and not found.has_packet_filter:
+        if self._runs_pods and uses_portmap and not found.has_packet_filter:
             yield "has neither iptables nor nft, so no pod with a hostPort can start there. Install one of them."
         # These kernels write past the end of a buffer that runc gives them: opencontainers/cgroups#69.
         is_affected = found.cgroup_version == 2 and (6, 17) <= _major_and_minor(found.kernel) < (7, 2)
@@ -81,7 +82,7 @@ class JoiningHost:
             yield "runs containers, and Slipway's containerd would take the place of theirs. Stop them."
         elif "docker" in found.services:
             yield from self._unless_skipped("Docker", "runs Docker, whose firewall rules can cut pods off. Disable it")
-        if found.cni_configs and self.config.network.cni != "none":
+        if self._runs_pods and found.cni_configs and self.config.network.cni != "none":
             text = f"has {found.cni_configs[0]}, which would give pods addresses outside the cluster. Move it away"
             yield from self._unless_skipped("CNI", text)
         yield from self._ports()
@@ -89,7 +90,12 @@ class JoiningHost:
             if int(free) < least:
                 text = f"has {free} MB free for {directory}, and needs {least}. Make room"
                 yield from self._unless_skipped("Disk", text)
-        yield from self._subnets()
+        if self._runs_pods:
+            yield from self._subnets()
+
+    @property
+    def _runs_pods(self) -> bool:
+        return self.config.nodes[self.name].has_node_object
 
     def _unless_skipped(self, check: str, text: str) -> Iterator[str]:
         if not self.config.preflight.skips(check):
@@ -99,12 +105,14 @@ class JoiningHost:
         return next(download for download in downloads(self.config) if download.program == program)
 
     def _ports(self) -> Iterator[str]:
-        node, needed = self.config.nodes[self.name], dict(_KUBELET_PORTS)
+        node, needed = self.config.nodes[self.name], {10248: "the kubelet"}
+        if node.has_node_object:
+            needed |= _NODE_PORTS
         if node.runs_etcd:
             needed |= _ETCD_PORTS
         if node.runs_api_server:
             needed |= _API_SERVER_PORTS
-        if self.config.api_endpoint.mode == "local":
+        if self.config.has_load_balancer(self.name):
             needed[7443] = "the API load balancer"
         for port in sorted(needed):
             if str(port) in self.found.listening_ports:
@@ -138,7 +146,7 @@ class JoiningHost:
                 remedy = f"Install kernel-modules-extra-{found.kernel}."
             yield f"lacks {', '.join(found.missing_features)}. {remedy}"
         kernel = _major_and_minor(found.kernel)
-        if config.runs_kube_proxy and config.kube_proxy.mode == "nftables" and kernel < (5, 13):
+        if self._runs_pods and config.runs_kube_proxy and config.kube_proxy.mode == "nftables" and kernel < (5, 13):
             text = f"has Linux {found.kernel}, and nftables needs 5.13. Use iptables"
             yield from self._unless_skipped("Kernel", text)
         if found.cgroup_version == 1 and config.needs_cgroup_v2(self.name):

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 
+from ..config.roles import Capabilities
+
 _API, _MANAGER, _SCHEDULER = "kube-apiserver", "kube-controller-manager", "kube-scheduler"
-_CONTROL_PLANE = ("etcd", _API, _MANAGER, _SCHEDULER, "kube-vip")
-_ORDER = (*_CONTROL_PLANE, "containerd", "kubelet", "the load balancer")
+_CONTROL_PLANE = (_API, _MANAGER, _SCHEDULER, "kube-vip")
+_ORDER = ("etcd", *_CONTROL_PLANE, "containerd", "kubelet", "the load balancer")
 #: By the key under which a host records the setting. A test holds this to plan/settings.py.
 RESTARTS: dict[str, tuple[str, ...]] = {
     "kubernetesVersion": ("etcd", _API, _MANAGER, _SCHEDULER, "kubelet"),
@@ -19,11 +21,18 @@ RESTARTS: dict[str, tuple[str, ...]] = {
     "controllerManager": (_MANAGER,),
     "scheduler": (_SCHEDULER,),
     "etcd": ("etcd", _API),
+    "etcdMembers": (_API,),
     "images.haproxy": ("the load balancer",),
     "images.kubeVip": ("kube-vip",),
 }
 
 
-def restarted_by(keys: Iterable[str], runs_api_server: bool) -> list[str]:
+def restarted_by(keys: Iterable[str], node: Capabilities) -> list[str]:
     found = {program for key in keys for program in RESTARTS.get(key, ())}
-    return [each for each in _ORDER if each in found and (runs_api_server or each not in _CONTROL_PLANE)]
+    if not node.runs_api_server:
+        found.difference_update(_CONTROL_PLANE)
+    if not node.runs_etcd:
+        found.discard("etcd")
+    if not node.has_node_object:
+        found.discard("the load balancer")
+    return [each for each in _ORDER if each in found]

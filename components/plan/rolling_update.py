@@ -74,8 +74,12 @@ class RollingUpdate:
         """Whether `reconcile` or an earlier run wants the node updated, whatever it has reported."""
         return self._reconciles(name) or self._state.is_pending(self._last, UpdateReport.key(name))
 
-    def is_drained(self, name: str) -> bool:
+    def is_disruptive(self, name: str) -> bool:
+        """Whether the update may stop all that the node runs."""
         return self.is_in_progress(name) or self.changes_binaries(name) or self.reboots(name)
+
+    def is_drained(self, name: str) -> bool:
+        return self._config.nodes[name].has_node_object and self.is_disruptive(name)
 
     def overwrites(self, name: str) -> bool:
         """Whether the update may write over edits made by hand. `reconcile` permits that until it has succeeded."""
@@ -114,28 +118,38 @@ class RollingUpdate:
         return sorted({each.reboot_run for each in self.counters.values()} - {""})
 
     @cached_property
+    def etcd_hosts(self) -> list[str]:
+        return self.membership.etcd_hosts(self.nodes)
+
+    @cached_property
     def control_planes(self) -> list[str]:
         return self._in_progress_first(self.membership.api_servers(self.nodes))
 
     @cached_property
     def batches(self) -> list[list[str]]:
         workers = self._in_progress_first(self.membership.workers(self.nodes))
-        size = self._config.batch_size
-        return [workers[start : start + size] for start in range(0, len(workers), size)]
+        members, batches = set(self.membership.etcd_members(workers)), list[list[str]]()
+        for name in workers:
+            # A member of etcd has a batch to itself.
+            if not batches or len(batches[-1]) == self._config.batch_size or members & {name, batches[-1][0]}:
+                batches.append([])
+            batches[-1].append(name)
+        return batches
 
     @cached_property
     def with_new_etcd_settings(self) -> list[str]:
-        return [name for name in self.control_planes if "etcd" in self.changes(name)]
+        members = self.membership.etcd_members(self._in_progress_first(self.nodes))
+        return [name for name in members if "etcd" in self.changes(name)]
 
     @cached_property
     def below_etcd_minimum(self) -> list[str]:
-        """The control planes whose etcd may be too old for the one that the upgrade brings.
+        """The members whose etcd may be too old for the one that the upgrade brings.
 
         No member may move to the next minor before all have the minimum. So `rollout.only` does not hold this back.
         """
         version = self._config.kubernetes_version
         minimum = catalog.etcd_floor(version)
-        if minimum is None or not self.control_planes:
+        if minimum is None or not (self.control_planes or self.membership.etcd_members(self.nodes)):
             return []
         names = []
         for name in self.membership.etcd_members(self._in_progress_first(self._behind)):

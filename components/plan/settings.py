@@ -16,6 +16,9 @@ from ..documents import merged
 from ..state import Settings
 from ..state.node import VERSION as VERSION
 
+#: The key under which a control plane records the members of a separate etcd that its API server knows.
+ETCD_MEMBERS = "etcdMembers"
+
 
 def immutable(config: ClusterConfig) -> Settings:
     """Returns the settings that cannot change once the cluster exists."""
@@ -39,7 +42,7 @@ def immutable(config: ClusterConfig) -> Settings:
 def identity(config: ClusterConfig, name: str) -> Settings:
     """Returns the settings that cannot change once the node has joined."""
     node, directories = config.nodes[name], {"hosts.dataDirs": config.data_directories_of(name) or None}
-    return {"role": node.role, "ip": node.cluster_ip, "ip.1": "".join(node.cluster_ips[1:])} | _texts(directories)
+    return {"role": node.duties, "ip": node.cluster_ip, "ip.1": "".join(node.cluster_ips[1:])} | _texts(directories)
 
 
 def encryption_generation(config: ClusterConfig) -> str:
@@ -69,6 +72,10 @@ def of_node(config: ClusterConfig, name: str) -> Settings:
     found = binaries(config) | _kubelets(config) | _texts(own)
     if node.runs_api_server:
         found |= _control_planes(config)
+    if config.has_separate_etcd:
+        found.pop("etcd", None)
+        if node.runs_etcd:
+            found["etcd"] = _control_planes(config)["etcd"]
     return found
 
 
@@ -125,6 +132,8 @@ def _control_planes(config: ClusterConfig) -> Settings:
         given[key] = section.model_dump(by_alias=True, exclude_none=True) if section else None
     switches = {"security.encryptSecrets": config.encrypts or None, "security.audit": config.audits or None}
     switches["security.restrictAnonymous"] = security.restrict_anonymous or None
+    if config.has_separate_etcd:
+        given[ETCD_MEMBERS] = {name: config.nodes[name].cluster_ip for name in config.etcd_members}
     return _texts(switches) | _texts({"apiEndpoint.extraSans": sorted(set(config.api_endpoint.extra_sans)), **given})
 
 

@@ -32,7 +32,7 @@ class _Change:
 def changes_of(plan: Plan) -> Iterator[str]:
     membership, update = plan.membership, plan.update
     if membership.recovers:
-        yield f"To recover: {plan.config.first} becomes etcd's only member, unless etcd has a quorum."
+        yield f"To recover: {plan.config.recover_from} becomes etcd's only member, unless etcd has a quorum."
     if not plan.state.has_cluster:
         origin = (
             f"from {plan.config.restore_from}" if plan.backup else f"of Kubernetes {plan.config.kubernetes_version}"
@@ -45,7 +45,8 @@ def changes_of(plan: Plan) -> Iterator[str]:
     selected = [name for name in membership.reachable if plan.config.is_in_rollout(name)]
     yield from _grouped("To change on", selected, lambda name: _on_the_host(plan, name), _LINES["hosts"])
     if update.below_etcd_minimum:
-        yield f"To restart etcd and kube-apiserver first, if etcd is too old: {listed(update.below_etcd_minimum)}."
+        restarted = "etcd" if plan.config.has_separate_etcd else "etcd and kube-apiserver"
+        yield f"To restart {restarted} first, if etcd is too old: {listed(update.below_etcd_minimum)}."
     yield from _grouped("To update on", update.nodes, lambda name: _update(plan, name), _LINES["update"])
     yield from _of_the_cluster(plan)
     yield from _grouped("To change on", membership.joined, lambda name: _on_the_node(plan, name), _LINES["labels"])
@@ -59,8 +60,12 @@ def deletions_of(plan: Plan) -> Iterator[str]:
     membership = plan.membership
     if membership.to_force_remove:
         yield f"To force-remove, as lost or rebuilt: {listed(membership.to_force_remove, None)}."
-    if membership.leaving or membership.abandoned:
-        yield f"To drain, remove and reset: {listed([*membership.leaving, *membership.abandoned], None)}."
+    etcd_hosts = membership.etcd_hosts(membership.leaving)
+    if etcd_hosts:
+        yield f"To remove from etcd and reset: {listed(etcd_hosts, None)}."
+    drained = [*membership.kubernetes_nodes(membership.leaving), *membership.abandoned]
+    if drained:
+        yield f"To drain, remove and reset: {listed(drained, None)}."
 
 
 def held_back(plan: Plan) -> dict[str, list[str]]:
@@ -123,11 +128,11 @@ def _update(plan: Plan, name: str) -> _Change:
     keys = [key for key in {*old, *new} if old.get(key) != new.get(key)]
     if "proxyPassword" in update.changes(name):
         values, keys = (*values, ("proxyPassword", "changed")), [*keys, "proxyPassword"]
-    runs_api_server = plan.config.nodes[name].runs_api_server
-    restarted = ["the host"] if update.reboots(name) else restarted_by(keys, runs_api_server)
+    node = plan.config.nodes[name]
+    restarted = ["the host"] if update.reboots(name) else restarted_by(keys, node)
     if update.is_unfinished(name) and not update.reboots(name):
         restarted.append("whatever differs on the host")
-    at_once = 1 if runs_api_server else min(plan.config.batch_size, len(update.nodes) - len(update.control_planes))
+    at_once = max(map(len, update.batches)) if node.is_worker else 1
     drain = "with a drain" if update.is_drained(name) else "with no drain"
     manner = f", {'one' if at_once == 1 else at_once} at a time, {drain}"
     return _Change(manner, values, f"Restarts {', '.join(restarted) or 'nothing'}.")
@@ -180,7 +185,7 @@ def _in_one_line(values: tuple[tuple[str, str], ...]) -> str:
 def _hooks(plan: Plan) -> Iterator[str]:
     drained = [name for name in plan.update.nodes if plan.update.is_drained(name)]
     nodes = dict.fromkeys(hooks.AROUND_A_DRAIN, drained)
-    nodes |= {"afterJoin": hooks.newly_joined(plan), "beforeRemove": plan.membership.leaving}
+    nodes |= {"afterJoin": hooks.newly_joined(plan), "beforeRemove": hooks.leaving(plan)}
     for key in plan.config.hooks.by_key():
         pending = [name for name in nodes[key] if hooks.is_pending(plan, key, name)]
         if pending:

@@ -6,6 +6,7 @@ import pulumi
 
 from .phases import (
     api,
+    etcd,
     hooks,
     hosts,
     join,
@@ -39,11 +40,13 @@ def lifecycle(run: Run) -> Outcome:
     renewed = maintenance.renew_kubelets(run, after=prepared + maintained)
     repaired = removal.remove_dead_nodes(run, after=renewed)
 
-    # Update the control planes.
+    # Update etcd and the control planes.
     begun = rolling_update.begin(run, after=repaired)
     edited = objects.apply_edits_first(run, after=begun)
     has_keys = key_rotation.begin(run, after=edited)
-    control_planes = rolling_update.update_control_planes(run, after=has_keys)
+    members = rolling_update.update_etcd(run, after=has_keys)
+    voters = etcd.add_members(run, after=members)
+    control_planes = rolling_update.update_control_planes(run, after=voters)
     configured = key_rotation.finish(run, after=control_planes)
     access = api.fetch_kubeconfig(run, after=configured)
     dns = api.configure_coredns(run, after=configured)

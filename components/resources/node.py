@@ -9,19 +9,22 @@ from pulumi_command import local, remote
 
 from ..plan import Plan, settings, summary
 from ..plan.preflight import peers_of
-from ..state.reports import CredentialsReport, HostSettingsReport, NodeRecord
+from ..state.reports import CredentialsReport, EtcdCaReport, HostSettingsReport, NodeRecord
+from ..steps.etcd import JoinEtcd, JoinEtcdHost, UploadSnapshot
 from ..steps.host_settings import ConfigureHost
 from ..steps.join import Init, Join, UploadBackup
 from ..steps.maintenance import Maintain
 from ..steps.preflight import Preflight, ScanHostKey
 from ..steps.prepare import DeliverScripts, Found, Prepare, StoreSecrets
-from ..steps.reset import CheckRemoval, Teardown
+from ..steps.reset import CheckRemoval, CheckSeparateRemoval, Teardown
 from ..steps.session import route_to
 from .commands import After, Commands, Later, result_of
 from .login import Login, for_a_script
 from .retries import RetryRecord
 
 _TYPE = "slipway:index:Node"
+#: Only some nodes have these steps.
+_BEFORE_KUBEADM = (UploadBackup, UploadSnapshot, JoinEtcd)
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ class Node(pulumi.ComponentResource):
         self.login = Login.along(route_to(plan, name), result_of(self.scan, ScanHostKey.Result).public_key, bastion_key)
 
     def run_preflight(self, nodes: Mapping[str, "Node"]) -> None:
-        """It probes the control planes, so a new one must have booted first."""
+        """It probes the control planes and the members of etcd, so a new one must have booted first."""
         plan, name = self._plan, self.name
         booted = [nodes[peer].scan for peer in sorted(set(peers_of(plan.config, name).values()))]
         scanned = result_of(self.scan, ScanHostKey.Result)
@@ -89,7 +92,8 @@ class Node(pulumi.ComponentResource):
         options = self._machine.teardown_options([identity, *after])
         self.teardown = commands.on_delete(Teardown.planned(plan, name), self.login, options, is_armed=is_armed)
         options = self._machine.check_options(self.teardown, identity)
-        self._check = commands.on_delete(CheckRemoval.planned(plan, name), self.login, options, is_armed=is_armed)
+        kind = CheckSeparateRemoval if plan.config.nodes[name].holds_separate_etcd_ca else CheckRemoval
+        self._check = commands.on_delete(kind.planned(plan, name), self.login, options, is_armed=is_armed)
 
     def prepare(self, retries: RetryRecord, after: After) -> None:
         plan, name, commands = self._plan, self.name, self._commands
@@ -110,21 +114,45 @@ class Node(pulumi.ComponentResource):
         step = Later.of(Prepare, name, partial(Prepare.planned, plan, name), found, stored)
         self.preparation = retries.on_host(commands, step, self.login, [self._check, *after])
 
-    def init(self) -> None:
-        plan, after = self._plan, After([self.preparation])
-        if plan.backup:
-            upload = Later.of(UploadBackup, self.name, partial(UploadBackup.planned, plan), self.login.keys)
-            after.append(self._commands.here(upload, [self.preparation]))
-        self._run_kubeadm(Later.of(Init, self.name, partial(Init.planned, plan), self.teardown.id), after)
+    def upload_backup(self) -> After:
+        if not self._plan.backup:
+            return []
+        upload = Later.of(UploadBackup, self.name, partial(UploadBackup.planned, self._plan), self.login.keys)
+        return [self._commands.here(upload, [self.preparation])]
 
-    def join(self, credentials: pulumi.Output[CredentialsReport], network_images: list[str], after: After) -> None:
+    def init(self, after: After) -> None:
+        step = Later.of(Init, self.name, partial(Init.planned, self._plan), self.teardown.id)
+        self._run_kubeadm(step, [self.preparation, *after])
+
+    def join(
+        self,
+        credentials: pulumi.Output[CredentialsReport],
+        etcd_ca: pulumi.Output[EtcdCaReport] | None,
+        network_images: list[str],
+        after: After,
+    ) -> None:
         build = partial(Join.planned, self._plan, self.name, network_images=network_images)
-        self._run_kubeadm(Later.of(Join, self.name, build, self.teardown.id, credentials), [self.preparation, *after])
+        step = Later.of(Join, self.name, build, self.teardown.id, credentials, etcd_ca)
+        self._run_kubeadm(step, [self.preparation, *after])
+
+    def join_etcd(
+        self, etcd_ca: pulumi.Output[EtcdCaReport], may_bootstrap: pulumi.Input[bool], after: After
+    ) -> pulumi.Resource:
+        plan, name, after = self._plan, self.name, [self.preparation, *after]
+        if plan.backup and name == plan.membership.joining_etcd[0]:
+            upload = Later.of(UploadSnapshot, name, partial(UploadSnapshot.planned, plan, name), self.login.keys)
+            after.append(self._commands.here(upload, [self.preparation]))
+        kind = JoinEtcd if plan.config.nodes[name].has_node_object else JoinEtcdHost
+        step = Later.of(kind, name, partial(kind.planned, plan, name), self.teardown.id, etcd_ca, may_bootstrap)
+        if kind is JoinEtcd:
+            return self._commands.on_host(step, self.login, after)
+        self._run_kubeadm(step, after)
+        return self.kubeadm
 
     def stay(self, after: After) -> None:
         """For a node that has joined. Its init or join never runs again."""
         self.kubeadm = self._commands.done_on_host(Join.key_for(self.name), self.login, [self.preparation, *after])
-        self._commands.keep(UploadBackup.key_for(self.name))
+        self._commands.keep(*(kind.key_for(self.name) for kind in _BEFORE_KUBEADM))
         self.register_outputs({})
 
     def maintain(self, retries: RetryRecord, after: After) -> pulumi.Resource:
@@ -144,7 +172,7 @@ class Node(pulumi.ComponentResource):
 
     def _run_kubeadm(self, step: Later, after: After) -> None:
         self.kubeadm = self._commands.on_host(step, self.login, after)
-        self._commands.keep(UploadBackup.key_for(self.name))
+        self._commands.keep(*(kind.key_for(self.name) for kind in _BEFORE_KUBEADM))
         result_of(self.kubeadm, NodeRecord).apply(self._warn_if_behind)
         self.register_outputs({})
 
@@ -171,7 +199,7 @@ class AbsentNode(pulumi.ComponentResource):
         commands, is_offline = Commands(self, plan.state), plan.config.nodes[name].offline
         if is_offline:
             kinds = (ScanHostKey, Preflight, DeliverScripts, StoreSecrets, ConfigureHost, Prepare, Join, Maintain)
-            commands.keep(*(kind.key_for(name) for kind in kinds))
+            commands.keep(*(kind.key_for(name) for kind in (*kinds, JoinEtcd)))
         if plan.state.has(Teardown.key_for(name)):
             # These wait for no host, so that they lose their `delete` whatever else fails.
             is_armed = is_offline and not plan.config.adopt

@@ -9,7 +9,7 @@ from pulumi_command import remote
 from ..objects.ownership import Ownership
 from ..plan import Plan
 from ..state import Settings, records
-from ..state.reports import KubeconfigReport, NodeRecord
+from ..state.reports import EtcdCaReport, KubeconfigReport, NodeRecord
 from ..steps.base import Step
 from ..steps.files.kubeconfig import for_operator
 from ..steps.preflight import ScanHostKey
@@ -45,6 +45,9 @@ class Run:
         self.rollout = Group("Rollout", plan.state, cluster)
         #: By node, the settings that its update in this run reports.
         self.updated: dict[str, pulumi.Output[Settings]] = {}
+
+        #: The CA of a separate etcd, if a node that needs it joins in this run.
+        self.etcd_ca: pulumi.Output[EtcdCaReport] | None = None
 
         #: The kubeconfig for hooks: the saved one, until `fetch_kubeconfig` has put this run's here.
         self.kubeconfig: pulumi.Input[str] = ""

@@ -63,7 +63,9 @@ class ClusterState:
     @cached_property
     def joined(self) -> dict[str, NodeRecord]:
         """The nodes on which kubeadm has finished, with what each joined with."""
-        return {name: self.commands[NodeRecord.key(name)].report(NodeRecord) for name in self.nodes_with(NodeRecord)}
+        found = {name: self.commands[NodeRecord.key(name)].report(NodeRecord) for name in self.nodes_with(NodeRecord)}
+        # A new cluster's etcd hosts come before its first control plane. Until then they are looked at in every run.
+        return found if any(record.has_node_object for record in found.values()) else {}
 
     @cached_property
     def control_plane(self) -> NodeRecord | None:

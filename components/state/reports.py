@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field
 
-from ..config.roles import Capabilities
+from ..config.roles import Capabilities, Duties
 from .report import Number, Report, ReportWithSettings, Words, pairs_in
 
 
@@ -25,7 +25,7 @@ class NodeRecord(ReportWithSettings, Capabilities):
     """What a node joined with. The host keeps the same text in /var/lib/slipway/member."""
 
     step = "kubeadm"
-    role: str
+    duties: Duties = Field(alias="role")
     ip: str
     second_ip: str = Field("", alias="ip.1")
     instance_id: str = Field(alias="instanceId")
@@ -49,6 +49,11 @@ class NodeRecord(ReportWithSettings, Capabilities):
     was_restored: bool = Field(False, alias="restored")
     #: The size of the user's files that a restore put back.
     restored_bytes: Number = Field(0, alias="restoredBytes")
+
+    @property
+    def role(self) -> str:
+        """As the stack file has it."""
+        return "control-plane" if self.runs_api_server else self.duties.partition("+")[0]
 
 
 #: The record on a host, which is None unless the host has joined a cluster.
@@ -140,6 +145,17 @@ class CredentialsReport(Report):
     certificate_key: str
     encryption_keys: str
     restored_files: str = ""
+
+
+class EtcdCaReport(Report):
+    step = "etcd-ca"
+    #: The hash of the cluster's CA certificate.
+    ca: str
+    #: Whether kubeadm has bootstrapped the cluster. etcd is then never started anew.
+    has_cluster: bool
+    #: Both are in base64.
+    certificate: str
+    private_key: str
 
 
 class KubeconfigReport(Report):

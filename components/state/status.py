@@ -39,7 +39,7 @@ class NodeFacts(Report):
     kernel_settings_off: Words = Field(alias="kernel")
     edited_files: Words = Field(alias="edited")
 
-    # Only a control plane reports the rest.
+    # A worker reports none of the rest, and a separate member of etcd only some.
     #: Every Node of the cluster, if this host's API server answers.
     node_objects: dict[str, Annotated[NodeObject, BeforeValidator(NodeObject.parse)]] = Field({}, alias="node.")
     unhealthy_components: Words = Field([], alias="unhealthy")

@@ -15,7 +15,7 @@ from ..transport.scripts import Bundle, Code, pack
 from ..transport.shell import assignments, compressed
 from .variables import NOT_SENT, Variables
 
-# Scripts source this one only on a control plane, so `pack` cannot see that they need it.
+# Scripts source this one only on a control plane or a member of etcd, so `pack` cannot see that they need it.
 _CONTROL_PLANE_LIBRARIES = ("lib/control-plane.sh",)
 
 
@@ -68,6 +68,7 @@ class InstalledOn(enum.Flag):
     """The nodes on which `prepare` installs a step's script."""
 
     NONE = 0
+    #: The members of etcd too.
     CONTROL_PLANES = enum.auto()
     WORKERS = enum.auto()
     ALL = CONTROL_PLANES | WORKERS

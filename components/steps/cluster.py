@@ -62,19 +62,22 @@ class ApplyNodeObjects(HostStep):
     taints: dict[str, str]
     #: The taints that nodes joined with, where they differ. A run may have failed between the join and this step.
     joined_with: dict[str, str]
+    #: The members of etcd.
     control_planes: list[str]
     kubeadm_seconds: int
 
     @classmethod
     def planned(cls, plan: Plan, ca: str) -> Self:
         config, membership = plan.config, plan.membership
-        taints = {name: " ".join(map(str, config.taints_of(name))) for name in membership.wanted}
+        taints = {
+            name: " ".join(map(str, config.taints_of(name))) for name in membership.kubernetes_nodes(membership.wanted)
+        }
         nodes = []
-        for name in membership.wanted:
+        for name in taints:
             annotations = config.nodes[name].annotations | {"slipway/taints": taints[name]}
             metadata = {"name": name, "labels": config.nodes[name].labels, "annotations": annotations}
             nodes.append({"apiVersion": "v1", "kind": "Node", "metadata": metadata})
-        joined_with = {name: plan.state.joined[name].taints for name in membership.joined}
+        joined_with = {name: plan.state.joined[name].taints for name in membership.kubernetes_nodes(membership.joined)}
         return cls(
             host=Host.first(plan),
             ca=ca,
@@ -106,7 +109,7 @@ class SignKubeletCertificates(HostStep):
     @classmethod
     def planned(cls, plan: Plan) -> Self:
         config = plan.config
-        wanted = plan.membership.wanted
+        wanted = plan.membership.kubernetes_nodes(plan.membership.wanted)
         names = [name for name in wanted if config.kubelet_setting(name, "serverTLSBootstrap") is not False]
         return cls(
             host=Host.first(plan),
@@ -145,7 +148,7 @@ class AwaitReady(HostStep):
             workloads.append("kube-system/DaemonSet/kube-proxy")
         return cls(
             host=Host.first(plan),
-            nodes=" ".join(config.online),
+            nodes=" ".join(config.online_kubernetes_nodes),
             required=" ".join(required_nodes(plan)),
             workloads=workloads,
             dns_ip=config.network.dns_ip,

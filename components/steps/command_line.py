@@ -88,17 +88,17 @@ class Status(CommandLineStep):
     def of_node(cls, plan: Plan, name: str) -> Self:
         config = plan.config
         services = ["containerd", "kubelet"]
-        if config.api_endpoint.mode == "local":
+        if config.has_load_balancer(name):
             services += ["slipway-balancer", "slipway-balancer-sync.timer"]
         return cls(
             host=Host.of(plan, name),
             subject="node",
-            role=config.nodes[name].role,
+            role=config.nodes[name].duties,
             backup_folder=config.backup.folder,
             copy_programs=copy_command.copy_programs(config),
             token_review=_token_review(config),
             services=services,
-            forwarding=hosts.forwarding(config),
+            forwarding=hosts.forwarding(config, name),
         )
 
     @classmethod

@@ -7,7 +7,7 @@ from typing import Self
 from ..plan import Plan, endpoint, settings
 from ..state import Notes
 from ..state.report import as_lines
-from ..state.reports import CredentialsReport, NodeRecord
+from ..state.reports import CredentialsReport, EtcdCaReport, NodeRecord
 from ..transport.scripts import Code
 from ..transport.ssh import HostKeys
 from .base import Host, HostStep, InstalledOn, NodeStep, Step
@@ -16,7 +16,7 @@ from .files.needed_files import NeededFiles
 from .sealing import new_seal, pad
 from .session import AsRoot, Session
 from .shared import KubeadmPatches
-from .variables import NOT_SENT, Variables
+from .variables import IF_SET, NOT_SENT, Variables
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class KubeadmRun(Variables):
             this_run=as_lines({"teardown": teardown_id, "instanceId": node.instance_id or "", "nonce": plan.run_id}),
             patches=KubeadmPatches.of(config, name),
             files=NeededFiles.of(config, name),
-            has_balancer=config.api_endpoint.mode == "local",
+            has_balancer=config.has_load_balancer(name),
             control_plane_ips=[config.nodes[each].cluster_ip for each in config.control_planes],
             kubeadm_seconds=config.timeouts.kubeadm,
         )
@@ -136,7 +136,7 @@ class CreateCredentials(HostStep):
     ca: str
     nonce: str
     control_planes: str
-    #: etcd's peer port on each joining member, as IP/PORT.
+    #: etcd's peer port on each joining stacked member, as IP/PORT.
     newcomers: list[str]
     kubeadm_config: str
     token_seconds: int
@@ -145,8 +145,10 @@ class CreateCredentials(HostStep):
 
     @classmethod
     def planned(cls, plan: Plan, first: NodeRecord) -> Self:
-        config, joining, seal = plan.config, plan.membership.joining, new_seal()
+        config, seal = plan.config, new_seal()
+        joining = plan.membership.kubernetes_nodes(plan.membership.joining)
         control_planes = plan.membership.api_servers(joining)
+        stacked = [] if config.has_separate_etcd else control_planes
         # Control planes also get the files that a restore put back, which may have grown since.
         room_for_files = 2 * first.restored_bytes if control_planes else 0
         return cls(
@@ -154,7 +156,7 @@ class CreateCredentials(HostStep):
             ca=(plan.state.control_plane or first).ca,
             nonce=plan.run_id,
             control_planes=" ".join(control_planes),
-            newcomers=[f"{config.nodes[name].cluster_ip}/2380" for name in plan.membership.etcd_members(joining)],
+            newcomers=[f"{config.nodes[name].cluster_ip}/2380" for name in stacked],
             kubeadm_config=kubeadm.init_configuration(config, config.first) if control_planes else "",
             # This is enough for the control planes one by one, and for the workers in Pulumi's smallest batches.
             token_seconds=900 + 300 * len(control_planes) + 15 * len(joining),
@@ -187,10 +189,18 @@ class Join(NodeStep):
     encryption_keys: str
     restored_files: str
     encryption_file: str
+    #: kubeadm does not pass on the key of a separate etcd's CA, and a control plane needs it to renew its certificate.
+    etcd_ca_key: str = field(metadata=IF_SET)
 
     @classmethod
     def planned(
-        cls, plan: Plan, name: str, teardown_id: str, credentials: CredentialsReport, network_images: list[str]
+        cls,
+        plan: Plan,
+        name: str,
+        teardown_id: str,
+        credentials: CredentialsReport,
+        etcd_ca: EtcdCaReport | None,
+        network_images: list[str],
     ) -> Self:
         config, node = plan.config, plan.config.nodes[name]
         return cls(
@@ -200,10 +210,11 @@ class Join(NodeStep):
             kubeadm_config=kubeadm.join_configuration(config, name, credentials.token, credentials.certificate_key),
             discovery=kubeadm.discovery_kubeconfig(config),
             ca_certificate=base64.b64decode(credentials.ca_certificate).decode(),
-            role=node.role,
+            role=node.duties,
             endpoint=endpoint.joined(*endpoint.for_nodes(config)),
             network_images=network_images,
             encryption_keys=credentials.encryption_keys if node.runs_api_server else "",
             restored_files=credentials.restored_files if node.runs_api_server else "",
             encryption_file=config.encryption_file or "",
+            etcd_ca_key=etcd_ca.private_key if etcd_ca else "",
         )

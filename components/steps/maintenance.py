@@ -19,7 +19,7 @@ from .session import AsRoot, Session
 
 @dataclass(frozen=True, kw_only=True)
 class Maintain(NodeStep):
-    """Sets a control plane's timers, and renews its certificates if they expire soon."""
+    """Sets the timers of a control plane or a member of etcd, and renews its certificates if they expire soon."""
 
     Result = MaintenanceReport
     name = Result.step
@@ -40,17 +40,20 @@ class Maintain(NodeStep):
     @classmethod
     def planned(cls, plan: Plan, name: str) -> Self:
         config = plan.config
+        # Only a control plane has all that a backup holds.
+        is_control_plane = config.nodes[name].runs_api_server
+        encrypt_to = config.backup.encrypt_to if is_control_plane else None
         run_id = plan.run_id if plan.expiry.renews_certificates(name) else plan.state.notes(cls.key_for(name)).run_id
         return cls(
             host=Host.of(plan, name),
-            backup_schedule=config.backup.schedule if config.backup.enabled else "",
+            backup_schedule=config.backup.schedule if config.backup.enabled and is_control_plane else "",
             backup_folder=config.backup.folder,
             backup_keep=config.backup.keep,
-            backup_copy_command=config.backup.copy_command or "",
-            copy_programs=copy_programs(config),
-            backup_recipient=recipient_in(config.backup.encrypt_to) if config.backup.encrypt_to else "",
+            backup_copy_command=(config.backup.copy_command or "") if is_control_plane else "",
+            copy_programs=copy_programs(config) if is_control_plane else [],
+            backup_recipient=recipient_in(encrypt_to) if encrypt_to else "",
             auto_renew=config.certificates.auto_renew,
-            signs_kubelets=config.signs_kubelets,
+            signs_kubelets=config.signs_kubelets and is_control_plane,
             renewal_days=RENEWAL_DAYS,
             kubeadm_seconds=config.timeouts.kubeadm,
             # `after` is new for each machine that has this name.
@@ -105,7 +108,7 @@ class RenewKubelets(Step):
             variables = Session.to(plan, name, keys[name]).variables() | AsRoot.on(plan, name, step.name).variables()
             return assignments(variables | {"step_input": step.body()})
 
-        for name in plan.membership.joined:
+        for name in plan.membership.kubernetes_nodes(plan.membership.joined):
             seen = renewal.last_seen(name)
             known.append(
                 f"expires.{name}={plan.state.node(name).generation} {seen.expires} {' '.join(seen.balances_to)}"

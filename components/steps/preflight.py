@@ -106,7 +106,7 @@ class Preflight(NodeStep):
         config, features = plan.config, []
         if 6 in config.network.pod_subnets:
             features.append("ipv6")
-        if hosts.uses_ipvs(config):
+        if hosts.uses_ipvs(config, name):
             features.append("ip_vs")
         return cls(
             host=Host.of(plan, name),

@@ -188,7 +188,7 @@ class Prepare(NodeStep):
             registry_mirrors=containerd.hosts_tomls(config),
             mirror_ca=config.mirror.ca or "",
             more_images=[config.images.kube_vip] if endpoint.floating_address(config, name) else [],
-            modules=hosts.kernel_modules(config),
+            modules=hosts.kernel_modules(config, name),
             sysctls=hosts.sysctls(config, name),
             firewalld_files=firewalld_files,
             api_files=api_server.files(config) if node.runs_api_server else {},

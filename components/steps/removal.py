@@ -1,17 +1,18 @@
 """The steps that take nodes out of the cluster. `planned` returns None for a step that has nothing to do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from ..plan import Plan
 from ..state import Notes
 from ..state.reports import ForceRemovalReport
 from .base import Host, HostStep
+from .variables import IF_SET
 
 
 @dataclass(frozen=True, kw_only=True)
 class RecoverEtcd(HostStep):
-    """Makes the first control plane etcd's only member. It does nothing while etcd has a quorum."""
+    """Makes the survivor etcd's only member. It does nothing while etcd has a quorum."""
 
     name = "recover"
     script = "removal/recover.sh"
@@ -26,7 +27,7 @@ class RecoverEtcd(HostStep):
         if not membership.recovers:
             return None
         return cls(
-            host=Host.first(plan),
+            host=Host.of(plan, plan.config.recover_from or plan.config.first),
             lost_ips=[membership.last_ip(name) for name in membership.etcd_members(membership.to_force_remove)],
             backup_folder=plan.config.backup.folder,
             kubeadm_seconds=plan.config.timeouts.kubeadm,
@@ -49,6 +50,8 @@ class RemoveNodes(HostStep):
     new_ips: dict[str, str]
     forced: str
     marks: str
+    #: The members of a separate etcd that no API server may still use.
+    forgotten: str = field(metadata=IF_SET)
     drain_seconds: int
     kubeadm_seconds: int
 
@@ -58,7 +61,7 @@ class RemoveNodes(HostStep):
 
     @classmethod
     def _of(cls, plan: Plan, dead: list[str], live: list[str], marks: list[str]) -> Self | None:
-        config, names = plan.config, [*dead, *live]
+        config, joined, names = plan.config, plan.state.joined, [*dead, *live]
         if not names:
             return None
         return cls(
@@ -70,6 +73,7 @@ class RemoveNodes(HostStep):
             new_ips={name: config.nodes[name].cluster_ip for name in dead if name in plan.membership.rebuilt},
             forced=" ".join(name for name in names if name in config.force_drain),
             marks=" ".join(marks),
+            forgotten=" ".join(name for name in live if name in joined and joined[name].runs_separate_etcd),
             drain_seconds=config.timeouts.drain,
             kubeadm_seconds=config.timeouts.kubeadm,
         )

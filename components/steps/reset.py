@@ -27,8 +27,32 @@ class CheckRemoval(NodeStep):
 
 
 @dataclass(frozen=True, kw_only=True)
+class CheckSeparateRemoval(NodeStep):
+    """The removal check of a control plane or a member, where etcd is separate. It also asks etcd."""
+
+    name = CheckRemoval.name
+    script = "reset/separate-removal-check.sh"
+    installed_on = InstalledOn.NONE
+
+    role: str
+    ip: str
+    member_ips: list[str]
+
+    @classmethod
+    def planned(cls, plan: Plan, name: str) -> Self:
+        config, node = plan.config, plan.config.nodes[name]
+        others = [config.nodes[each].cluster_ip for each in config.etcd_members if each != name]
+        return cls(
+            host=Host.of(plan, name), role=node.duties, ip=node.cluster_ip, member_ips=others if node.runs_etcd else []
+        )
+
+    def code(self) -> Code:
+        return self.code_that_brings(self.own_bundle())
+
+
+@dataclass(frozen=True, kw_only=True)
 class Teardown(NodeStep):
-    """Resets a host. A control plane first saves etcd's data and its keys as a backup."""
+    """Resets a host. A control plane or a member of etcd first saves etcd's data and its keys as a backup."""
 
     Result = TeardownReport
     name = Result.step

@@ -54,7 +54,7 @@ class Retries:
             if ConfigureHost.is_needed(plan, name):
                 yield ConfigureHost.planned(plan, name, found)
             yield Prepare.planned(plan, name, found, state.report(SecretsReport, name))
-            if plan.config.nodes[name].runs_api_server:
+            if not plan.config.nodes[name].is_worker:
                 yield Maintain.planned(plan, name)
         if state.control_plane and not plan.membership.unjoined:
             yield ApplyNodeObjects.planned(plan, state.control_plane.ca)

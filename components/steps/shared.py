@@ -26,7 +26,7 @@ class Software(Variables):
     @classmethod
     def of(cls, config: ClusterConfig, name: str, architecture: str) -> Self:
         return cls(
-            role=config.nodes[name].role,
+            role=config.nodes[name].duties,
             kubernetes_version=config.kubernetes_version,
             downloads=[
                 f"{each.program} {each.sha256[architecture]} {each.url(architecture, config.mirror.files)}"
@@ -35,7 +35,7 @@ class Software(Variables):
             ],
             containerd_config=containerd.config_toml(config, name),
             kubelet_flags=kubelet_flags.drop_in(config, name),
-            balancer_image=config.images.haproxy if config.api_endpoint.mode == "local" else "",
+            balancer_image=config.images.haproxy if config.has_load_balancer(name) else "",
             proxy=hosts.proxy_variables(config, name),
             swap="keep" if config.kubelet_setting(name, "failSwapOn") is False else "off",
         )
@@ -54,13 +54,18 @@ class KubeadmPatches(Variables):
     kube_vip: str
 
     @classmethod
-    def of(cls, config: ClusterConfig, name: str) -> Self:
+    def of(cls, config: ClusterConfig, name: str, is_standalone: bool = False) -> Self:
         own_keys = [key for key in ("resolvConf", "volumePluginDir") if config.kubelet_setting(name, key) is not None]
         return cls(
             ip=config.nodes[name].cluster_ip,
-            kubelet_patch=kubeadm.kubelet_patch(config, name),
+            kubelet_patch=kubeadm.kubelet_patch(config, name, is_standalone or not config.nodes[name].has_node_object),
             own_kubelet_keys=" ".join(own_keys),
             upstream_dns=config.network.upstream_dns,
             cluster_dns=hosts.cluster_dns(config),
             kube_vip=kube_vip.pod(config, name),
         )
+
+
+def separate_etcd_config(config: ClusterConfig, name: str) -> str:
+    """Returns an empty string unless the node is a member of a separate etcd."""
+    return kubeadm.etcd_configuration(config, name) if config.nodes[name].runs_separate_etcd else ""

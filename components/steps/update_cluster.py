@@ -12,7 +12,8 @@ from .base import Host, HostStep, InstalledOn, NodeStep
 from .coredns import resources_patch
 from .files import hosts, kubeadm
 from .files.needed_files import NeededFiles
-from .variables import NOT_SENT
+from .shared import separate_etcd_config
+from .variables import IF_SET, NOT_SENT
 
 #: The keys whose change may loosen the admission of pods.
 _ADMISSION = frozenset({"security.podSecurity", "apiServer"})
@@ -46,6 +47,7 @@ class RaiseEtcdQuota(NodeStep):
     script = "update/etcd-quota.sh"
 
     kubeadm_config: str
+    etcd_config: str = field(metadata=IF_SET)
     kubeadm_seconds: int
     overwrites: bool
     is_last: bool
@@ -55,6 +57,7 @@ class RaiseEtcdQuota(NodeStep):
         return cls(
             host=Host.of(plan, name),
             kubeadm_config=kubeadm.init_configuration(plan.config, name),
+            etcd_config=separate_etcd_config(plan.config, name),
             kubeadm_seconds=plan.config.timeouts.kubeadm,
             overwrites=plan.update.overwrites(name),
             is_last=name == plan.update.with_new_etcd_settings[-1],
@@ -75,6 +78,8 @@ class CheckUpdate(HostStep):
     #: The nodes that must be healthy.
     nodes: list[str]
     control_plane_ips: list[str]
+    #: Those of a separate etcd's members.
+    etcd_ips: list[str] = field(metadata=IF_SET)
     to_drain: list[str]
     to_admit: list[str]
     takes_backup: bool
@@ -91,8 +96,9 @@ class CheckUpdate(HostStep):
             kubeadm_seconds=config.timeouts.kubeadm,
             awaits_network=awaits_network,
             kubernetes_version=config.kubernetes_version,
-            nodes=healthy,
+            nodes=plan.membership.kubernetes_nodes(healthy),
             control_plane_ips=[config.nodes[name].cluster_ip for name in plan.membership.api_servers(healthy)],
+            etcd_ips=[config.nodes[name].cluster_ip for name in healthy if config.nodes[name].runs_separate_etcd],
             to_drain=to_drain,
             to_admit=[] if changes_admission else to_drain,
             # During an upgrade, another backup would only push that of the old version nearer to being pruned.

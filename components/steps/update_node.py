@@ -1,6 +1,6 @@
 """The steps that update one node, in their order. Only a change of binaries or a reboot needs a drain."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from ..digest import digest
@@ -15,8 +15,8 @@ from .base import Host, HostStep, InstalledOn, NodeStep, Step
 from .files import kubeadm
 from .files.needed_files import NeededFiles
 from .session import Session
-from .shared import KubeadmPatches, Software
-from .variables import Variables
+from .shared import KubeadmPatches, Software, separate_etcd_config
+from .variables import IF_SET, Variables
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,6 +87,7 @@ class UpdateNode(NodeStep):
     #: Whether this is the first control plane to be updated, which runs `kubeadm upgrade apply`.
     leads: bool
     kubeadm_config: str
+    etcd_config: str = field(metadata=IF_SET)
     patches: KubeadmPatches
     certificate_names: list[str]
     ignored_checks: str
@@ -97,6 +98,7 @@ class UpdateNode(NodeStep):
         assert node.facts
         proxy_change = update.proxy_changes.get(name, "")
         record = UpdateReport(generation=node.generation, run_id=plan.run_id, proxy_change=proxy_change, settings={})
+        has_pods = config.nodes[name].has_node_object
         reboots = {"reboot": str(config.reboot)}
         if update.counters_of(name).reboot_run:
             reboots[OWN_REBOOT] = update.counters_of(name).reboot_run
@@ -111,12 +113,13 @@ class UpdateNode(NodeStep):
             mark=_mark(plan),
             overwrites=update.overwrites(name),
             # After a drain, Uncordon waits for the pods.
-            awaits_pods=not update.is_drained(name) and name not in config.force_drain,
+            awaits_pods=has_pods and not update.is_drained(name) and name not in config.force_drain,
             ready_seconds=config.timeouts.ready,
             files=NeededFiles.of(config, name),
             gets_programs=update.changes_binaries(name),
             leads=update.control_planes[:1] == [name],
             kubeadm_config=kubeadm.init_configuration(config, name),
+            etcd_config=separate_etcd_config(config, name),
             patches=KubeadmPatches.of(config, name),
             certificate_names=kubeadm.certificate_names(config, [name]) if config.nodes[name].runs_api_server else [],
             ignored_checks=",".join(sorted(config.preflight.skip)),
@@ -143,7 +146,7 @@ class Reboot(NodeStep):
             host=Host.of(plan, name),
             count=plan.update.reboot_count(name),
             mark=_mark(plan),
-            role=plan.config.nodes[name].role,
+            role=plan.config.nodes[name].duties,
             notes=Notes(run_id=plan.run_id),
         )
 

@@ -7,6 +7,8 @@ from ..transport.shell import Value
 
 #: The metadata of a field that the script is not sent.
 NOT_SENT = {"is_sent": False}
+#: The metadata of a field that is left out while it is empty, so that only stacks that need it save it.
+IF_SET = {"is_sent": "if set"}
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,6 @@ class Variables:
             value = getattr(self, field.name)
             if isinstance(value, Variables):
                 found |= value.variables()
-            elif field.metadata != NOT_SENT:
+            elif field.metadata != NOT_SENT and (value or field.metadata != IF_SET):
                 found[field.name] = value
         return found

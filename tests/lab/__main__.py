@@ -132,7 +132,7 @@ def parser() -> argparse.ArgumentParser:
     made[host].add_argument("action", choices=("start", "stop", "wipe"))
     made[host].add_argument("--virtual", action="store_true", help="make a new host a virtual machine")
     for action in (host, ssh):
-        made[action].add_argument("name", help="cpN or wN")
+        made[action].add_argument("name", help="cpN, eN or wN")
     made[ssh].add_argument("command", nargs=argparse.REMAINDER)
     return top
 

@@ -24,6 +24,8 @@ _PASSWORDS = {
     "sshPassword": ("ansible_ssh_password", "ansible_ssh_pass", "ansible_password"),
     "sudoPassword": ("ansible_sudo_pass", "ansible_become_pass", "ansible_become_password"),
 }
+#: A host has the role of the first of these groups that it is in.
+_ROLES = {"kube_control_plane": "control-plane", "kube_node": "worker", "etcd": "etcd"}
 
 
 def hosts_of(inventory: Inventory) -> list[str]:
@@ -35,7 +37,7 @@ def hosts_of(inventory: Inventory) -> list[str]:
         raise InventoryError(f"{inventory.name} {cause}. A section that lists groups must be named [NAME:children].")
     if not inventory.hosts_in("kube_control_plane"):
         raise InventoryError(f"{inventory.name} has no host in kube_control_plane or kube-master. Add one.")
-    hosts = list(dict.fromkeys([*inventory.hosts_in("kube_control_plane"), *inventory.hosts_in("kube_node")]))
+    hosts = list(dict.fromkeys(host for group in _ROLES for host in inventory.hosts_in(group)))
     for name in (*_LOGIN["address"], "ip"):
         empty = [host for host in hosts if inventory.variables[host].get(name) == ""]
         if empty:
@@ -50,11 +52,14 @@ def node_name(host: str) -> str:
 
 
 def map_nodes(draft: Draft, families: list[int]) -> None:
-    control_planes, workers = (set(draft.inventory.hosts_in(group)) for group in ("kube_control_plane", "kube_node"))
+    control_planes, workers, members = (set(draft.inventory.hosts_in(group)) for group in _ROLES)
     draft.put("firstControlPlane", node_name(draft.hosts[0]), "the first of kube_control_plane")
     for host in draft.hosts:
         node = ("nodes", node_name(host))
-        draft.put((*node, "role"), "control-plane" if host in control_planes else "worker", "the groups")
+        role = "control-plane" if host in control_planes else "worker" if host in workers else "etcd"
+        draft.put((*node, "role"), role, "the groups")
+        if members and members != control_planes and role != "etcd" and (host in members or host in control_planes):
+            draft.put((*node, "etcd"), host in members, "the groups")
         name, address = _login(draft, host, "address")
         draft.put((*node, "address"), str(address or host), name or "the host's name")
         _map_ips(draft, host, str(address or host), families)
@@ -62,15 +67,21 @@ def map_nodes(draft: Draft, families: list[int]) -> None:
         draft.leave_open_if_unreadable((*node, "ip"), "ip", "ip6", host=host)
         if host in control_planes and host in workers:
             draft.put((*node, "schedulable"), True, "the groups")
-        draft.put_entries((*node, "labels"), draft.of_host(host, "node_labels", texts) or {}, "node_labels")
-        taints = draft.of_host(host, "node_taints", _taints)
-        if taints:
-            draft.put((*node, "taints"), taints, "node_taints")
+        if role != "etcd":
+            _map_node_object(draft, host)
         if node[1] != host:
             draft.decide(f"{host}: is not a valid name for a Node, and has become {node[1]}.")
     _map_logins(draft)
     _map_bastion(draft)
     _report_other_hosts(draft)
+
+
+def _map_node_object(draft: Draft, host: str) -> None:
+    node = ("nodes", node_name(host))
+    draft.put_entries((*node, "labels"), draft.of_host(host, "node_labels", texts) or {}, "node_labels")
+    taints = draft.of_host(host, "node_taints", _taints)
+    if taints:
+        draft.put((*node, "taints"), taints, "node_taints")
 
 
 def _taints(given: Any) -> list[str]:
@@ -217,18 +228,12 @@ def _map_proxy_jump(draft: Draft, target: str) -> None:
 
 
 def _report_other_hosts(draft: Draft) -> None:
-    inventory, control_planes = draft.inventory, draft.inventory.hosts_in("kube_control_plane")
-    apart = [host for host in inventory.hosts_in("etcd") if host not in control_planes]
-    if apart:
-        left_out = ", ".join(host for host in apart if host not in draft.hosts)
-        line = f"etcd: runs on {', '.join(apart)}, and Slipway runs it on the control planes and nowhere else."
-        draft.decide(f"{line} Left out: {left_out}." if left_out else line)
-    without = [host for host in control_planes if host not in inventory.hosts_in("etcd")]
-    if without:
-        draft.decide(f"etcd: does not run on {', '.join(without)}. In Slipway every control plane runs etcd.")
-    placed = {*draft.hosts, *apart, *inventory.hosts_in("bastion"), "bastion"}
+    inventory = draft.inventory
+    if not inventory.hosts_in("etcd"):
+        draft.decide("etcd: the group has no host, so the control planes run etcd. Add `role: etcd` for others.")
+    placed = {*draft.hosts, *inventory.hosts_in("bastion"), "bastion"}
     idle = [host for host in inventory.variables if host not in placed]
     if idle:
-        draft.decide(f"{', '.join(idle)}: in neither kube_control_plane nor kube_node, and so left out.")
+        draft.decide(f"{', '.join(idle)}: in none of kube_control_plane, kube_node and etcd, and so left out.")
     for file in inventory.unread:
         draft.decide(f"{file}: is for no node, so it was not read.")

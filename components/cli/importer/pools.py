@@ -9,7 +9,7 @@ from .nodes import node_name
 
 _KUBESPRAYS = {"all", "ungrouped", "etcd", "bastion", "k8s-cluster", *RUN_TIME_GROUPS, *RUN_TIME_GROUPS["k8s_cluster"]}
 #: These stay, so that a node's line still says what it is.
-_OWN = ("role", "schedulable")
+_OWN = ("role", "etcd", "schedulable")
 _SHARED = [field.alias for name, field in NodePool.model_fields.items() if name not in _OWN]
 _LONGEST_NAME = 63
 
@@ -29,10 +29,10 @@ def make_pools(draft: Draft) -> list[str]:
             lines += _make_pool(draft, group, [free.pop(name) for name in groups[group]])
         else:
             lines.append(f"the group {group} -> no pool, since some of its nodes are in another")
-    for role in ("control-plane", "worker"):
+    for role, name in (("control-plane", "control-planes"), ("worker", "workers"), ("etcd", "etcd-hosts")):
         rest = [node for node in free.values() if node["role"] == role]
         if _saving(rest):
-            lines += _make_pool(draft, f"{role}s", rest)
+            lines += _make_pool(draft, name, rest)
     return lines
 
 

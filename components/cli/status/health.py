@@ -59,18 +59,24 @@ def status_of_nodes(
             problems = [f"is held back by rollout.only in {', '.join(held[name])}. Add it there, and run `pulumi up`."]
         else:
             problems = list(_pending_changes(plan, name, facts))
-        problems += [*_host(facts), *_node_object(config, name, node_objects)]
+        if node.has_node_object:
+            problems += _kubelet_certificate(facts)
+        problems += _host(facts)
+        if node.has_node_object:
+            problems += _node_object(config, name, node_objects)
         if name in clocks:
             problems.append(clocks[name])
+        if not node.is_worker:
+            problems += _static_pods(config, facts, now.timestamp())
         if node.runs_api_server:
-            problems += _control_plane(config, facts, now.timestamp())
             problems += _encryption_keys(config, facts, control_planes)
         if node.runs_etcd:
             problems += _etcd(facts, etcd_members)
+        if node.runs_api_server:
             problems += _backups(config, facts, now.timestamp())
         nodes[name] = NodeStatus(
             role=node.role,
-            health=_health(node_objects.get(name)),
+            health=_health(node_objects.get(name)) if node.has_node_object else _health_of_etcd(facts),
             version=facts.kubelet_version or None,
             certificates_expire=_date(facts.certificates_expire),
             last_backup=_date(facts.last_backup),
@@ -87,6 +93,10 @@ def _health(node_object: NodeObject | None) -> str:
     if node_object is None:
         return "unknown"
     return "Ready" if node_object.is_ready else "NotReady"
+
+
+def _health_of_etcd(facts: NodeFacts) -> str:
+    return "NotReady" if facts.unhealthy_components else "Ready"
 
 
 def _without_an_answer(plan: Plan, name: str, error: str | None) -> NodeStatus:
@@ -116,10 +126,13 @@ def _pending_changes(plan: Plan, name: str, facts: NodeFacts) -> Iterator[str]:
         yield "has a rolling update pending. Run `pulumi up`."
 
 
-def _host(facts: NodeFacts) -> Iterator[str]:
+def _kubelet_certificate(facts: NodeFacts) -> Iterator[str]:
     if facts.kubelet_expires < facts.clock_at_end:
         remedy = "Run `pulumi up`; if that has nothing to do, increment reconcile."
         yield f"its kubelet's certificate has expired, or is missing. {remedy}"
+
+
+def _host(facts: NodeFacts) -> Iterator[str]:
     if facts.recorded_version and facts.kubelet_version != facts.recorded_version:
         yield f"has kubelet {facts.kubelet_version or 'missing'} in place of {facts.recorded_version}. {_REPAIR}"
     if facts.stopped_services:
@@ -150,7 +163,7 @@ def _node_object(config: ClusterConfig, name: str, node_objects: Mapping[str, No
         yield f"lacks these labels or taints: {', '.join(sorted(lacking))}. {remedy}"
 
 
-def _control_plane(config: ClusterConfig, facts: NodeFacts, now: float) -> Iterator[str]:
+def _static_pods(config: ClusterConfig, facts: NodeFacts, now: float) -> Iterator[str]:
     if facts.unhealthy_components:
         yield f"unhealthy: {', '.join(facts.unhealthy_components)}. Look at the logs with crictl."
     lacks_issuer = any(words in facts.oidc_error for words in _NO_ISSUER)
@@ -181,7 +194,7 @@ def _encryption_keys(config: ClusterConfig, facts: NodeFacts, control_planes: li
 
 def _etcd(facts: NodeFacts, members: list[NodeFacts]) -> Iterator[str]:
     if "CORRUPT" in facts.etcd_alarms:
-        remedy = "Replace the control plane that `etcdctl alarm list` names, or restore a backup."
+        remedy = "Replace the member that `etcdctl alarm list` names, or restore a backup."
         yield f"etcd refuses writes, as a member's data is damaged (alarm CORRUPT). {remedy}"
     if "NOSPACE" in facts.etcd_alarms:
         yield f"etcd refuses writes, as it has reached its quota (alarm NOSPACE). {_MORE_QUOTA}"

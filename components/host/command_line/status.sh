@@ -59,19 +59,30 @@ oidc_error() {
     -o 'jsonpath={.status.error}' <<<"$token_review" 2>&1
 }
 
+# static_pod_facts [FURTHER_TIMER]...
+static_pod_facts() {
+  local pods=()
+  if runs_etcd; then pods+=(etcd); fi
+  if runs_api_server; then pods+=(kube-{apiserver,controller-manager,scheduler}); fi
+  fact unhealthy those_not is_healthy "${pods[@]}"
+  fact expires first_expiry certificates
+  fact ca_expires first_expiry certificateAuthorities
+  fact stopped_timers those_not runs slipway-certificates.timer "$@"
+}
+
+etcd_facts() {
+  fact etcd_cluster etcd_cluster
+  fact etcd_alarms etcd_alarms
+  fact etcd_space etcd_space
+}
+
 control_plane_facts() {
   local line='node.{.metadata.name}={.status.conditions[?(@.type=="Ready")].status}'
   line+='|{.metadata.annotations.slipway/cordoned}|{.metadata.labels}|{.spec.taints}'
   : "${backup_folder:?}"
-  fact unhealthy those_not is_healthy etcd kube-{apiserver,controller-manager,scheduler}
-  fact etcd_cluster etcd_cluster
-  fact etcd_alarms etcd_alarms
-  fact etcd_space etcd_space
+  static_pod_facts slipway-{backup,kubelets}.timer
   fact oidc_error oidc_error
   fact keys key_names
-  fact expires first_expiry certificates
-  fact ca_expires first_expiry certificateAuthorities
-  fact stopped_timers those_not runs slipway-{backup,certificates,kubelets}.timer
   fact last_backup newest "$backup_folder"/{scheduled,upgrade}-"$node"-????????T??????Z.tar.gz \
     "$logs/backup-fetched.log"
   fact last_scheduled_backup newest "$backup_folder/scheduled-$node-"????????T??????Z.tar.gz
@@ -83,7 +94,7 @@ control_plane_facts() {
 }
 
 node_facts() {
-  : "${services:?}" "${forwarding:?}" "${role:?}"
+  : "${services:?}" "${role:?}"
   fact clock_at_start date +%s
   report "$(node_record | sed 's/^/member./')"
   fact kubelet kubelet_version
@@ -91,7 +102,8 @@ node_facts() {
   fact stopped those_not runs "${services[@]}"
   fact kernel those_not is_on "${forwarding[@]}"
   fact edited edited_files
-  if runs_api_server; then control_plane_facts; fi
+  if runs_etcd; then etcd_facts; fi
+  if runs_api_server; then control_plane_facts; elif runs_etcd; then static_pod_facts; fi
   fact clock_at_end date +%s
 }
 

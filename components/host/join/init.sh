@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # This step bootstraps the cluster, once. No node can join before it ends, so an unfinished attempt holds no data.
+# Where etcd is separate, it runs by now, and the step `etcd-ca` has made or restored the CAs.
 : "${scripts:?}" "${record:?}" "${kubeadm_config:?}" "${kubeadm_seconds:?}" "${control_plane_ips:?}"
 : "${backup_sha256?}" "${encrypts:?}" "${adopts:?}" "${fixed_keys:?}" "${this_run:?}" "${has_balancer:?}" "${ip:?}"
 : "${kubelet_patch?}" "${own_kubelet_keys?}" "${kube_vip?}"
@@ -34,21 +35,34 @@ bootstrap_etcd_and_pki() {
   wait "$pki" || true
 }
 
+start_stacked_etcd() {
+  if [[ $backup_sha256 ]]; then unpack_backup; else bootstrap_etcd_and_pki; fi
+}
+
 bootstrap_cluster() {
+  local is_separate=false
+  if grep -q '^role=api-server' <<<"$record"; then is_separate=true; fi
   printf '%s' "$kubeadm_config" >"$work/kubeadm.yaml"
   if [[ $(value_in "$state/attempt" by) == join ]]; then
     fail "it has begun to join an earlier cluster. Destroy the stack first."
   fi
   refuse_unknown_data
-  if [[ -e $state/attempt ]]; then set_attempt_aside; fi
+  if [[ $is_separate == true ]]; then
+    [[ -e $config/authorities ]] || fail "it has no CAs. Run pulumi up with no --target or --exclude."
+    # The objects of an earlier attempt are still in etcd.
+    require_same_record
+  elif [[ -e $config/authorities ]]; then
+    fail "an earlier run began this cluster with a separate etcd. Put that back, or run pulumi destroy first."
+  fi
+  if [[ -e $state/attempt && $(value_in "$state/attempt" by) != etcd ]]; then set_attempt_aside; fi
   # A restore checks once it has put the backup's files back.
-  if [[ -z $backup_sha256 ]]; then require_needed_files; fi
+  if [[ -z $backup_sha256 || $is_separate == true ]]; then require_needed_files; fi
   start_load_balancer
   write_patches
   patch_shutdown
   if [[ $backup_sha256 ]]; then record+=$'\n'"backup=$backup_sha256"; fi
   note_attempt
-  if [[ $backup_sha256 ]]; then unpack_backup; else bootstrap_etcd_and_pki; fi
+  if [[ $is_separate == false ]]; then start_stacked_etcd; fi
   if [[ $encrypts == true ]]; then make_first_key; fi
   place_kube_vip super-admin.conf
   run_kubeadm init --config "$work/kubeadm.yaml" --skip-token-print

@@ -3,7 +3,7 @@
 : "${scripts:?}" "${record:?}" "${ca:?}" "${kubeadm_config:?}" "${discovery:?}" "${kubeadm_seconds:?}"
 : "${control_plane_ips:?}" "${endpoint:?}" "${role:?}" "${encryption_keys?}" "${ca_certificate:?}"
 : "${restored_files?}" "${encryption_file?}" "${fixed_keys:?}" "${this_run:?}" "${has_balancer:?}" "${ip:?}"
-: "${kubelet_patch?}" "${own_kubelet_keys?}" "${kube_vip?}"
+: "${kubelet_patch?}" "${own_kubelet_keys?}" "${kube_vip?}" "${etcd_ca_key=}"
 declare -a network_images upstream_dns cluster_dns
 declare -A needed_files needed_volumes unmounted_files
 source "$scripts/lib/step.sh"
@@ -14,7 +14,9 @@ source "$scripts/lib/curl.sh"
 if runs_etcd; then source "$scripts/lib/etcd-image.sh"; fi
 if runs_api_server; then source "$scripts/lib/kube-vip.sh"; fi
 
-kubelet_is_known() { [[ -s /var/lib/kubelet/pki/kubelet-client-current.pem && -s /etc/kubernetes/kubelet.conf ]]; }
+# The step `etcd` has added a separate member by now.
+adds_etcd_member() { runs_etcd && ! etcd_is_separate; }
+has_added_etcd_member() { adds_etcd_member && [[ -d /var/lib/etcd/member ]]; }
 
 reach_the_api() {
   eventually "$kubeadm_seconds" run_curl -gfsSk --max-time 3 "https://$endpoint/readyz" ||
@@ -41,7 +43,7 @@ wake_kubelet() {
 
 join_cluster() {
   local skip=
-  if [[ $(value_in "$state/attempt" by) == join ]] && { kubelet_is_known || [[ -d /var/lib/etcd/member ]]; }; then
+  if [[ $(value_in "$state/attempt" by) == join ]] && { kubelet_is_known || has_added_etcd_member; }; then
     say "resuming an unfinished join"
     require_ca "$ca"
     require_same_record
@@ -51,7 +53,7 @@ join_cluster() {
       skip+=,kubelet-start
       systemctl start kubelet
     fi
-  elif [[ -e $state/attempt ]]; then
+  elif [[ -e $state/attempt && $(value_in "$state/attempt" by) != etcd ]]; then
     set_attempt_aside
   else
     refuse_unknown_data
@@ -72,9 +74,10 @@ join_cluster() {
   if [[ $encryption_keys ]]; then
     put_output /etc/kubernetes/slipway/encryption.yaml 600 base64 -d <<<"$encryption_keys"
   fi
+  if [[ $etcd_ca_key ]]; then put_output /etc/kubernetes/pki/etcd/ca.key 600 base64 -d <<<"$etcd_ca_key"; fi
   if runs_api_server; then (wake_kubelet &>/dev/null 3>&- 4>&- 5>&- &); fi
   if ! (run_kubeadm join --config join.yaml --skip-phases "$skip"); then
-    if runs_etcd; then withdraw_learner &>"$work/withdrawn" || true; fi
+    if adds_etcd_member; then withdraw_learner &>"$work/withdrawn" || true; fi
     exit 1
   fi
   if runs_api_server; then place_kube_vip admin.conf; fi

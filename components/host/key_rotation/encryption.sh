@@ -45,10 +45,20 @@ use() {
   end_change encryption
 }
 
-# Each member of etcd has an API server.
+list_control_plane_nodes() {
+  local line='- {.metadata.name} {.status.addresses[?(@.type=="InternalIP")].address}{"\n"}'
+  admin get nodes -l node-role.kubernetes.io/control-plane -o "jsonpath={range .items[*]}$line{end}" >"$work/members"
+  grep -qF -- "- $node " "$work/members"
+}
+
+# read_control_planes lists "ID NAME IP" in $work/members. Each member of a stacked etcd has an API server.
 read_control_planes() {
   wait_for_api "$kubeadm_seconds"
-  eventually 30 read_etcd || fail "cannot list etcd's members: $(tail -n 1 "$work/try")"
+  if etcd_is_separate; then
+    eventually 30 list_control_plane_nodes || fail "cannot list the control planes: $(tail -n 1 "$work/try")"
+  else
+    eventually 30 read_etcd || fail "cannot list etcd's members: $(tail -n 1 "$work/try")"
+  fi
 }
 
 add() {

@@ -4,11 +4,19 @@ source "$scripts/lib/static-pods.sh"
 source "$scripts/lib/records.sh"
 source "$scripts/lib/named-files.sh"
 
+etcd_size() {
+  if etcd_is_elsewhere; then
+    etcd_url=$(a_voter) etcdctl endpoint status -w fields | sed -n 's/^"DBSize" : //p'
+  else
+    stat -c %s /var/lib/etcd/member/snap/db
+  fi
+}
+
 # etcd_disk_fits COPIES: says whether etcd's disk has room for that many copies of its data, and for one more file of
 # its write-ahead log. etcd stops on a full disk.
 etcd_disk_fits() {
   local size free
-  size=$(stat -c %s /var/lib/etcd/member/snap/db)
+  size=$(etcd_size)
   free=$(($(stat -f -c '%a * %S' /var/lib/etcd)))
   ((free >= $1 * ${size:-0} + (64 << 20)))
 }
@@ -39,12 +47,13 @@ pack_backup() (
   trap 'rm -rf "$draft" "$snapshot" "$snapshot.part"' EXIT
   umask 077
   rm -f "$snapshot" "$snapshot.part"
-  mkdir "$draft"
+  mkdir -p "$draft" /var/lib/etcd
   # An etcd member that is cut off would return its stale data without an error.
   is_healthy etcd || fail "etcd on $node is not healthy, so no backup was taken."
   # etcd's container can write the snapshot nowhere else.
   etcd_disk_fits 1 || fail "the disk of /var/lib/etcd has no room for a snapshot. Free some space there, and run again."
   collect_files "$draft"
+  if etcd_is_elsewhere; then etcd_url=$(a_voter); fi
   etcdctl snapshot save "$snapshot" >&2
   ln -s "$snapshot" "$draft/etcd.db"
   cd "$draft" || exit
@@ -125,6 +134,7 @@ keep_backup() {
   backup=$backup_folder/$1-$node-$(date -u +%Y%m%dT%H%M%SZ).tar.gz
   say "taking a backup: $backup"
   make_private_directory "$backup_folder"
+  make_private_directory /var/lib/etcd
   # A step that was killed may have left this.
   rm -rf "$backup_folder/.slipway-$node"
   # Pruning also comes first, so that a lower backup.keep makes room.

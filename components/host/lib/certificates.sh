@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154
-# This library renews kubeadm's certificates on a control plane. It never needs the API, which refuses expired ones.
+# This library renews kubeadm's certificates on a control plane or a member of etcd. It never needs the API, which
+# refuses expired ones.
 source "$scripts/lib/static-pods.sh"
 source "$scripts/lib/records.sh"
 
@@ -29,7 +30,9 @@ renew_within() {
   if ! expires_within "$1" && ! is_in_progress certificates; then return 0; fi
   say "renewing the certificates"
   begin_change certificates
-  if ! expires_within 0 && is_healthy kube-apiserver; then
+  if ! runs_api_server; then
+    kubeadm_certs renew all
+  elif ! expires_within 0 && is_healthy kube-apiserver; then
     kubeadm_certs renew all
     for name in kube-{apiserver,controller-manager,scheduler}; do
       id=$(container_of "$name")

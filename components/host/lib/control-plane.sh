@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154
-# This library is a control plane's part of a rolling update. $work/kubeadm.yaml has the wanted settings.
+# This library is the part of a rolling update for a control plane or a member of etcd. $work/kubeadm.yaml has the
+# wanted settings.
 source "$scripts/lib/curl.sh"
 source "$scripts/lib/certificates.sh"
 source "$scripts/lib/etcd.sh"
@@ -30,7 +31,7 @@ restart_together() {
 # generate_etcd [upgrade]: only an upgrade changes etcd's image, and never to an older one than it has.
 generate_etcd() {
   local image
-  generate etcd local
+  generate_etcd_manifest
   image=$(image_of etcd 2>/dev/null) || true
   if [[ ${1:-} ]]; then
     image=$(printf '%s\n' "$image" "$(manifests=$work/made image_of etcd)" | sort -V | tail -n 1)
@@ -46,15 +47,46 @@ generate_etcd() {
 # converge_static_pods [upgrade]. The API server restarts whenever etcd does, and in an upgrade no controller may be
 # newer than its API server. So then all restart at once.
 converge_static_pods() {
-  local name
-  generate_etcd "$@"
-  generate control-plane all
-  if [[ ${1:-} ]] || ! is_same "$work/made/etcd.yaml" "$manifests/etcd.yaml"; then
-    restart_together etcd kube-{apiserver,controller-manager,scheduler}
-  else
-    for name in etcd kube-{apiserver,controller-manager,scheduler}; do restart_together "$name"; done
+  local name pods=()
+  if runs_etcd; then
+    generate_etcd "$@"
+    pods+=(etcd)
   fi
-  place_kube_vip admin.conf
+  if runs_api_server; then
+    generate control-plane all
+    if etcd_is_separate; then require_voters; fi
+    pods+=(kube-{apiserver,controller-manager,scheduler})
+  fi
+  if [[ ${1:-} ]] || { runs_etcd && ! is_same "$work/made/etcd.yaml" "$manifests/etcd.yaml"; }; then
+    restart_together "${pods[@]}"
+  else
+    for name in "${pods[@]}"; do restart_together "$name"; done
+  fi
+  if runs_api_server; then place_kube_vip admin.conf; fi
+}
+
+# An API server learns of a member only once that votes.
+require_voters() {
+  local url known
+  known=$(live_etcd_servers) || return 0
+  for url in $(etcd_servers_in "$work/made/kube-apiserver.yaml" | tr , ' '); do
+    if [[ ,$known, != *",$url,"* ]] && ! eventually 30 is_voter "$url"; then
+      fail "etcd has no voting member at $url. Bring it back, or run pulumi up with no --target or --exclude."
+    fi
+  done
+}
+
+# The member stops first even if its manifest stays: a kubelet of a new minor would kill it at a moment of its own.
+upgrade_etcd_member() {
+  local old
+  kubeadm_certs renew all
+  with_kubelet=install_kubelet converge_static_pods upgrade
+  if ! are_active kubelet; then
+    old=$(container_of etcd --all)
+    without_pods etcd install_kubelet
+    await_static_pod etcd "$old" || fail "etcd did not come back. Look at its log with crictl."
+  fi
+  end_change kubelet
 }
 
 # The steps `prepare` and `encryption-add` deliver these files.

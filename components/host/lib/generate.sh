@@ -11,3 +11,18 @@ generate() {
     fail "kubeadm refuses the settings: ${error:0:400}"
   fi
 }
+
+# A member of a separate etcd has settings of their own for it. Their PKI is a scratch directory, since kubeadm would
+# take a worker's lone ca.crt for half of a PKI.
+write_etcd_config() {
+  printf '%s' "$etcd_config" | sed "s|^certificatesDir:.*|certificatesDir: $work/pki|" >"$work/etcd-config.yaml"
+}
+
+generate_etcd_manifest() {
+  if [[ -e $work/etcd-config.yaml ]]; then
+    source=$work/etcd-config.yaml generate etcd local
+    sed -i "s|$work/pki|/etc/kubernetes/pki|" "$work/made/etcd.yaml"
+  else
+    generate etcd local
+  fi
+}

@@ -56,7 +56,7 @@ configure_kernel() {
   restore_unlisted_sysctls
   keep_router_advertisements >"$work/sysctls"
   raise_inotify_limit >>"$work/sysctls"
-  printf '%s\n' "${sysctls[@]}" >>"$work/sysctls"
+  if [[ ${sysctls[*]} ]]; then printf '%s\n' "${sysctls[@]}" >>"$work/sysctls"; fi
   while read -r key _ value; do
     if [[ $key != */* ]]; then key=${key//.//}; fi
     printf '%s\n' "$value" >"/proc/sys/$key" || fail "the kernel refuses ${key//\//.} = $value. Fix hosts.sysctls."

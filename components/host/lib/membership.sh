@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2154
-# The steps `init` and `join` share this library. $state/attempt holds the record that kubeadm was last started with,
+# The steps that join a host share this library. $state/attempt holds the record that kubeadm was last started with,
 # and $state/member the record that it finished with.
 source "$scripts/lib/api.sh"
+source "$scripts/lib/capabilities.sh"
 source "$scripts/lib/kubeadm.sh"
 source "$scripts/lib/kubelet-client.sh"
 source "$scripts/lib/records.sh"
@@ -17,6 +18,8 @@ require_same_record() {
     grep -qxF -- "$earlier" <<<"$record" || fail "an earlier run got too far to change $earlier. Put that back."
   done
 }
+
+kubelet_is_known() { [[ -s /var/lib/kubelet/pki/kubelet-client-current.pem && -s /etc/kubernetes/kubelet.conf ]]; }
 
 note_attempt() { printf '%s\n' "$record" | put "$state/attempt" 600; }
 
@@ -40,20 +43,34 @@ refuse_unknown_data() {
   fi
 }
 
+remove_pods_but_etcd() {
+  local id
+  for id in $(crictl pods --quiet | grep -vxFf <(crictl pods --quiet --name "^etcd-$node$" && echo none)); do
+    crictl --timeout 60s rmp --force "$id" || crictl --timeout 60s rmp --force "$id"
+  done
+}
+
 # The files are moved, never deleted. The encryption keys go along, since they belong to that etcd data and no other.
+# A separate etcd may vote already, and hold objects. So it stays, and with it all that those objects need.
 set_attempt_aside() {
   local aside path
   mkdir -p "$state/unfinished"
   aside=$(mktemp -d "$state/unfinished/$(date +%s).XXXX")
   say "setting an unfinished attempt aside, in $aside"
   systemctl stop kubelet
-  crictl --timeout 60s rmp --all --force || crictl --timeout 60s rmp --all --force
-  {
-    kubeadm_files
-    existing /etc/kubernetes/slipway/encryption.yaml
-    unedited_restored_files
-    existing "$restored_list" "$config/restored"
-  } >"$work/to-move"
+  if [[ -e $config/authorities ]] || etcd_is_separate; then
+    remove_pods_but_etcd
+    kubeadm_files | { grep -vE 'etcd|/(front-proxy-ca|sa)\.' || true; } >"$work/to-move"
+    if [[ -e $config/authorities ]]; then sed -i '\,/pki/ca\.,d' "$work/to-move"; fi
+  else
+    crictl --timeout 60s rmp --all --force || crictl --timeout 60s rmp --all --force
+    {
+      kubeadm_files
+      existing /etc/kubernetes/slipway/encryption.yaml
+      unedited_restored_files
+      existing "$restored_list" "$config/restored"
+    } >"$work/to-move"
+  fi
   while read -r path; do
     if [[ ! -e $path && ! -L $path ]]; then continue; fi
     mkdir -p "$aside$(dirname "$path")"

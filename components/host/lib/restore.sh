@@ -25,16 +25,15 @@ require_same_origin() {
   fi
 }
 
+# restore_snapshot [OPTION]...
 restore_snapshot() {
   # The revision is increased, so that no client takes its cache for newer than the cluster.
-  local options=(snapshot restore /scratch/etcd.db --bump-revision 1000000000 --mark-compacted)
-  # A reset saves a copy of etcd's own file, which does not end with a hash as a snapshot does.
-  if [[ $(value_in "$unpacked/info" source) == disk ]]; then options+=(--skip-hash-check); fi
+  local options=(snapshot restore /scratch/etcd.db --bump-revision 1000000000 --mark-compacted "$@")
   # Older images of 3.5 have only etcdctl.
   if ! as_only_member etcdutl "${options[@]}"; then
     as_only_member etcdctl "${options[@]}" || fail "etcd could not restore the snapshot."
   fi
-  mv "$unpacked/data/member" /var/lib/etcd/
+  mv "$etcd_scratch/data/member" /var/lib/etcd/
 }
 
 # The user's files are under files/, except for those that were among the PKI and an older backup's encryption config.
@@ -60,7 +59,8 @@ put_back_users_files() {
   put_back_files "$files" "$keys"
 }
 
-unpack_backup() {
+# unpack_backup_files puts back all but the snapshot, which it leaves in $etcd_scratch.
+unpack_backup_files() {
   local unpacked=$etcd_scratch actual file
   say "restoring the backup"
   read -r actual _ < <(sha256sum "$state/backup.tar.gz")
@@ -72,8 +72,17 @@ unpack_backup() {
   put_back_users_files
   require_needed_files
   echo "taken=$(value_in "$unpacked/info" taken | tail -n 1)" | put "$config/restored" 600
-  restore_snapshot
-  rm -rf "$unpacked"
+}
+
+unpack_backup() {
+  unpack_backup_files
+  # A reset saves a copy of etcd's own file, which does not end with a hash as a snapshot does.
+  if [[ $(value_in "$etcd_scratch/info" source) == disk ]]; then
+    restore_snapshot --skip-hash-check
+  else
+    restore_snapshot
+  fi
+  rm -rf "$etcd_scratch"
 }
 
 # The snapshot still has the old hosts as Ready, and kubeadm lets no host join under the name of one that is.

@@ -139,10 +139,12 @@ pull_load_balancer() {
 }
 
 pull_images() {
-  local listed image pids=()
+  local listed image needed=pause pids=()
   listed=$(kubeadm_images)
-  # CoreDNS may run anywhere.
-  if ! runs_api_server; then listed=$(grep -E '/(pause|kube-proxy|coredns):' <<<"$listed"); fi
+  # CoreDNS may run on any Node.
+  if has_node_object; then needed+='|kube-proxy|coredns'; fi
+  if runs_etcd; then needed+='|etcd'; fi
+  if ! runs_api_server; then listed=$(grep -E "/($needed):" <<<"$listed"); fi
   for image in $listed "${more_images[@]}"; do
     pull "$image" &
     pids+=($!)

@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # This library handles a control plane's static pods: etcd, kube-apiserver, kube-controller-manager and kube-scheduler.
 source "$scripts/lib/curl.sh"
+source "$scripts/lib/etcd-client.sh"
 source "$scripts/lib/undo.sh"
 
 manifests=/etc/kubernetes/manifests
@@ -17,8 +18,13 @@ container_of() {
 
 image_of() { sed -n 's/^ *image: //p' "$manifests/$1.yaml"; }
 
+# etcdctl asks this host's member. On a control plane that has none, it asks those that the API server does.
 etcdctl() {
   local pki=/etc/kubernetes/pki/etcd id url
+  if etcd_is_elsewhere; then
+    etcdctl_at "${etcd_url:-$(live_etcd_servers)}" "$@"
+    return
+  fi
   # etcd's first client URL is on loopback, in the family of the node's address.
   url=${etcd_url:-$(sed -nE 's/.*--listen-client-urls=([^,]+).*/\1/p' "$manifests/etcd.yaml")}
   id=$(container_of etcd)

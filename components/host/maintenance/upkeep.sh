@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# This step sets the timers of a control plane, renews its certificates if they have not, and reports when they expire.
+# This step sets the timers of a control plane or a member of etcd. It renews the certificates if those have not, and
+# reports when they expire.
 : "${scripts:?}" "${backup_schedule?}" "${backup_folder:?}" "${backup_keep:?}" "${backup_copy_command?}"
 : "${auto_renew:?}" "${signs_kubelets:?}" "${renewal_days:?}" "${kubeadm_seconds:?}" "${backup_recipient?}"
 declare -a copy_programs
@@ -34,7 +35,7 @@ link_tools_for_people() {
   if [[ -w /usr/local/bin && -z $(existing /usr/local/bin/etcdctl) ]]; then
     ln -s "$home/bin/etcdctl" /usr/local/bin/
   fi
-  if [[ -w /root && -z $(existing /root/.kube/config) ]]; then
+  if runs_api_server && [[ -w /root && -z $(existing /root/.kube/config) ]]; then
     touch "$state/linked-kubeconfig"
     make_private_directory /root/.kube
     ln -s /etc/kubernetes/admin.conf /root/.kube/config

@@ -118,7 +118,8 @@ if [[ -e /sys/fs/cgroup/cgroup.controllers ]]; then fact cgroup 2; else fact cgr
 fact nameservers "$(usable_nameservers "${cluster_dns[@]}" | tr '\n' ' ')"
 fact unreachable "$(unreachable "${peers[@]}" | tr '\n' ' ')"
 fact owner "$(owner_of_host)"
-fact ca "$(value_in "$state/member" ca)"
+# With a separate etcd, the first control plane has its CAs before it has joined.
+fact ca "$({ value_in "$state/member" ca && value_in "$config/authorities" ca; } | sed -n 1p)"
 node_record | sed 's/^/member./'
 for list in missing_commands missing_features own_addresses listening_ports traces_of_a_cluster services \
   cni_configs links; do

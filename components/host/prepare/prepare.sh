@@ -13,6 +13,7 @@ source "$scripts/lib/system.sh"
 source "$scripts/lib/runtime.sh"
 source "$scripts/lib/edits.sh"
 source "$scripts/lib/capabilities.sh"
+source "$scripts/lib/etcd-client.sh"
 
 install_units() {
   local unit
@@ -45,6 +46,18 @@ link_tools_for_people() {
     fi
   done
 }
+
+# The client is copied out of etcd's image, since the kubelet may delete an image that no container on its host uses.
+install_etcd_client() (
+  image=$(kubeadm_images | grep /etcd:) view=$work/etcd-image
+  if [[ -e $etcd_client && $(value_in "$home/etcd/origin" image) == "$image" ]]; then exit 0; fi
+  mkdir "$view"
+  ctr --namespace k8s.io images mount "$image" "$view"
+  trap 'ctr --namespace k8s.io images unmount --rm "$view"' EXIT
+  put "$etcd_client" 755 <"$view/usr/local/bin/etcdctl"
+  echo "image=$image" | put "$home/etcd/origin"
+  label_for_selinux
+)
 
 activate_everything() {
   for_each_download activate
@@ -121,6 +134,7 @@ echo 'runtime-endpoint: unix:///run/containerd/containerd.sock' | put /etc/crict
 if [[ -e $state/member ]]; then start_what_is_stopped; else activate_everything; fi
 say "pulling images"
 pull_images
+if etcd_is_separate; then install_etcd_client; fi
 say "prepared"
 report "machine=$(cat /etc/machine-id)" "instanceId=$instance_id" "teardown=$teardown_id" "nonce=$nonce" "ip=$ip"
 # A state that adopts a host cannot know which password its containerd has.

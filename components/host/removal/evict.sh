@@ -2,6 +2,7 @@
 # This step removes nodes from the cluster: the $dead at once, the $live after a drain. It does not touch their hosts.
 # $new_ips has those of the dead that were rebuilt, with the address at which each is to join again.
 : "${scripts:?}" "${node:?}" "${marks?}" "${forced?}" "${drain_seconds:?}" "${kubeadm_seconds:?}" "${nonce:?}"
+: "${forgotten=}"
 declare -a dead live
 declare -A ips new_ips
 source "$scripts/lib/step.sh"
@@ -36,6 +37,8 @@ confirm_dead_nodes() {
           "Take lost off its entry, or switch it off."
       fi
       confirmed+=("$name")
+    elif etcd_is_separate && find_member "$name" && grep -qxF "${new_ips[$name]}" "$work/healthy"; then
+      say "$name has joined again already"
     elif ! runs "$name"; then
       confirmed+=("$name")
     elif [[ $(ip_of "$name") == "${new_ips[$name]}" ]]; then
@@ -66,7 +69,13 @@ refuse_local_volumes() {
 }
 
 check() {
-  if find_member "$1"; then require_quorum_without "$1"; fi
+  if find_member "$1"; then
+    require_quorum_without "$1"
+    if [[ " $forgotten " == *" $1 "* ]]; then
+      eventually 60 is_forgotten "$member_ip" ||
+        fail "$1 was not removed: $(tail -n 1 "$work/try") Run pulumi up with no --target or --exclude."
+    fi
+  fi
   if is_forced "$1" || ! has_node "$1"; then return; fi
   if is_down "$1"; then
     fail "$1 is down, and cannot be drained. Put its entry back with lost: true, or add it to forceDrain."
@@ -110,19 +119,39 @@ leave_the_service() {
   sleep 3
 }
 
+# The move fails unless that member is the leader, and then it spares the others an election.
+move_leader_away() {
+  local successor leaving
+  leaving=$(printf '%s\n' "${dead[@]}" "${live[@]}")
+  successor=$(grep ' false$' "$work/members" | grep -wFf "$work/healthy" | while read -r id name _; do
+    if ! grep -qxF -- "$name" <<<"$leaving"; then echo "$id"; fi
+  done | sed -n 1p)
+  etcd_url=$(client_urls "$member_ip") etcdctl move-leader "$successor" &>/dev/null || true
+}
+
+# is_forgotten IP: says whether every API server that stays has been told to do without that member.
+is_forgotten() {
+  local name flags
+  admin -n kube-system get pods -l component=kube-apiserver \
+    -o 'jsonpath={range .items[*]}{.spec.nodeName} {.spec.containers[0].command}{"\n"}{end}' >"$work/flags" || return
+  while read -r name flags; do
+    if [[ " ${live[*]} " != *" $name "* && $flags == *"$(client_urls "$1")"* ]]; then
+      echo "the API server of $name still uses it."
+      return 1
+    fi
+  done <"$work/flags"
+}
+
 remove_member() {
-  local own_id
   eventually 30 read_etcd
   if ! find_member "$1"; then return 0; fi
   require_quorum_without "$1"
   say "removing $1 from etcd"
   if grep -qxF "$member_ip" "$work/healthy"; then
-    let_load_balancers_learn
-    # The move fails unless that member is the leader, and then it spares the others an election.
-    own_id=$(grep -F " $node " "$work/members" | cut -d ' ' -f 1)
-    etcd_url="https://$(bracketed "$member_ip"):2379" etcdctl move-leader "$own_id" &>/dev/null || true
+    if ! etcd_is_separate; then let_load_balancers_learn; fi
+    move_leader_away
     # This only spares requests, so its failure stops no removal.
-    (leave_the_service "$member_ip") || true
+    if ! etcd_is_separate; then (leave_the_service "$member_ip") || true; fi
   fi
   # etcd refuses for a few seconds after any change of its members.
   eventually 60 member_is_gone "$1" || fail "etcd would not remove $1: $(tail -n 1 "$work/try")"
@@ -149,7 +178,7 @@ if grep -qsxF "$run" "$state/removals"; then
   exit
 fi
 eventually 60 is_healthy etcd ||
-  fail "etcd has no quorum. Bring a control plane back; or, if this is the only one left, set recoverFrom to $node."
+  fail "etcd has no quorum. Bring a member back; or, if only one is left, set recoverFrom to its name."
 wait_for_api "$kubeadm_seconds"
 eventually 30 read_etcd
 confirm_dead_nodes
@@ -167,6 +196,7 @@ for name in "${live[@]}"; do
   if is_forced "$name"; then drain "$name" --force=true; else drain "$name" --force=false; fi
 done
 for name in "${live[@]}"; do
+  if etcd_is_separate && has_node "$name"; then let_load_balancers_learn; fi
   remove_member "$name"
   remove_node "$name"
 done

@@ -1,6 +1,5 @@
 # shellcheck shell=bash
-# This step makes this control plane etcd's only member, with the data that it has. It does nothing while there is a
-# quorum.
+# This step makes this host etcd's only member, with the data that it has. It does nothing while there is a quorum.
 # At every start, --force-new-cluster throws all other members out. So it is never written to a file: etcd runs with it
 # once, in a container that has no network and that nothing starts again.
 : "${scripts:?}" "${node:?}" "${backup_folder:?}" "${kubeadm_seconds:?}"
@@ -98,7 +97,7 @@ force_new_cluster() {
   old=$(container_of etcd --all)
   without_etcd run_alone
   await_static_pod etcd "$old" || fail "etcd did not come back. Look at its log with crictl."
-  restart_all_but_etcd
+  if runs_api_server; then restart_all_but_etcd; fi
 }
 
 begin
@@ -109,4 +108,6 @@ remove_container
 systemctl start kubelet
 remove_the_flag
 if ! eventually 20 is_healthy etcd; then force_new_cluster; fi
-eventually "$kubeadm_seconds" is_healthy kube-apiserver || fail "the API server did not come back."
+if runs_api_server; then
+  eventually "$kubeadm_seconds" is_healthy kube-apiserver || fail "the API server did not come back."
+fi

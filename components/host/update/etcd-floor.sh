@@ -24,6 +24,8 @@ if ! is_new_enough; then
   sed "s|^\( *image:\).*|\1 $image|" "$manifests/etcd.yaml" >"$work/etcd.yaml"
   replace_static_pods "$work" etcd
   is_new_enough || fail "$image has etcd $(running_version), and the upgrade needs ${floor%-*}. Fix the mirror."
-  eventually "$kubeadm_seconds" is_healthy kube-apiserver || fail "the API server did not find etcd again."
+  if runs_api_server; then
+    eventually "$kubeadm_seconds" is_healthy kube-apiserver || fail "the API server did not find etcd again."
+  fi
 fi
 report "$record"

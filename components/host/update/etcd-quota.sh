@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # While etcd is at its quota, nothing can be written, and an API server may not start. So each member first gets its
 # new settings here, with no wait for the API, and the last one disarms the alarm. Otherwise this step does nothing.
-: "${scripts:?}" "${kubeadm_config:?}" "${kubeadm_seconds:?}" "${overwrites:?}" "${is_last:?}"
+: "${scripts:?}" "${kubeadm_config:?}" "${kubeadm_seconds:?}" "${overwrites:?}" "${is_last:?}" "${etcd_config=}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
 source "$scripts/lib/edits.sh"
@@ -33,7 +33,9 @@ if has_alarm NOSPACE; then
   begin_update
   # The same run may be an upgrade, whose kubeadm is not in use yet.
   version=$(kubeadm version -o short)
-  printf '%s' "$kubeadm_config" | sed "s/^kubernetesVersion:.*/kubernetesVersion: $version/" >"$work/kubeadm.yaml"
+  printf '%s' "$kubeadm_config" >"$work/kubeadm.yaml"
+  if [[ $etcd_config ]]; then write_etcd_config; fi
+  sed -i "s/^kubernetesVersion:.*/kubernetesVersion: $version/" "$work"/*.yaml
   generate_etcd
   restart_together etcd
   if [[ $is_last == true ]]; then disarm; fi

@@ -15,7 +15,7 @@ if [[ $(value_in "$state/reboot" count) != "$count" ]]; then
 fi
 old_boot=$(value_in "$state/reboot" boot) goes_down=false
 if [[ $boot == "$old_boot" ]]; then
-  if runs_kubelet; then require_drained "$mark"; fi
+  if has_node_object; then require_drained "$mark"; fi
   if runs_etcd; then require_spare_member; fi
   say "rebooting"
   systemd-run --quiet --on-active 4 --timer-property AccuracySec=100ms systemctl reboot

@@ -2,7 +2,7 @@
 # Before any node is drained, this step checks that the cluster is healthy and that no drain would lose a pod. It also
 # takes the backup for an upgrade.
 : "${scripts:?}" "${kubernetes_version:?}" "${kubeadm_seconds:?}" "${awaits_network:?}" "${takes_backup:?}"
-declare -a nodes control_plane_ips to_drain to_admit
+declare -a nodes control_plane_ips etcd_ips to_drain to_admit
 source "$scripts/lib/step.sh"
 source "$scripts/lib/nodes.sh"
 source "$scripts/lib/admission.sh"
@@ -14,11 +14,14 @@ cluster_is_healthy() {
   list_nodes admin || return
   read_etcd || return
   for name in "${nodes[@]}"; do is_healthy_node "$name" || return; done
-  for ip in "${control_plane_ips[@]}"; do
+  for ip in "${etcd_ips[@]:-${control_plane_ips[@]}}"; do
     if ! grep -qxF "$ip" "$work/healthy"; then
       echo "etcd at $ip is not healthy"
       return 1
-    elif ! answers_ok "$(bracketed "$ip"):6443/readyz" 2>/dev/null; then
+    fi
+  done
+  for ip in "${control_plane_ips[@]}"; do
+    if ! answers_ok "$(bracketed "$ip"):6443/readyz" 2>/dev/null; then
       echo "the API server at $ip is not ready"
       return 1
     fi

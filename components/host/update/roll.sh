@@ -5,7 +5,7 @@
 : "${swap:?}" "${kubeadm_config:?}" "${kubelet_patch?}" "${applied:?}" "${record:?}" "${ignored_checks?}" "${leads:?}"
 : "${is_drained:?}" "${gets_programs:?}" "${kubeadm_seconds:?}" "${awaits_network:?}" "${node:?}"
 : "${overwrites:?}" "${mark:?}" "${awaits_pods:?}" "${ready_seconds:?}" "${ip:?}" "${own_kubelet_keys?}" "${kube_vip?}"
-: "${kubelet_flags?}"
+: "${kubelet_flags?}" "${etcd_config=}"
 declare -a proxy upstream_dns cluster_dns certificate_names
 declare -A needed_files needed_volumes unmounted_files
 source "$scripts/lib/step.sh"
@@ -17,7 +17,7 @@ source "$scripts/lib/generate.sh"
 source "$scripts/lib/needed-files.sh"
 source "$scripts/lib/services.sh"
 source "$scripts/lib/capabilities.sh"
-if runs_api_server; then source "$scripts/lib/control-plane.sh"; fi
+if runs_api_server || runs_etcd; then source "$scripts/lib/control-plane.sh"; fi
 
 write_configs() {
   printf '%s' "$kubeadm_config" >"$work/kubeadm.yaml"
@@ -26,6 +26,7 @@ write_configs() {
   # kubeadm would take a worker's lone ca.crt for half of a PKI.
   source=$work/no-pki.yaml generate kubelet-start
   sed -i "s|$work/pki|/etc/kubernetes/pki|" "$work/made/config.yaml"
+  if [[ $etcd_config ]]; then write_etcd_config; fi
 }
 
 # The step `configure` upgrades the addons, once every API server is new.
@@ -58,7 +59,12 @@ upgrade_control_plane() {
 upgrade() {
   # kubeadm writes over the kubelet's config.
   begin_kubelet_change
-  if runs_api_server; then upgrade_control_plane; else run_kubeadm_upgrade; fi
+  if runs_api_server; then
+    upgrade_control_plane
+    return
+  fi
+  if has_node_object; then run_kubeadm_upgrade; fi
+  if runs_etcd; then upgrade_etcd_member; fi
 }
 
 this_node_is_healthy() {
@@ -93,7 +99,7 @@ is_at_most "$running" "$kubernetes_version" ||
   fail "it runs Kubernetes $running, which is newer than $kubernetes_version. Set kubernetesVersion to that."
 require_needed_files
 # An update that was cut off has passed this check, and may have left the node unable to reach the API.
-if changes_binaries && ! is_in_progress update; then require_drained "$mark"; fi
+if has_node_object && changes_binaries && ! is_in_progress update; then require_drained "$mark"; fi
 begin_update
 if [[ $awaits_pods == true ]]; then note_ready_pods; fi
 activate_only kubeadm kubectl
@@ -104,19 +110,19 @@ if runs_api_server; then
   refuse_to_lose_keys
   if reads_keys; then did_read_keys=true; fi
 fi
-if runs_etcd && [[ $is_drained == true ]]; then require_spare_member; fi
+if runs_etcd && [[ $is_drained == true || $gets_programs == true ]]; then require_spare_member; fi
 # The kubelet moves last, so its version says whether kubeadm is done.
 if [[ $running != "$kubernetes_version" && $gets_programs == true ]]; then upgrade; fi
 ln -sfn "$scripts" "$home/current"
 converge_containerd
-if runs_kubelet; then converge_kubelet; fi
+converge_kubelet
+if runs_api_server || runs_etcd; then converge_static_pods; fi
 if runs_api_server; then
-  converge_static_pods
   converge_certificate
   if [[ $did_read_keys == false ]] && reads_keys; then announce_keys "$(key_names_in_file)"; fi
 fi
 if [[ $balancer_image ]]; then converge_load_balancer; fi
-eventually "$kubeadm_seconds" this_node_is_healthy || fail "$(tail -n 1 "$work/try")"
+if has_node_object; then eventually "$kubeadm_seconds" this_node_is_healthy || fail "$(tail -n 1 "$work/try")"; fi
 printf '%s\n' "$applied" | put "$state/applied" 600
 record_checksums
 remove_unused_downloads

@@ -40,7 +40,7 @@ def after_joins(run: Run, after: After) -> After:
 
 def before_removals(run: Run, after: After) -> After:
     """One node at a time, since such a hook often moves data to the nodes that stay."""
-    for name in run.plan.membership.leaving:
+    for name in hooks.leaving(run.plan):
         after = call(run, "beforeRemove", name, after)
     _keep_earlier_calls(run)
     return after
@@ -51,6 +51,6 @@ def _keep_earlier_calls(run: Run) -> None:
     plan, commands = run.plan, run.rollout.commands
     for name in sorted(plan.config.nodes.keys() - plan.config.lost):
         commands.keep(*(hooks.key_of(key, name) for key in (*hooks.AROUND_A_DRAIN, "afterJoin")))
-    suffix, leaving = hooks.key_of("beforeRemove", ""), plan.membership.leaving
+    suffix, leaving = hooks.key_of("beforeRemove", ""), hooks.leaving(plan)
     removed = [key.removesuffix(suffix) for key in plan.state.keys if key.endswith(suffix)]
     commands.keep(*(name + suffix for name in leaving or removed if name not in plan.config.nodes))

@@ -26,12 +26,18 @@ def check_hosts(run: Run) -> After:
 def prepare_hosts(run: Run, after: After, protection: After) -> After:
     """A live cluster changes only once every host has its downloads. A new cluster need not wait for them."""
     run.retries = RetryRecord(run.plan, run.commands, after)
-    for node in run.nodes.values():
+    nodes = run.plan.config.nodes
+    members = [node for node in run.nodes.values() if nodes[node.name].runs_separate_etcd]
+    for node in dict.fromkeys([*members, *run.nodes.values()]):
+        outlasting = After()
+        if nodes[node.name].runs_api_server and not nodes[node.name].runs_etcd:
+            # `destroy` resets such a control plane while etcd still runs, so that its last backup is whole.
+            outlasting += [member.teardown for member in members if member.has_joined or not node.has_joined]
         if node.has_joined and run.plan.protection.is_being_lifted:
             # Lifting the protection must reach this teardown even if a joining node fails its preflight.
-            node.register_reset(run.identity, after=protection)
+            node.register_reset(run.identity, after=protection + outlasting)
         else:
-            node.register_reset(run.identity, after=protection + after)
+            node.register_reset(run.identity, after=protection + after + outlasting)
         node.prepare(run.retries, after)
     if not run.plan.state.has_cluster:
         return []

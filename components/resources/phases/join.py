@@ -5,6 +5,7 @@ from functools import partial
 from ...steps.join import CreateCredentials
 from ..commands import After, Later, sealed_result_of
 from ..run import Run
+from . import etcd
 
 
 def bootstrap_first_control_plane(run: Run) -> None:
@@ -12,13 +13,13 @@ def bootstrap_first_control_plane(run: Run) -> None:
     if run.first.has_joined:
         run.first.stay(after=[])
     else:
-        run.first.init()
+        run.first.init(after=etcd.bootstrap(run, after=run.first.upload_backup()))
 
 
 def join_nodes(run: Run, after: After) -> After:
     """Control planes join one at a time, since etcd takes one learner. Workers join beside them."""
     plan, first = run.plan, run.first
-    joining = [run.nodes[name] for name in plan.membership.joining]
+    joining = [run.nodes[name] for name in plan.membership.kubernetes_nodes(plan.membership.joining)]
     if not joining and not plan.state.has(CreateCredentials.key_for()):
         _keep_workers(run, after=[first])
         return []
@@ -32,12 +33,13 @@ def join_nodes(run: Run, after: After) -> After:
 
     previous = first
     for node in joining:
-        if plan.config.nodes[node.name].runs_etcd:
-            node.join(credentials, run.objects.network_images, after=[first, previous.kubeadm])
-            node.maintain(run.retries, after=[])
+        if plan.config.nodes[node.name].runs_api_server:
+            node.join(credentials, run.etcd_ca, run.objects.network_images, after=[first, previous.kubeadm])
             previous = node
         else:
-            node.join(credentials, run.objects.network_images, after=[first])
+            node.join(credentials, None, run.objects.network_images, after=[first])
+        if not plan.config.nodes[node.name].is_worker:
+            node.maintain(run.retries, after=[])
     return [node.kubeadm for node in joining]
 
 
@@ -47,6 +49,6 @@ def control_plane_joins(run: Run) -> After:
 
 def _keep_workers(run: Run, after: After) -> None:
     """They keep the dependencies that they joined with. Pulumi writes the whole state for each one that changes."""
-    membership = run.plan.membership
-    for name in membership.workers(membership.reachable):
-        run.nodes[name].stay(after=[run.nodes[name].teardown, *after])
+    for name in run.plan.membership.reachable:
+        if run.plan.config.nodes[name].is_worker:
+            run.nodes[name].stay(after=[run.nodes[name].teardown, *after])

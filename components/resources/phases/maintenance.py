@@ -11,11 +11,10 @@ from ..run import Run
 
 
 def maintain_control_planes(run: Run) -> After:
-    """Certificates are renewed on one control plane at a time, and before anything needs the API."""
-    membership = run.plan.membership
+    """Certificates are renewed on one control plane or member of etcd at a time, and before anything needs the API."""
     last = run.first.maintain(run.retries, after=[])
-    for name in membership.api_servers(membership.reachable):
-        if name != run.first.name:
+    for name in run.plan.membership.reachable:
+        if name != run.first.name and not run.plan.config.nodes[name].is_worker:
             run.nodes[name].stay(after=[run.first])
             last = run.nodes[name].maintain(run.retries, after=[last])
     return [last]

@@ -6,8 +6,11 @@ from ..run import Run
 
 
 def remove_dead_nodes(run: Run, after: After) -> After:
-    recovered = run.on_first_if_needed(RecoverEtcd, RecoverEtcd.planned(run.plan), after)
-    return run.on_first_if_needed(ForceRemoveNodes, ForceRemoveNodes.planned(run.plan), recovered)
+    recover = RecoverEtcd.planned(run.plan)
+    if recover:
+        after = [run.bootstrap.commands.on_host(recover, run.nodes[recover.host.node].login, [run.first, *after])]
+    run.bootstrap.commands.keep(RecoverEtcd.key_for())
+    return run.on_first_if_needed(ForceRemoveNodes, ForceRemoveNodes.planned(run.plan), after)
 
 
 def remove_leaving_nodes(run: Run, after: After) -> After:

@@ -1,4 +1,4 @@
-"""Updating nodes: control planes one at a time, workers in batches. These dependencies are the limits on disruption."""
+"""Updating nodes: workers in batches, all others one at a time. These dependencies are the limits on disruption."""
 
 from functools import partial
 from typing import cast
@@ -7,7 +7,7 @@ import pulumi
 
 from ...plan.hooks import is_left_quiesced, is_pending
 from ...state import records
-from ...state.reports import DnsCheckReport, UpdateReport
+from ...state.reports import DnsCheckReport, RebootReport, UpdateReport
 from ...steps.update_cluster import CheckDns, CheckFiles, CheckUpdate, Configure, RaiseEtcdQuota, RaiseEtcdVersion
 from ...steps.update_node import AwaitHealthy, AwaitReboot, Drain, Reboot, Uncordon, UpdateNode
 from ..commands import After, Later, result_of
@@ -40,12 +40,23 @@ def begin(run: Run, after: After) -> After:
     return after
 
 
-def update_control_planes(run: Run, after: After) -> After:
+def update_etcd(run: Run, after: After) -> After:
+    """A member that is also a Node is updated with that Node."""
     plan, update, commands, first = run.plan, run.plan.update, run.rollout.commands, run.first
-    if any(map(update.is_drained, update.nodes)):
+    if any(map(update.is_disruptive, update.nodes)):
         after = [commands.on_host(CheckUpdate.planned(plan, _awaits_network(run)), first.login, [first, *after])]
     for name in update.below_etcd_minimum:
         after = [commands.on_host(RaiseEtcdVersion.planned(plan, name), run.nodes[name].login, after)]
+    for name in update.etcd_hosts:
+        # With no drain to say that a reboot has begun, the update comes last: it records the reboot as done.
+        if update.reboots(name):
+            after, _ = _reboot(run, name, after)
+        after = [_put_to_use(run, name, after)]
+    return after
+
+
+def update_control_planes(run: Run, after: After) -> After:
+    plan, update, commands, first = run.plan, run.plan.update, run.rollout.commands, run.first
     for name in update.control_planes:
         after = [_update_node(run, name, after)]
     if update.configures:
@@ -96,15 +107,19 @@ def _update_node(run: Run, name: str, after: After) -> pulumi.Resource:
     after = [_put_to_use(run, name, after)]
     reboot = None
     if plan.update.reboots(name):
-        login = run.nodes[name].login
-        reboot = result_of(commands.on_host(Reboot.planned(plan, name), login, after), Reboot.Result)
-        back = Later.of(AwaitReboot, name, partial(AwaitReboot.planned, plan, name), login.keys, reboot)
-        after = [commands.here(back)]
+        after, reboot = _reboot(run, name, after)
     if is_pending(plan, "beforeUncordon", name):
         healthy = Later.of(AwaitHealthy, name, partial(AwaitHealthy.planned, plan, name, _awaits_network(run)), reboot)
         after = hooks.call(run, "beforeUncordon", name, [commands.on_host(healthy, first.login, after)])
     uncordon = Later.of(Uncordon, name, partial(Uncordon.planned, plan, name, _awaits_network(run)), reboot)
     return commands.on_host(uncordon, first.login, after)
+
+
+def _reboot(run: Run, name: str, after: After) -> tuple[After, pulumi.Output[RebootReport]]:
+    plan, commands, login = run.plan, run.rollout.commands, run.nodes[name].login
+    reboot = result_of(commands.on_host(Reboot.planned(plan, name), login, after), Reboot.Result)
+    back = Later.of(AwaitReboot, name, partial(AwaitReboot.planned, plan, name), login.keys, reboot)
+    return [commands.here(back)], reboot
 
 
 def _put_to_use(run: Run, name: str, after: After) -> pulumi.Resource:

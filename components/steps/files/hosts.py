@@ -22,8 +22,10 @@ _NETWORK_PORTS = {
 }
 
 
-def forwarding(config: ClusterConfig) -> list[str]:
+def forwarding(config: ClusterConfig, name: str) -> list[str]:
     """The kernel settings that must be 1."""
+    if not config.nodes[name].has_node_object:
+        return []
     keys = ["net.ipv4.ip_forward", "net.bridge.bridge-nf-call-iptables"]
     if 6 in config.network.pod_subnets:
         keys += ["net.ipv6.conf.all.forwarding", "net.bridge.bridge-nf-call-ip6tables"]
@@ -31,36 +33,38 @@ def forwarding(config: ClusterConfig) -> list[str]:
 
 
 def sysctls(config: ClusterConfig, name: str) -> list[str]:
-    values = dict.fromkeys(forwarding(config), "1") | dict(sorted(config.hosts_of(name).sysctls.items()))
+    values = dict.fromkeys(forwarding(config, name), "1") | dict(sorted(config.hosts_of(name).sysctls.items()))
     return [f"{key} = {value}" for key, value in values.items()]
 
 
-def kernel_modules(config: ClusterConfig) -> list[str]:
-    return _IPVS_MODULES if uses_ipvs(config) else []
+def kernel_modules(config: ClusterConfig, name: str) -> list[str]:
+    return _IPVS_MODULES if uses_ipvs(config, name) else []
 
 
-def uses_ipvs(config: ClusterConfig) -> bool:
-    return config.runs_kube_proxy and config.kube_proxy.mode == "ipvs"
+def uses_ipvs(config: ClusterConfig, name: str) -> bool:
+    return config.nodes[name].has_node_object and config.runs_kube_proxy and config.kube_proxy.mode == "ipvs"
 
 
 def firewalld_files(config: ClusterConfig, name: str) -> dict[str, str]:
     """By path under /etc/firewalld. Pods are a zone that is trusted, and NetworkPolicy is what guards them."""
     if not config.hosts.firewalld:
         return {}
-    cni, metallb = config.network.cni, config.addons.metallb
-    node_ports = _node_ports(config)
-    ports = ["10250/tcp", "10256/tcp", f"{node_ports}/tcp", f"{node_ports}/udp", *_NETWORK_PORTS[cni]]
-    if config.nodes[name].runs_api_server:
+    node, metallb, ports, cni = config.nodes[name], config.addons.metallb, [], "none"
+    if node.has_node_object:
+        cni, node_ports = config.network.cni, _node_ports(config)
+        ports += ["10250/tcp", "10256/tcp", f"{node_ports}/tcp", f"{node_ports}/udp", *_NETWORK_PORTS[cni]]
+    if node.runs_api_server:
         ports.append("6443/tcp")
-    if config.nodes[name].runs_etcd:
+    if node.runs_etcd:
         ports.append("2379-2380/tcp")
-    if metallb and metallb.enabled:
+    if node.has_node_object and metallb and metallb.enabled:
         ports += ["7946/tcp", "7946/udp"]
     ports += sorted(set(config.hosts_of(name).open_ports).difference(ports))
     opened = "".join('<port port="{}" protocol="{}"/>'.format(*port.split("/")) for port in ports)
     if cni == "kube-router" or (cni == "calico" and config.addons.calico.encapsulation == "ipip"):
         opened += '<protocol value="4"/>'
-    sources = "".join(f'<source address="{subnet}"/>' for subnet in config.network.pod_subnets.values())
+    pod_subnets = config.network.pod_subnets if node.has_node_object else {}
+    sources = "".join(f'<source address="{subnet}"/>' for subnet in pod_subnets.values())
     policy = '<policy target="{}"><ingress-zone name="ANY"/><egress-zone name="{}"/>{}</policy>\n'
     return {
         "zones/slipway.xml": f'<zone target="ACCEPT">{sources}</zone>\n',

@@ -16,6 +16,21 @@ from . import api_server
 _TOKEN_DESCRIPTION = "slipway"
 # A disk of etcd's own holds lost+found, and a teardown leaves backups there. Preflight looks for etcd's data instead.
 _ALWAYS_IGNORED = ("DirAvailable--var-lib-etcd",)
+# A separate member runs before kubeadm does. And kubeadm would want every member to answer, where a majority will do.
+_IGNORED_WITH_SEPARATE_ETCD = ("ExternalEtcdVersion", "FileAvailable--etc-kubernetes-manifests-etcd.yaml")
+#: A kubelet that has no API, and serves nothing but its health on loopback. It insists on one way to authenticate.
+_STANDALONE_KUBELET = {
+    "enableServer": False,
+    "readOnlyPort": 0,
+    "authentication": {
+        "anonymous": {"enabled": False},
+        "webhook": {"enabled": False},
+        "x509": {"clientCAFile": "/etc/kubernetes/pki/etcd/ca.crt"},
+    },
+    "authorization": {"mode": "AlwaysAllow"},
+    "rotateCertificates": False,
+    "serverTLSBootstrap": False,
+}
 
 
 def certificate_names(config: ClusterConfig, control_planes: Sequence[str]) -> list[str]:
@@ -26,6 +41,27 @@ def certificate_names(config: ClusterConfig, control_planes: Sequence[str]) -> l
 
 def init_configuration(config: ClusterConfig, name: str) -> str:
     """All of the cluster's settings. On a joined node, kubeadm's phases make the node's files from this again."""
+    node, cluster, kubelet = _of_any_node(config, name)
+    if not config.nodes[name].runs_api_server:
+        return to_yaml(node, cluster, kubelet)
+    if config.kube_proxy.mode == "none":
+        return to_yaml(node, cluster | _control_plane(config), kubelet)
+    proxy = {**_kind("KubeProxyConfiguration", "kubeproxy.config.k8s.io/v1alpha1"), "mode": config.kube_proxy.mode}
+    proxy |= merged(_gates(config), kube_proxy_config(config))
+    return to_yaml(node, cluster | _control_plane(config), kubelet, proxy)
+
+
+def etcd_configuration(config: ClusterConfig, name: str) -> str:
+    """kubeadm makes etcd's manifest and certificates only for settings in which etcd is local."""
+    node, cluster, kubelet = _of_any_node(config, name)
+    return to_yaml(node, cluster | {"etcd": _local_etcd(config)}, kubelet)
+
+
+def _gates(config: ClusterConfig) -> dict[str, Any]:
+    return {"featureGates": config.feature_gates} if config.feature_gates else {}
+
+
+def _of_any_node(config: ClusterConfig, name: str) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
     node = {
         **_node("InitConfiguration", config, name),
         "localAPIEndpoint": _api_endpoint(config, name),
@@ -33,7 +69,6 @@ def init_configuration(config: ClusterConfig, name: str) -> str:
         "bootstrapTokens": [{"description": _TOKEN_DESCRIPTION, "ttl": "5m"}],
     }
     network = config.network
-    gates = {"featureGates": config.feature_gates} if config.feature_gates else {}
     cluster = {
         **_kind("ClusterConfiguration"),
         "kubernetesVersion": f"v{config.kubernetes_version}",
@@ -46,14 +81,8 @@ def init_configuration(config: ClusterConfig, name: str) -> str:
         },
     }
     kubelet = {**_kind("KubeletConfiguration", "kubelet.config.k8s.io/v1beta1"), "cgroupDriver": "systemd"}
-    kubelet |= merged(gates | _our_kubelet_settings(config), config.kubelet.config)
-    if not config.nodes[name].runs_api_server:
-        return to_yaml(node, cluster, kubelet)
-    if config.kube_proxy.mode == "none":
-        return to_yaml(node, cluster | _control_plane(config), kubelet)
-    proxy = {**_kind("KubeProxyConfiguration", "kubeproxy.config.k8s.io/v1alpha1"), "mode": config.kube_proxy.mode}
-    proxy |= merged(gates, kube_proxy_config(config))
-    return to_yaml(node, cluster | _control_plane(config), kubelet, proxy)
+    kubelet |= merged(_gates(config) | _our_kubelet_settings(config), config.kubelet.config)
+    return node, cluster, kubelet
 
 
 def _our_kubelet_settings(config: ClusterConfig) -> dict[str, Any]:
@@ -67,8 +96,8 @@ def _our_kubelet_settings(config: ClusterConfig) -> dict[str, Any]:
     return settings
 
 
-def kubelet_patch(config: ClusterConfig, name: str) -> str:
-    own = config.nodes[name].kubelet.config
+def kubelet_patch(config: ClusterConfig, name: str, is_standalone: bool) -> str:
+    own = merged(config.nodes[name].kubelet.config, _STANDALONE_KUBELET if is_standalone else {})
     return json.dumps(own, sort_keys=True) if own else ""
 
 
@@ -80,8 +109,6 @@ def _control_plane(config: ClusterConfig) -> dict[str, Any]:
     for ip_version, size in prefixes.items():
         suffix = f"-ipv{ip_version}" if len(prefixes) > 1 else ""
         masks[f"node-cidr-mask-size{suffix}"] = [str(size)]
-    # A manifest that kubeadm makes again lists one member, which would start a second cluster if it lost its data.
-    state = {"initial-cluster-state": ["existing"]}
     names = {"certSANs": certificate_names(config, config.control_planes)}
     api_flags = shared | api_server.flags(config) | flags.of_api_server(config.api_server.extra_args, gates)
     manager = shared | masks | _cloud_flag(config)
@@ -92,8 +119,25 @@ def _control_plane(config: ClusterConfig) -> dict[str, Any]:
         "apiServer": names | _component(config.api_server, api_flags, api_server.volumes(config)),
         "controllerManager": _component(config.controller_manager, manager),
         "scheduler": _component(config.scheduler, scheduler),
-        "etcd": {"local": _component(config.etcd, state | config.etcd.extra_args)},
+        "etcd": _external_etcd(config) if config.has_separate_etcd else _local_etcd(config),
     }
+
+
+def _local_etcd(config: ClusterConfig) -> dict[str, Any]:
+    # A manifest that kubeadm makes again lists one member, which would start a second cluster if it lost its data.
+    state = {"initial-cluster-state": ["existing"]}
+    return {"local": _component(config.etcd, state | config.etcd.extra_args)}
+
+
+def _external_etcd(config: ClusterConfig) -> dict[str, Any]:
+    ips = [config.nodes[name].cluster_ip for name in config.etcd_members]
+    external = {
+        "endpoints": [f"https://{endpoint.joined(ip, 2379)}" for ip in ips],
+        "caFile": "/etc/kubernetes/pki/etcd/ca.crt",
+        "certFile": "/etc/kubernetes/pki/apiserver-etcd-client.crt",
+        "keyFile": "/etc/kubernetes/pki/apiserver-etcd-client.key",
+    }
+    return {"external": external}
 
 
 def _component(given: Component | Etcd, all_flags: flags.Flags, our_volumes: Sequence[Any] = ()) -> dict[str, Any]:
@@ -131,6 +175,9 @@ def discovery_kubeconfig(config: ClusterConfig) -> str:
 def _node(kind: str, config: ClusterConfig, name: str) -> dict[str, Any]:
     limit = f"{config.timeouts.kubeadm}s"
     waits = ("controlPlaneComponentHealthCheck", "kubeletHealthCheck", "tlsBootstrap", "discovery", "etcdAPICall")
+    ignored = {*_ALWAYS_IGNORED, *config.preflight.skip}
+    if config.nodes[name].holds_separate_etcd_ca:
+        ignored.update(_IGNORED_WITH_SEPARATE_ETCD)
     return {
         **_kind(kind),
         "nodeRegistration": {
@@ -140,7 +187,7 @@ def _node(kind: str, config: ClusterConfig, name: str) -> dict[str, Any]:
             "kubeletExtraArgs": _named({"node-ip": [",".join(config.nodes[name].cluster_ips)]} | _cloud_flag(config)),
             "taints": [taint._asdict() for taint in config.taints_of(name)],
             # kubelet.service switches swap off, but only once kubeadm has started it.
-            "ignorePreflightErrors": sorted({*_ALWAYS_IGNORED, "Swap", *config.preflight.skip}),
+            "ignorePreflightErrors": sorted({*ignored, "Swap"}),
         },
         "patches": {"directory": "/etc/slipway/patches"},
         "timeouts": dict.fromkeys(waits, limit),

@@ -15,10 +15,10 @@ from .netns import Namespace, listens
 
 
 def address_of(name: str) -> str:
-    match = re.fullmatch(r"(cp|w)([1-9]\d*)", name)
-    first, last = (10, 99) if match and match[1] == "cp" else (100, 254)
+    match = re.fullmatch(r"(cp|e|w)([1-9]\d*)", name)
+    first, last = {"cp": (10, 80), "e": (80, 99), "w": (100, 254)}[match[1] if match else "w"]
     if not match or first + int(match[2]) > last:
-        raise LabError(f"{name} is not the name of a lab host. Use cp1 to cp89, or w1 to w154.")
+        raise LabError(f"{name} is not the name of a lab host. Use cp1 to cp70, e1 to e19, or w1 to w154.")
     return f"10.213.0.{first + int(match[2])}"
 
 

@@ -13,7 +13,8 @@ from tests.pulumi_stack import Stack
 
 
 def lab_node(name, **more):
-    return {"role": "control-plane" if name.startswith("cp") else "worker", "address": address_of(name), **more}
+    role = {"c": "control-plane", "e": "etcd", "w": "worker"}[name[0]]
+    return {"role": role, "address": address_of(name), **more}
 
 
 class Cluster(Stack):
@@ -145,7 +146,15 @@ class Cluster(Stack):
         own = r"$(sed -nE 's/.*--listen-client-urls=([^,]+).*/\1/p' /etc/kubernetes/manifests/etcd.yaml)"
         options = f'--endpoints "{own}" --cacert {pki}/ca.crt --cert {pki}/peer.crt --key {pki}/peer.key'
         script = f'crictl exec "$(crictl ps -q --name "^etcd$")" etcdctl {options} {arguments}'
-        return self.on(via or self.values.get("firstControlPlane", "cp1"), f"PATH=$PATH:/opt/slipway/bin; {script}")
+        first = self.values.get("firstControlPlane", "cp1")
+        member = first if first in self.etcd_members else self.etcd_members[0]
+        return self.on(via or member, f"PATH=$PATH:/opt/slipway/bin; {script}")
+
+    @property
+    def etcd_members(self):
+        nodes = self.values["nodes"]
+        role = "etcd" if any(node.get("role") == "etcd" for node in nodes.values()) else "control-plane"
+        return [name for name in self.online if nodes[name].get("etcd", lab_node(name)["role"] == role)]
 
     def in_etcd(self, secret):
         """What etcd holds for a Secret of the namespace default."""
@@ -179,9 +188,9 @@ class Cluster(Stack):
         )
 
     def assert_works(self):
-        names = self.online
-        assert self.ready_nodes() == {node["metadata"]["name"] for node in self.get("nodes")} == set(names)
-        assert self.etcd_voters() == {name for name in names if name.startswith("cp")}
+        names = {name for name in self.online if not name.startswith("e")}
+        assert self.ready_nodes() == {node["metadata"]["name"] for node in self.get("nodes")} == names
+        assert self.etcd_voters() == set(self.etcd_members)
         assert self.get("secrets", "-n", "kube-system") == [], "a join's token or certificates are still there"
         assert self.cordoned() == set()
         self.up("--expect-no-changes")

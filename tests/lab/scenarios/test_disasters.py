@@ -1,20 +1,15 @@
 """Expired certificates, a lost state and a lost cluster. The tests build on each other."""
 
 import base64
-import datetime
 import json
 import os
 import re
-import shlex
-import ssl
 import stat
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
 
-from tests.lab.machines.host import address_of
 from tests.lab.process import wait_for
+from tests.lab.scenarios.certificates import age_file, aged, days_left, key_of
 from tests.lab.scenarios.cluster import Cluster
 from tests.lab.scenarios.tenant import assert_nothing_is_lost, move_in
 
@@ -45,41 +40,12 @@ def cluster(new_cluster):
     return cluster
 
 
-def expiring_in(days, pem, ca_key):
-    """The lab cannot set a host's clock, so its certificates are made older instead."""
-    old, now = x509.load_pem_x509_certificate(pem), datetime.datetime.now(datetime.UTC)
-    end = now + datetime.timedelta(days=days)
-    new = x509.CertificateBuilder(old.issuer, old.subject, old.public_key(), old.serial_number)
-    for extension in old.extensions:
-        new = new.add_extension(extension.value, extension.critical)
-    new = new.not_valid_before(end - datetime.timedelta(days=365)).not_valid_after(end)
-    return new.sign(ca_key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
-
-
-def aged(text, days, ca_key):
-    def in_a_kubeconfig(found):
-        return found[1] + base64.b64encode(expiring_in(days, base64.b64decode(found[2]), ca_key)).decode()
-
-    if text.startswith("-----BEGIN"):
-        return expiring_in(days, text.encode(), ca_key).decode()
-    return re.sub(r'(client-certificate-data: (?:\\*")?)([\w+/=]+)', in_a_kubeconfig, text)
-
-
-def key_of(cluster, ca):
-    return serialization.load_pem_private_key(cluster.on("cp1", f"cat /etc/kubernetes/{ca}.key").encode(), None)
-
-
 def age_certificates(cluster, days):
     for ca, files in CERTIFICATES.items():
         key = key_of(cluster, ca)
         for name in CONTROL_PLANES:
             for path in (f"/etc/kubernetes/{file}" for file in files):
-                cluster.on(name, f"printf %s {shlex.quote(aged(cluster.on(name, f'cat {path}'), days, key))} >{path}")
-
-
-def days_left(name, port=6443):
-    served = x509.load_pem_x509_certificate(ssl.get_server_certificate((address_of(name), port)).encode())
-    return (served.not_valid_after_utc - datetime.datetime.now(datetime.UTC)).days
+                age_file(cluster, name, path, days, key)
 
 
 def test_timers_renew_certificates_on_one_control_plane_after_another(cluster):
