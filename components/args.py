@@ -80,8 +80,10 @@ class NodeHostsArgs(TypedDict, total=False):
 
 
 class NodeArgs(TypedDict, total=False):
-    role: Literal["control-plane", "worker"]
-    """The node's role, unless its pool has one. A control plane also runs an etcd member."""
+    role: Literal["control-plane", "worker", "etcd"]
+    """The node's role, unless its pool has one. A host of the role `etcd` runs only etcd, and is no Node."""
+    etcd: bool | None
+    """Whether it is a [member of etcd](etcd.md). Default: the etcd hosts are, or else the control planes."""
     port: Input[int] | None
     """The SSH port. Default: `ssh.port`."""
     ssh: NodeSshArgs
@@ -119,8 +121,10 @@ class NodeArgs(TypedDict, total=False):
 
 
 class NodePoolArgs(TypedDict, total=False):
-    role: Literal["control-plane", "worker"] | None
+    role: Literal["control-plane", "worker", "etcd"] | None
     """The role of the pool's nodes."""
+    etcd: bool | None
+    """Whether it is a [member of etcd](etcd.md). Default: the etcd hosts are, or else the control planes."""
     port: int | None
     """The SSH port. Default: `ssh.port`."""
     ssh: NodeSshArgs
@@ -964,7 +968,7 @@ class ClusterArgs(TypedDict, total=False):
     backup: BackupArgs
     """[Backups](backup.md) of etcd, the PKI and the encryption key."""
     certificates: CertificatesArgs
-    """The control planes' certificates."""
+    """The certificates of the control planes and of etcd."""
     rollout: RolloutArgs
     """Which nodes an update reaches: see [canaries](upgrades.md#update-a-canary-first)."""
     hooks: HooksArgs
@@ -986,7 +990,7 @@ class ClusterArgs(TypedDict, total=False):
     force_drain: Sequence[str]
     """Nodes whose unmanaged pods a drain may delete, and that may be removed with local volumes or while down."""
     recover_from: str | None
-    """The one control plane that is left when the others are `lost`. etcd starts again from its data."""
+    """The one member of etcd that is left when the others are `lost`. etcd starts again from its data."""
     restore_from: str | None
     """A backup, relative to the project, from which a new stack bootstraps its cluster."""
     ssh_private_key: Input[str]

@@ -93,6 +93,12 @@ class Answers:
                 if sent.get("backup_sha256"):
                     report["restored"] = "true"
                 return _lines(sent["record"], sent["this_run"], **report)
+            case "etcd-ca":
+                public = {"ca": sent["ca"] or hashlib.sha256(self.ca_certificate).hexdigest(), "certificate": "Y2E="}
+                public["has_cluster"] = "true" if sent["ca"] else "false"
+                return _lines(_sealed("private_key=a2V5", sent["pad"]), **public)
+            case "join-etcd":
+                return _lines(sent["record"], sent["this_run"], ca=sent["ca"]) if sent["role"] == "etcd" else ""
             case "credentials":
                 secrets = _lines(token="abcdef.0123456789abcdef", certificate_key="b" * 64, encryption_keys="a2V5cw==")
                 certificate = base64.b64encode(self.ca_certificate).decode()

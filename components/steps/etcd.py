@@ -14,7 +14,7 @@ from .files.needed_files import NeededFiles
 from .join import KubeadmRun
 from .sealing import new_seal, pad
 from .session import AsRoot, Session
-from .shared import KubeadmPatches
+from .shared import KubeletPatches
 from .variables import NOT_SENT
 
 
@@ -90,7 +90,7 @@ class JoinEtcd(NodeStep):
     record: str
     fixed_keys: str
     this_run: str
-    patches: KubeadmPatches
+    patches: KubeletPatches
     files: NeededFiles
     kubeadm_seconds: int
     role: str
@@ -116,7 +116,7 @@ class JoinEtcd(NodeStep):
             record=run.record,
             fixed_keys=run.fixed_keys,
             this_run=run.this_run,
-            patches=KubeadmPatches.of(config, name, is_standalone=True),
+            patches=KubeletPatches.of(config, name, is_standalone=True),
             files=run.files,
             kubeadm_seconds=run.kubeadm_seconds,
             role=config.nodes[name].duties,

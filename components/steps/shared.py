@@ -42,8 +42,8 @@ class Software(Variables):
 
 
 @dataclass(frozen=True)
-class KubeadmPatches(Variables):
-    """What a host adds to kubeadm's work, in an init, a join and a rolling update."""
+class KubeletPatches(Variables):
+    """What a host adds to the kubelet's config that kubeadm makes."""
 
     ip: str
     kubelet_patch: str
@@ -51,19 +51,30 @@ class KubeadmPatches(Variables):
     own_kubelet_keys: str
     upstream_dns: list[str]
     cluster_dns: list[str]
-    kube_vip: str
 
     @classmethod
-    def of(cls, config: ClusterConfig, name: str, is_standalone: bool = False) -> Self:
+    def of(cls, config: ClusterConfig, name: str, is_standalone: bool) -> Self:
         own_keys = [key for key in ("resolvConf", "volumePluginDir") if config.kubelet_setting(name, key) is not None]
         return cls(
             ip=config.nodes[name].cluster_ip,
-            kubelet_patch=kubeadm.kubelet_patch(config, name, is_standalone or not config.nodes[name].has_node_object),
+            kubelet_patch=kubeadm.kubelet_patch(config, name, is_standalone),
             own_kubelet_keys=" ".join(own_keys),
             upstream_dns=config.network.upstream_dns,
             cluster_dns=hosts.cluster_dns(config),
-            kube_vip=kube_vip.pod(config, name),
         )
+
+
+@dataclass(frozen=True)
+class KubeadmPatches(Variables):
+    """What a host adds to kubeadm's work, in an init, a join and a rolling update."""
+
+    kubelet: KubeletPatches
+    kube_vip: str
+
+    @classmethod
+    def of(cls, config: ClusterConfig, name: str) -> Self:
+        is_standalone = not config.nodes[name].has_node_object
+        return cls(KubeletPatches.of(config, name, is_standalone), kube_vip.pod(config, name))
 
 
 def separate_etcd_config(config: ClusterConfig, name: str) -> str:

@@ -88,6 +88,7 @@ def test_nodes_and_logins(imported):
     assert values["nodes"] == {
         **{f"m{n}": {"role": "control-plane", "address": f"m{n}", "ip": f"203.0.113.{n}"} for n in (1, 2)},
         "m3": {"role": "control-plane", "address": "m3", "ip": "203.0.113.3", "schedulable": True},
+        "store": {"role": "etcd", "address": "store"},
         "big-one": {"role": "worker", "address": "203.0.113.9", "port": 2222, "ip": "198.51.100.9"}
         | {"ssh": {"user": "admin"}, "labels": {"ssd": "true"}, "taints": ["gpu:NoSchedule"]}
         | {"kubelet": {"config": {"maxPods": 200}}},

@@ -44,10 +44,10 @@ class Cases:
 
 
 def nodes(*names, **changes):
-    """`cp2` is a control plane and `w2` a worker, each with its address in the saved states."""
+    """`cp2` is a control plane, `e2` an etcd host and `w2` a worker, each with its address in the saved states."""
     usual = {}
     for name in names:
-        role, first = ("control-plane", 10) if name.startswith("cp") else ("worker", 100)
+        role, first = {"c": ("control-plane", 10), "e": ("etcd", 80), "w": ("worker", 100)}[name[0]]
         usual[name] = {"role": role, "address": f"10.213.0.{first + int(name[-1])}"} | changes.get(name, {})
     return usual
 

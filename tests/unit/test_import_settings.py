@@ -36,6 +36,32 @@ def clean(variables, *more, **named):
     return values
 
 
+@pytest.mark.parametrize(
+    ("members", "flags"),
+    [
+        (["cp1"], {}),
+        (["cp1", "w1", "w2"], {"cp1": True, "w1": True, "w2": True}),
+        (["w1"], {"cp1": False, "w1": True}),
+    ],
+)
+def test_the_etcd_group_is_carried_over(members, flags):
+    values = clean({}, groups={"etcd": members})
+    assert {name: node["etcd"] for name, node in values["nodes"].items() if "etcd" in node} == flags
+    assert parse(values).etcd_members == members
+
+
+def test_an_etcd_host_has_etcds_variables_and_none_of_the_clusters():
+    of_the_cluster = {"kubelet_max_pods": 50, "kube_pods_subnet": "10.32.0.0/16"}
+    own = {"cp1": of_the_cluster, "w1": of_the_cluster, "w2": {"etcd_quota_backend_bytes": 8589934592}}
+    values, decisions, problems = imported(
+        {"node_labels": {"a": "b"}}, own, groups={"etcd": ["w2"], "kube_node": ["w1"]}
+    )
+    assert values["nodes"]["w2"] == {"role": "etcd", "address": "10.9.0.3"} and problems == []
+    assert values["kubelet"]["config"]["maxPods"] == 50 and values["network"]["podSubnet"] == "10.32.0.0/16"
+    assert values["etcd"]["extraArgs"] == {"quota-backend-bytes": "8589934592"}
+    assert not [line for line in decisions if "not the same" in line]
+
+
 def at(values, key):
     for part in key.split("."):
         values = values[part]

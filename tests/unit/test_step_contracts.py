@@ -29,6 +29,7 @@ FROM_ELSEWHERE = {
     # `begin` sets it with the log, and these scripts keep no log.
     "command_line/status.sh": {"unsaved_output"},
     "command_line/support.sh": {"unsaved_output"},
+    "reset/separate-removal-check.sh": {"unsaved_output"},
     # ScanHostKey.code() sets it.
     "local/host-key.sh": {"on_login"},
 }

@@ -4,6 +4,7 @@ import re
 from collections import ChainMap
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from ...config.layers import layered
@@ -25,7 +26,7 @@ _MAX_REFERENCES = 1000
 @dataclass
 class Draft:
     inventory: Inventory
-    #: The hosts that become nodes, the first control plane first.
+    #: The hosts that become control planes and workers, the first control plane first.
     hosts: list[str]
     values: dict[str, Any] = field(default_factory=dict)
     #: Where each key came from.
@@ -41,8 +42,18 @@ class Draft:
     undecided: dict[KeyPath, str] = field(default_factory=dict)
     _references: int = 0
 
+    @cached_property
+    def all_hosts(self) -> list[str]:
+        """With the hosts that run only etcd. The cluster's variables do not reach those."""
+        return list(dict.fromkeys([*self.hosts, *self.inventory.hosts_in("etcd")]))
+
+    def readers_of(self, name: str) -> list[str]:
+        """Returns the hosts on which Kubespray uses the variable."""
+        members = self.inventory.hosts_in("etcd")
+        return members if members and name.startswith("etcd_") else self.hosts
+
     def has(self, name: str) -> bool:
-        return any(self.inventory.variables[host].get(name) is not None for host in self.hosts)
+        return any(self.inventory.variables[host].get(name) is not None for host in self.readers_of(name))
 
     def of_host(self, host: str, name: str, convert: Callable[[Any], Any] = lambda value: value) -> Any:
         """Returns None if the variable is unset or cannot be used. The report then says why."""
@@ -60,7 +71,7 @@ class Draft:
 
     def get(self, name: str, convert: Callable[[Any], Any] = lambda value: value) -> Any:
         """Returns one value for the whole cluster: that of the first host which has one."""
-        values = [self.of_host(host, name, convert) for host in self.hosts]
+        values = [self.of_host(host, name, convert) for host in self.readers_of(name)]
         found = [value for value in values if value is not None]
         if found and any(value != found[0] for value in values):
             self.decide(f"{name}: is not the same on all nodes, and Slipway has one value for the cluster.")

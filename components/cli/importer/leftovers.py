@@ -73,7 +73,7 @@ _OFF: tuple[object, ...] = (False, None, "", [], {}, "false", "False", "no")
 
 def report_leftovers(draft: Draft) -> None:
     given: dict[str, list[Any]] = {}
-    for host in draft.hosts:
+    for host in draft.all_hosts:
         for name, value in draft.inventory.variables[host].items():
             given.setdefault(name, []).append(value)
     undecided: dict[str, list[str]] = {}

@@ -24,11 +24,11 @@ _PASSWORDS = {
     "sshPassword": ("ansible_ssh_password", "ansible_ssh_pass", "ansible_password"),
     "sudoPassword": ("ansible_sudo_pass", "ansible_become_pass", "ansible_become_password"),
 }
-#: A host has the role of the first of these groups that it is in.
-_ROLES = {"kube_control_plane": "control-plane", "kube_node": "worker", "etcd": "etcd"}
+_GROUPS = ("kube_control_plane", "kube_node", "etcd")
 
 
 def hosts_of(inventory: Inventory) -> list[str]:
+    """Checks all hosts, and returns the control planes and the workers."""
     # Kubespray's own sample has a group `bastion` whose host has that name too.
     shared = sorted((inventory.variables.keys() & inventory.groups) - {"bastion"})
     mistaken = [name for name in shared if name not in inventory.hosts_in(name) or name in RUN_TIME_GROUPS]
@@ -37,14 +37,15 @@ def hosts_of(inventory: Inventory) -> list[str]:
         raise InventoryError(f"{inventory.name} {cause}. A section that lists groups must be named [NAME:children].")
     if not inventory.hosts_in("kube_control_plane"):
         raise InventoryError(f"{inventory.name} has no host in kube_control_plane or kube-master. Add one.")
-    hosts = list(dict.fromkeys(host for group in _ROLES for host in inventory.hosts_in(group)))
+    hosts = list(dict.fromkeys(host for group in _GROUPS for host in inventory.hosts_in(group)))
     for name in (*_LOGIN["address"], "ip"):
         empty = [host for host in hosts if inventory.variables[host].get(name) == ""]
         if empty:
             raise InventoryError(f"{inventory.name}: {name} is empty for {', '.join(empty)}. Fill in the addresses.")
     if len(set(map(node_name, hosts))) < len(hosts):
         raise InventoryError(f"{inventory.name} has hosts whose names differ only in case or punctuation. Rename one.")
-    return hosts
+    in_kubernetes = {*inventory.hosts_in("kube_control_plane"), *inventory.hosts_in("kube_node")}
+    return [host for host in hosts if host in in_kubernetes]
 
 
 def node_name(host: str) -> str:
@@ -52,9 +53,9 @@ def node_name(host: str) -> str:
 
 
 def map_nodes(draft: Draft, families: list[int]) -> None:
-    control_planes, workers, members = (set(draft.inventory.hosts_in(group)) for group in _ROLES)
-    draft.put("firstControlPlane", node_name(draft.hosts[0]), "the first of kube_control_plane")
-    for host in draft.hosts:
+    control_planes, workers, members = (set(draft.inventory.hosts_in(group)) for group in _GROUPS)
+    draft.put("firstControlPlane", node_name(draft.all_hosts[0]), "the first of kube_control_plane")
+    for host in draft.all_hosts:
         node = ("nodes", node_name(host))
         role = "control-plane" if host in control_planes else "worker" if host in workers else "etcd"
         draft.put((*node, "role"), role, "the groups")
@@ -119,7 +120,7 @@ def _key_file(draft: Draft, name: str, given: str, host: str) -> str | None:
     file = given if given.startswith("~") else str(Path(given).absolute())
     try:
         if is_encrypted(read_private_key(file)):
-            draft.secrets.append("sshPrivateKeyPassword" if host in draft.hosts else "bastionPrivateKeyPassword")
+            draft.secrets.append("sshPrivateKeyPassword" if host in draft.all_hosts else "bastionPrivateKeyPassword")
     except ConfigError:
         draft.decide(
             f"{name}: {file} is not a key that can be read here. Set ssh.privateKeyFile, or use the SSH agent."
@@ -131,7 +132,7 @@ def _key_file(draft: Draft, name: str, given: str, host: str) -> str | None:
 def _map_logins(draft: Draft) -> None:
     """The most common value of a setting that all hosts have goes under `ssh`. Others go under their nodes."""
     for key in ("port", "user", "privateKeyFile"):
-        found = {host: _login(draft, host, key) for host in draft.hosts}
+        found = {host: _login(draft, host, key) for host in draft.all_hosts}
         counted = Counter(value for _, value in found.values())
         common, count = counted.most_common(1)[0]
         if None in counted or (count == 1 and len(found) > 1):
@@ -146,9 +147,9 @@ def _map_logins(draft: Draft) -> None:
             )
     for secret, names in _PASSWORDS.items():
         draft.seen.update(names)
-        given = {host: [draft.inventory.variables[host].get(name) for name in names] for host in draft.hosts}
+        given = {host: [draft.inventory.variables[host].get(name) for name in names] for host in draft.all_hosts}
         having = [host for host, values in given.items() if any(values)]
-        is_common = all(values == given[draft.hosts[0]] for values in given.values())
+        is_common = all(values == given[draft.all_hosts[0]] for values in given.values())
         if having and is_common:
             draft.secrets.append(secret)
             continue
@@ -165,7 +166,7 @@ def _report_connection(draft: Draft) -> None:
         "ansible_become": lambda value: flag(value) is not None,
     }
     for name, is_usual in usual.items():
-        answers = {draft.of_host(host, name, is_usual) for host in draft.hosts} - {None}
+        answers = {draft.of_host(host, name, is_usual) for host in draft.all_hosts} - {None}
         if False in answers:
             draft.decide(f"{name}: has no equivalent. Slipway logs in with SSH, and becomes root with sudo.")
         elif answers:
@@ -184,7 +185,7 @@ def _map_bastion(draft: Draft) -> None:
         draft.decide("ProxyJump: names several jump hosts, and Slipway has one. Set ssh.bastion.")
     elif targets:
         _map_proxy_jump(draft, targets.pop())
-        for host in draft.hosts:
+        for host in draft.all_hosts:
             if host not in jumps:
                 draft.put(("nodes", node_name(host), "ssh", "useBastion"), False, "ProxyJump")
 
@@ -193,7 +194,7 @@ def _jump_hosts(draft: Draft) -> dict[str, str]:
     """Returns the ProxyJump of each host that has one, and reports all other SSH options."""
     jumps = {}
     for name in ("ansible_ssh_common_args", "ansible_ssh_extra_args"):
-        for host in draft.hosts:
+        for host in draft.all_hosts:
             options = draft.of_host(host, name, text) or ""
             jump = re.search(r"(?:-J ?|ProxyJump[= ])['\"]?([^\s,'\"]+)(?![^\s'\"])", options)
             if jump:
@@ -231,7 +232,7 @@ def _report_other_hosts(draft: Draft) -> None:
     inventory = draft.inventory
     if not inventory.hosts_in("etcd"):
         draft.decide("etcd: the group has no host, so the control planes run etcd. Add `role: etcd` for others.")
-    placed = {*draft.hosts, *inventory.hosts_in("bastion"), "bastion"}
+    placed = {*draft.all_hosts, *inventory.hosts_in("bastion"), "bastion"}
     idle = [host for host in inventory.variables if host not in placed]
     if idle:
         draft.decide(f"{', '.join(idle)}: in none of kube_control_plane, kube_node and etcd, and so left out.")

@@ -3,7 +3,7 @@
 # members, so it can be killed at any point and run again.
 : "${scripts:?}" "${node:?}" "${record:?}" "${fixed_keys:?}" "${this_run:?}" "${kubeadm_seconds:?}" "${role:?}"
 : "${ca:?}" "${etcd_ca_certificate:?}" "${etcd_ca_key:?}" "${etcd_config:?}" "${bootstraps:?}" "${snapshot_sha256?}"
-: "${ip:?}" "${kubelet_patch?}" "${own_kubelet_keys?}" "${kube_vip?}"
+: "${ip:?}" "${kubelet_patch?}" "${own_kubelet_keys?}"
 declare -a member_ips upstream_dns cluster_dns
 declare -A needed_files needed_volumes unmounted_files
 source "$scripts/lib/step.sh"
