@@ -1,11 +1,17 @@
 """What a host that had done a step would report. It runs nothing, and knows only the step's stdin."""
 
 import base64
+import datetime
+import functools
 import gzip
 import hashlib
 import re
 import shlex
 from dataclasses import dataclass
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 _WORD = r"""(?:'[^']*'|"'"|[^\s'"])*+"""
 _ASSIGNMENT = re.compile(rf"(?m)^(?:declare -A )?(\w+)=(?:\(\n((?:(?!\)\n){_WORD}\n)*)\)|({_WORD}))$")
@@ -49,6 +55,22 @@ def _sealed(text, pad):
         return text
     sealed = bytes(byte ^ key for byte, key in zip(text.encode(), bytes.fromhex(pad), strict=False))
     return f"<sealed {sealed.hex()}>"
+
+
+@functools.cache
+def first_authority():
+    """By path in the PKI, as kubeadm would have made it."""
+    pem, files, start = serialization.Encoding.PEM, {}, datetime.datetime(2026, 1, 1, tzinfo=datetime.UTC)
+    for name in ("ca", "front-proxy-ca", "etcd/ca", "sa"):
+        key, subject = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string(f"CN={name}")
+        files[f"{name}.key"] = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+        if name == "sa":
+            files["sa.pub"] = key.public_key().public_bytes(pem, serialization.PublicFormat.SubjectPublicKeyInfo)
+            continue
+        draft = x509.CertificateBuilder(subject, subject, key.public_key(), 1, start, start.replace(year=2046))
+        draft = draft.add_extension(x509.BasicConstraints(ca=True, path_length=None), critical=True)
+        files[f"{name}.crt"] = draft.sign(key, hashes.SHA256()).public_bytes(pem)
+    return files
 
 
 @dataclass(frozen=True)
@@ -114,7 +136,15 @@ class Answers:
                 ips = " ".join(variables_in(variables_in(sent["first_session"])["step_input"])["balance_to"])
                 seen = (f"expires.{name}={generation} {expires} {ips}" for name, generation in visited)
                 return _lines(sent["known"], *seen, late="")
-            case "drain" | "uncordon" | "configure" | "etcd-floor":
+            case "authority-keys":
+                files = {f"file.{path}": base64.b64encode(text).decode() for path, text in first_authority().items()}
+                return _lines(_sealed(_lines(**files), sent["pad"]))
+            case "authority-sign" | "authority-drop":
+                numbers = {"certificates.authority": sent["authority"], "certificates.trustFrom": sent["trust_from"]}
+                return _lines(member=sent["generation"], **numbers)
+            case "authority-pods":
+                return _lines(count=1, pods="shop/web")
+            case "drain" | "uncordon" | "configure" | "etcd-floor" | "authority-publish" | "authority-withdraw":
                 return _lines(sent["record"])
             case "roll":
                 return _lines(sent["applied"], sent["record"])

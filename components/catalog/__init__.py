@@ -60,16 +60,22 @@ def _patches(minor: str) -> list[str]:
 def default_version(program: str, kubernetes_version: str) -> str:
     if program in KUBERNETES_PROGRAMS:
         return kubernetes_version
+    if program in _CATALOG["runtimes"]:
+        return str(_CATALOG["runtimes"][program]["default"])
     return str(_CATALOG["minors"][minor_of(kubernetes_version)][program])
 
 
 def checksums(program: str, version: str) -> dict[str, str]:
-    """Returns the checksums by architecture. A version outside the catalog has none."""
+    """Returns the checksums by architecture. A version outside the catalog has none. gVisor publishes SHA-512."""
+    if program in _CATALOG["runtimes"]:
+        return dict(_CATALOG["runtimes"][program]["checksums"].get(version, {}))
     return dict(_CATALOG["downloads"][program]["sha256"].get(version, {}))
 
 
 def url(program: str, version: str, architecture: str) -> str:
-    return str(_CATALOG["downloads"][program]["url"]).format(version=version, arch=architecture)
+    template = str((_CATALOG["downloads"] | _CATALOG["runtimes"])[program]["url"])
+    machine = {"amd64": "x86_64", "arm64": "aarch64"}[architecture]
+    return template.format(version=version, arch=architecture, machine=machine)
 
 
 def image(name: str) -> str:

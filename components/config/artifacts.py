@@ -17,6 +17,11 @@ class Artifact(Checksums):
     """The version. Default: the one that the catalog pairs with the Kubernetes minor."""
 
 
+class RuntimeArtifact(Checksums):
+    version: v.ReleaseName | None = None
+    """The release. Default: the catalog's."""
+
+
 class Artifacts(Section):
     kubernetes: dict[v.Version, dict[Literal["kubeadm", "kubelet", "kubectl"], Checksums]] = {}
     """Checksums by version and binary, for your own builds or a patch release newer than the catalog."""
@@ -28,6 +33,12 @@ class Artifacts(Section):
     """The reference CNI plugins."""
     crictl: Artifact = Artifact()
     """The CRI client."""
+    crun: RuntimeArtifact = RuntimeArtifact()
+    """The runtime of the handler `crun`."""
+    runsc: RuntimeArtifact = RuntimeArtifact()
+    """gVisor, the runtime of the handler `runsc`."""
+    runsc_shim: RuntimeArtifact = RuntimeArtifact()
+    """gVisor's shim for containerd."""
 
 
 class Images(Section):

@@ -3,14 +3,16 @@
 from functools import cached_property
 from typing import Any, Literal
 
+from pydantic.alias_generators import to_snake
+
 from .. import catalog
 from ..documents import merged
 from . import values as v
 from .access import Ssh
 from .addons import Addons
 from .addresses import is_node_ip
-from .artifacts import Artifacts, Images, Mirror, Registry
-from .containerd import Containerd
+from .artifacts import Artifacts, Images, Mirror, Registry, RuntimeArtifact
+from .containerd import CRI_RUNTIME, Containerd
 from .control_plane import ApiServer, Component, ControllerManager, Etcd, Scheduler
 from .coredns import CoreDns
 from .hosts import Hosts, NodeHosts
@@ -20,6 +22,7 @@ from .nodes import Kubelet, NodeConfig, NodePool
 from .operations import Backup, Certificates, Preflight, Timeouts
 from .own_sources import Chart, KubernetesSecret, Manifests
 from .rollout import Hooks, Rollout
+from .runtime_classes import HANDLERS, RuntimeClass, label_of
 from .section import Section
 from .security import Security
 from .taints import CONTROL_PLANE_TAINT, Taint
@@ -99,6 +102,8 @@ class ClusterConfig(Section):
     """Settings of kube-proxy."""
     containerd: Containerd = Containerd()
     """Settings of containerd."""
+    runtime_classes: dict[v.DnsLabel, RuntimeClass] = {}
+    """Further [runtimes](settings.md#add-a-runtime) for every node, by the name of their RuntimeClass."""
     artifacts: Artifacts = Artifacts()
     """Downloads that differ from the catalog."""
     images: Images = Images()
@@ -265,7 +270,38 @@ class ClusterConfig(Section):
         return {key: path for key, path in directories.items() if key != "etcd" or self.nodes[name].runs_etcd}
 
     def containerd_of(self, name: str) -> dict[str, Any]:
-        return merged(self.containerd.config, self.nodes[name].containerd.config)
+        runtimes = {handler: HANDLERS[handler].settings for handler in self.catalog_handlers_of(name)}
+        ours = {"plugins": {CRI_RUNTIME: {"containerd": {"runtimes": runtimes}}}} if runtimes else {}
+        return merged(ours, merged(self.containerd.config, self.nodes[name].containerd.config))
+
+    def own_runtimes_of(self, name: str) -> dict[str, Any]:
+        """Returns the runtimes that the user's settings of containerd give a type."""
+        found: Any = merged(self.containerd.config, self.nodes[name].containerd.config)
+        for key in ("plugins", CRI_RUNTIME, "containerd", "runtimes"):
+            found = found[key] if isinstance(found.get(key), dict) else {}
+        return {handler: each for handler, each in found.items() if isinstance(each, dict) and "runtime_type" in each}
+
+    def runtime_classes_of(self, name: str) -> dict[str, RuntimeClass]:
+        node = self.nodes[name]
+        return self.runtime_classes | node.runtime_classes if node.has_node_object else {}
+
+    def catalog_handlers_of(self, name: str) -> list[str]:
+        """Returns the handlers that Slipway installs on the node."""
+        wanted = {each.handler for each in self.runtime_classes_of(name).values()} & HANDLERS.keys()
+        return sorted(wanted - self.own_runtimes_of(name).keys()) if wanted else []
+
+    @cached_property
+    def runtime_artifacts(self) -> dict[str, RuntimeArtifact]:
+        """By key under `artifacts`, those of the handlers that some node has."""
+        handlers = sorted({handler for name in self.nodes for handler in self.catalog_handlers_of(name)})
+        keys = [key for handler in handlers for key in HANDLERS[handler].binaries.values()]
+        return {key: getattr(self.artifacts, to_snake(key)) for key in keys}
+
+    def labels_of(self, name: str) -> dict[str, str]:
+        node = self.nodes[name]
+        return node.labels | {
+            label_of(each): "true" for each in node.runtime_classes if each not in self.runtime_classes
+        }
 
     def kubelet_flags_of(self, name: str) -> dict[str, list[str]]:
         """An empty list takes a flag of the cluster's away. An etcd host gets none, since they may need an API."""

@@ -9,6 +9,7 @@ from .control_plane import except_for
 from .hosts import NodeHosts
 from .raw_settings import KIND, RawSettings, without
 from .roles import Capabilities, Duties
+from .runtime_classes import RuntimeClass
 from .section import Section
 from .taints import Taints
 
@@ -47,6 +48,8 @@ class NodePool(Section):
     """Kubelet settings, merged over the cluster's `kubelet`."""
     containerd: Containerd = Containerd()
     """Settings of containerd, merged over the cluster's `containerd`."""
+    runtime_classes: dict[v.DnsLabel, RuntimeClass] = {}
+    """[Runtimes](settings.md#add-a-runtime) for only this node or pool. Their pods are scheduled here."""
     hosts: NodeHosts = NodeHosts()
     """Settings of the host, merged over the cluster's `hosts`. Packages, modules and ports add up."""
     reboot: v.Counter = 0

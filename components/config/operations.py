@@ -34,6 +34,14 @@ class Backup(Section):
 class Certificates(Section):
     auto_renew: bool = True
     """Whether each control plane renews kubeadm's certificates from a timer, about four months before they expire."""
+    authority: Annotated[v.WholeNumber, Field(ge=1)] = 1
+    """Increment it to [replace the CAs](authorities.md) and the service-account key. The old ones stay trusted."""
+    trust_from: Annotated[v.WholeNumber, Field(ge=1)] = 1
+    """The oldest authority that is still trusted. Increasing it restarts the pods that hold an older token or CA."""
+
+    @property
+    def trusted_count(self) -> int:
+        return self.authority - self.trust_from + 1
 
 
 class Timeouts(Section):

@@ -18,6 +18,7 @@ from .models import MAX_NODES, ClusterConfig
 from .network_rules import NETWORK_RULES
 from .path_rules import PATH_RULES
 from .problems import Intact, Problem, show
+from .runtime_rules import RUNTIME_RULES
 from .values import supported_versions
 
 
@@ -29,6 +30,7 @@ def problems(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
         _absences,
         _scheduling,
         _security,
+        _authorities,
         *ETCD_RULES,
         *NETWORK_RULES,
         *ADDON_RULES,
@@ -36,6 +38,7 @@ def problems(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
         *FLAG_RULES,
         *PATH_RULES,
         *FLEET_RULES,
+        *RUNTIME_RULES,
     ):
         for problem in rule(config, intact):
             if intact(*problem.path):
@@ -74,6 +77,8 @@ def _checksums(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
             yield Problem(
                 each.key, f"is required, as {each.version} is not in the catalog. Give it, or use one of {known}."
             )
+        elif each.program not in catalog.KUBERNETES_PROGRAMS:
+            yield Problem(each.key, f"is required, as {each.version} is not in the catalog. Give it, or no version.")
     containerd = config.artifacts.containerd.version
     if containerd and catalog.numbers(containerd) < (2,):
         yield Problem(("artifacts", "containerd", "version"), f"{containerd} is too old. Use 2.0 or later.")
@@ -137,3 +142,12 @@ def _security(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
         yield Problem(("security", "kubeletCertificates"), text)
     for name in sorted(config.api_server.extra_volumes.keys() & {"slipway-files", "slipway-audit"}):
         yield Problem(("apiServer", "extraVolumes", name), "is a name that Slipway uses. Choose another.")
+
+
+def _authorities(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
+    certificates = config.certificates
+    if certificates.trusted_count < 1 and intact("certificates", "authority"):
+        text = (
+            f"is {certificates.trust_from}, so no authority would be trusted. Set certificates.authority to that too."
+        )
+        yield Problem(("certificates", "trustFrom"), text)

@@ -217,6 +217,7 @@ AbsolutePath = Annotated[Line, _matching("/.*", "an absolute path", "Start it wi
 BackupPath = Annotated[AbsolutePath, _lasting("/var/backups/slipway", "/var/lib/containerd", "/var/lib/kubelet")]
 VolumePath = Annotated[AbsolutePath, _lasting("/opt/local-path-provisioner")]
 SourceName = Annotated[str, _matching(r"[-\w.]+", "a name", "Use letters, digits, '-', '_' and '.'.")]
+ReleaseName = Annotated[str, _matching(r"[0-9]+(\.[0-9]+)+", "a release", "Give its number in quotes, with no v.")]
 DnsLabel = Annotated[str, _matching(_DNS_LABEL, "a Kubernetes name", "Use lower-case letters, digits and '-'.")]
 ChartName = Annotated[str, _matching(r"\w[-\w.]*", "a chart's name", "Give the name alone, with no repository.")]
 ChartVersion = Annotated[str, _matching(r"v?[0-9][-+\w.]*", "an exact version", "Give one, such as 1.2.3.")]

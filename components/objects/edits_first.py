@@ -113,6 +113,8 @@ class EditsFirst:
         for name in plan.update.nodes:
             last_step = UncordonReport if plan.update.is_drained(name) else UpdateReport
             yield f"update {name} {self._ownership.state.last_output_of(last_step.key(name))}"
+        if plan.authority.drops:
+            yield f"restart pods {plan.authority.wanted.trust_from}"
         for name in plan.membership.leaving:
             yield f"remove {name} {plan.state.node(name).generation}"
         if self._ownership.network_workloads:

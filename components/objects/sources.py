@@ -14,7 +14,7 @@ from ..config.secrets import Secrets
 from ..documents import to_yaml
 from ..state import ClusterState
 from ..state.objects import ObjectState
-from . import Manifest, built_in, charts, control_planes, kubernetes_secrets, secrecy, versions
+from . import Manifest, built_in, charts, control_planes, kubernetes_secrets, runtime_classes, secrecy, versions
 from .edits import drop_descriptions
 from .identity import CRD, Identity
 from .images import use_registry
@@ -75,6 +75,9 @@ def read_sources(config: ClusterConfig, state: ClusterState, secrets: Secrets) -
     """A source that is not managed is listed but not read, so its files may be gone. `nodePath` is not read here."""
     config = versions.as_installed(config, state)
     sources = [Source(CONTROL_PLANES, Applied(), control_planes.objects(config))]
+    classes = runtime_classes.objects(config)
+    if classes:
+        sources.append(Source(("runtimeClasses",), Applied(), classes))
     problems = []
     for source in _listed(config):
         if not source.settings.managed:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from .. import catalog
 from ..config import Problem
 from ..state.reports import HostFacts
-from . import settings
+from . import authority, settings
 from .guards import changed
 from .plan import Plan
 from .settings import VERSION
@@ -26,6 +26,7 @@ def refusals(plan: Plan, facts: Mapping[str, HostFacts]) -> Iterator[Problem]:
         return
     of_the_first = running[config.first].settings
     yield from changed((), of_the_first, settings.immutable(config), _AS_IT_IS)
+    yield from changed((), authority.in_settings(of_the_first), authority.as_settings(plan.authority.wanted), _AS_IT_IS)
     newest = max((record.version for record in running.values()), key=catalog.numbers)
     yield from changed((), {VERSION: newest}, {VERSION: config.kubernetes_version}, _AS_IT_IS)
     if blank:

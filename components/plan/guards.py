@@ -6,7 +6,7 @@ from .. import catalog
 from ..config import Problem
 from ..state import Settings
 from ..state.reports import TeardownReport
-from . import canaries, flags, hooks, host_settings, separate_etcd, settings
+from . import canaries, flags, hooks, host_settings, proxy_mode, separate_etcd, settings
 from .membership import Membership
 from .plan import Plan
 from .settings import VERSION, differences
@@ -34,7 +34,13 @@ def refusals(plan: Plan) -> list[Problem]:
     if plan.config.restore_from not in (None, cluster.restore_from):
         text = "is for a new stack with blank hosts, and this one has a cluster. Remove it, or make a new stack."
         problems.append(Problem(("restoreFrom",), text))
-    return problems or [*plan.key_rotation.refusals(), *canaries.refusals(plan), *hooks.refusals(plan)]
+    return problems or [
+        *plan.key_rotation.refusals(),
+        *plan.authority.refusals(plan.update.is_upgrade),
+        *proxy_mode.refusals(plan),
+        *canaries.refusals(plan),
+        *hooks.refusals(plan),
+    ]
 
 
 def warnings(plan: Plan) -> Iterator[Problem]:
@@ -49,6 +55,8 @@ def warnings(plan: Plan) -> Iterator[Problem]:
         members = "members" if config.has_separate_etcd else "control planes"
         yield Problem(("nodes",), f"has too few {members} left for etcd, so `up` will stop. {remedy}")
     yield from _flags_that_lack_items(plan)
+    yield from plan.authority.warnings()
+    yield from proxy_mode.warnings(plan)
 
 
 def _flags_that_lack_items(plan: Plan) -> Iterator[Problem]:

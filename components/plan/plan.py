@@ -9,6 +9,7 @@ from ..config.backup_file import BackupFile
 from ..config.secrets import Secrets
 from ..state import ClusterState, Owner, Settings
 from ..state.reports import CredentialsReport, NodeObjectsReport
+from .authority import AuthorityRotation
 from .expiry import Expiry
 from .key_rotation import KeyRotation
 from .kubelet_renewal import KubeletRenewal
@@ -42,6 +43,10 @@ class Plan:
     @cached_property
     def key_rotation(self) -> KeyRotation:
         return KeyRotation(self.membership)
+
+    @cached_property
+    def authority(self) -> AuthorityRotation:
+        return AuthorityRotation(self.membership)
 
     @cached_property
     def expiry(self) -> Expiry:

@@ -129,7 +129,7 @@ class JoiningHost:
 
     def _architecture(self) -> Iterator[str]:
         architecture = self.found.architecture
-        lacking = [download for download in downloads(self.config) if architecture not in download.sha256]
+        lacking = [download for download in downloads(self.config, self.name) if architecture not in download.sha256]
         if architecture not in catalog.ARCHITECTURES:
             yield f"is an {architecture} machine. Use {' or '.join(catalog.ARCHITECTURES)}."
         elif lacking:

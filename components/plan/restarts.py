@@ -6,7 +6,7 @@ from ..config.roles import Capabilities
 
 _API, _MANAGER, _SCHEDULER = "kube-apiserver", "kube-controller-manager", "kube-scheduler"
 _CONTROL_PLANE = (_API, _MANAGER, _SCHEDULER, "kube-vip")
-_ORDER = ("etcd", *_CONTROL_PLANE, "containerd", "kubelet", "the load balancer")
+_ORDER = ("etcd", *_CONTROL_PLANE, "containerd", "kubelet", "kube-proxy", "the load balancer")
 #: By the key under which a host records the setting. A test holds this to plan/settings.py.
 RESTARTS: dict[str, tuple[str, ...]] = {
     "kubernetesVersion": ("etcd", _API, _MANAGER, _SCHEDULER, "kubelet"),
@@ -22,6 +22,8 @@ RESTARTS: dict[str, tuple[str, ...]] = {
     "scheduler": (_SCHEDULER,),
     "etcd": ("etcd", _API),
     "etcdMembers": (_API,),
+    "kubeProxy.mode": ("kube-proxy",),
+    **{f"artifacts.{key}.version": () for key in ("crun", "runsc", "runscShim")},
     "images.haproxy": ("the load balancer",),
     "images.kubeVip": ("kube-vip",),
 }

@@ -10,7 +10,7 @@ from ..config.models import ENCRYPTION_FILE
 from ..config.problems import show
 from ..state import ClusterState
 from ..state.reports import RestoredWorkloadsReport
-from . import settings
+from . import authority, settings
 from .guards import changed
 from .plan import Plan
 from .settings import VERSION
@@ -37,6 +37,10 @@ def backup_to_restore(config: ClusterConfig, state: ClusterState) -> BackupFile 
 def _refusals(config: ClusterConfig, backup: BackupFile) -> Iterator[Problem]:
     kept = {key: value for key, value in settings.immutable(config).items() if not key.startswith("apiEndpoint.")}
     yield from changed((), backup.info, kept, "A restored cluster keeps the value in its backup.")
+    remedy = "Restore with the backup's value, and change it afterwards."
+    yield from changed(
+        (), authority.in_settings(backup.info), authority.as_settings(authority.wanted_numbers(config)), remedy
+    )
     taken_at, wanted = backup.info[VERSION], config.kubernetes_version
     newest = catalog.newest_patch(catalog.minor_of(taken_at)) if taken_at in _CANNOT_RESTORE else ""
     if catalog.minor_of(wanted) != catalog.minor_of(taken_at) or catalog.numbers(wanted) < catalog.numbers(taken_at):

@@ -12,7 +12,7 @@ from ..state.reports import ConfigureReport, PrepareReport, UpdateReport
 from . import settings
 from .membership import Membership
 from .own_counters import own_counters
-from .settings import differences
+from .settings import PROXY_MODE, differences
 
 #: The key under which a host records the last request of its own for a reboot.
 OWN_REBOOT = "ownReboot"
@@ -44,6 +44,8 @@ class RollingUpdate:
             changes.append("proxyPassword")
         if self._is_asked_to_reboot(name):
             changes.append("reboot")
+        if self.changes_proxy_mode(name):
+            changes.append(PROXY_MODE)
         return changes
 
     def is_in_progress(self, name: str) -> bool:
@@ -55,6 +57,16 @@ class RollingUpdate:
         if node.unfinished_drain and node.unfinished_drain.changes_binaries:
             return True
         return bool(differences(node.applied, settings.binaries(self._config)))
+
+    def changes_proxy_mode(self, name: str) -> bool:
+        """No node records its mode, so the operation lists those that have yet to change it."""
+        if self.begins_proxy_mode:
+            return self._config.nodes[name].has_node_object
+        return name in self._last.proxy_mode_nodes and self._state.is_pending(self._last, UpdateReport.key(name))
+
+    def new_proxy_mode(self, name: str) -> str:
+        """Returns an empty string unless the node's update changes the mode."""
+        return self._config.kube_proxy.mode if self.changes_proxy_mode(name) else ""
 
     def reboots(self, name: str) -> bool:
         node = self._state.node(name)
@@ -76,7 +88,8 @@ class RollingUpdate:
 
     def is_disruptive(self, name: str) -> bool:
         """Whether the update may stop all that the node runs."""
-        return self.is_in_progress(name) or self.changes_binaries(name) or self.reboots(name)
+        reasons = (self.is_in_progress, self.changes_binaries, self.reboots, self.changes_proxy_mode)
+        return any(reason(name) for reason in reasons)
 
     def is_drained(self, name: str) -> bool:
         return self._config.nodes[name].has_node_object and self.is_disruptive(name)
@@ -192,6 +205,17 @@ class RollingUpdate:
         return report.settings if report else {}
 
     @cached_property
+    def begins_proxy_mode(self) -> bool:
+        """Reverting a change of the mode that has begun is another change."""
+        was = self._last.proxy_mode or self.configured.get(PROXY_MODE)
+        return self._config.runs_kube_proxy and was not in (None, self._config.kube_proxy.mode)
+
+    @property
+    def proxy_mode_run(self) -> str:
+        """The id of the run that began the last change of kube-proxy's mode, if there was one."""
+        return self.run_id if self.begins_proxy_mode else self._last.proxy_mode_run
+
+    @cached_property
     def configures(self) -> bool:
         """Whether this run saves the settings in the cluster's ConfigMaps."""
         return self._needs_configuring and not self.defers_configuring
@@ -225,12 +249,21 @@ class RollingUpdate:
         counts = {"reconcile": self._config.reconcile, "counters": self.counters}
         if not self.nodes and not self.configures and not any(map(self._reconciles, self.membership.joined)):
             return self._last.model_copy(update=counts)
-        names = sorted({*self.nodes, *filter(self.is_unfinished, self.membership.joined)})
+        changing_mode = list(filter(self.changes_proxy_mode, self.membership.joined))
+        names = sorted({*self.nodes, *changing_mode, *filter(self.is_unfinished, self.membership.joined)})
         steps = {UpdateReport.key(name): self._state.node(name).generation for name in names}
         if self.configures or self.reconciles or self._state.is_pending(self._last, ConfigureReport.key()):
             steps[ConfigureReport.key()] = ""
         overwrites = [name for name in names if self.overwrites(name)]
-        return Operation(id=run_id, steps=steps, overwrites=overwrites, visits=self.visits).model_copy(update=counts)
+        return Operation(
+            id=run_id,
+            steps=steps,
+            overwrites=overwrites,
+            visits=self.visits,
+            proxy_mode=self._config.kube_proxy.mode if self.proxy_mode_run else "",
+            proxy_mode_run=self.proxy_mode_run,
+            proxy_mode_nodes=changing_mode,
+        ).model_copy(update=counts)
 
     @cached_property
     def _behind(self) -> list[str]:

@@ -18,6 +18,7 @@ from ..state.node import VERSION as VERSION
 
 #: The key under which a control plane records the members of a separate etcd that its API server knows.
 ETCD_MEMBERS = "etcdMembers"
+PROXY_MODE = "kubeProxy.mode"
 
 
 def immutable(config: ClusterConfig) -> Settings:
@@ -53,6 +54,7 @@ def encryption_generation(config: ClusterConfig) -> str:
 def binaries(config: ClusterConfig) -> Settings:
     """A node is drained for a change of these."""
     runtime = {f"artifacts.{key}.version": given.version for key, given in runtime_artifacts(config).values()}
+    runtime |= {f"artifacts.{key}.version": given.version for key, given in config.runtime_artifacts.items()}
     return _texts({VERSION: config.kubernetes_version, **runtime})
 
 
@@ -87,7 +89,7 @@ def of_cluster(config: ClusterConfig) -> Settings:
 def of_proxy(config: ClusterConfig) -> Settings:
     proxy = config.kube_proxy
     gates = config.feature_gates or None
-    return _texts({"kubeProxy.mode": proxy.mode, "kubeProxy.config": kube_proxy_config(config), "featureGates": gates})
+    return _texts({PROXY_MODE: proxy.mode, "kubeProxy.config": kube_proxy_config(config), "featureGates": gates})
 
 
 def of_coredns(config: ClusterConfig) -> Settings:

@@ -11,6 +11,7 @@ from ..state.reports import CoreDnsReport
 from . import hooks, host_settings, settings
 from .plan import Plan
 from .restarts import restarted_by
+from .settings import PROXY_MODE
 from .wording import differing, listed, nested, shown
 
 #: The most lines that each kind of change may take. With the lines that stand alone, the plan stays under 40.
@@ -41,6 +42,7 @@ def changes_of(plan: Plan) -> Iterator[str]:
         return
     if membership.joining:
         yield f"To join: {listed(membership.joining)}."
+    yield from plan.authority.summary()
     yield from plan.key_rotation.summary()
     selected = [name for name in membership.reachable if plan.config.is_in_rollout(name)]
     yield from _grouped("To change on", selected, lambda name: _on_the_host(plan, name), _LINES["hosts"])
@@ -128,6 +130,8 @@ def _update(plan: Plan, name: str) -> _Change:
     keys = [key for key in {*old, *new} if old.get(key) != new.get(key)]
     if "proxyPassword" in update.changes(name):
         values, keys = (*values, ("proxyPassword", "changed")), [*keys, "proxyPassword"]
+    if update.changes_proxy_mode(name):
+        values, keys = (*values, (PROXY_MODE, f"to {plan.config.kube_proxy.mode}")), [*keys, PROXY_MODE]
     node = plan.config.nodes[name]
     restarted = ["the host"] if update.reboots(name) else restarted_by(keys, node)
     if update.is_unfinished(name) and not update.reboots(name):
@@ -165,7 +169,7 @@ def _held(plan: Plan, name: str) -> _Change:
 
 def _of_the_cluster(plan: Plan) -> Iterator[str]:
     update, config = plan.update, plan.config
-    if update.configures and config.runs_kube_proxy:
+    if update.configures and config.runs_kube_proxy and not any(map(update.changes_proxy_mode, update.nodes)):
         wanted = settings.of_proxy(config) | {settings.VERSION: config.kubernetes_version}
         values = _values(nested({key: update.configured.get(key, "") for key in wanted}), nested(wanted))
         if values:

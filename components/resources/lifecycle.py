@@ -6,6 +6,7 @@ import pulumi
 
 from .phases import (
     api,
+    authority,
     etcd,
     hooks,
     hosts,
@@ -39,9 +40,10 @@ def lifecycle(run: Run) -> Outcome:
     maintained = maintenance.maintain_control_planes(run)
     renewed = maintenance.renew_kubelets(run, after=prepared + maintained)
     repaired = removal.remove_dead_nodes(run, after=renewed)
+    reissued = authority.sign_with_the_new(run, after=repaired)
 
     # Update etcd and the control planes.
-    begun = rolling_update.begin(run, after=repaired)
+    begun = rolling_update.begin(run, after=reissued)
     edited = objects.apply_edits_first(run, after=begun)
     has_keys = key_rotation.begin(run, after=edited)
     members = rolling_update.update_etcd(run, after=has_keys)
@@ -68,5 +70,6 @@ def lifecycle(run: Run) -> Outcome:
     removed = removal.remove_leaving_nodes(run, after=released)
     applied = objects.apply_the_rest(run, resources, after=removed)
     readiness.wait_for_restored_workloads(run, after=[applied])
-    protection.protect(run, after=applied)
-    return Outcome(access.kubeconfig, applied)
+    ended = authority.drop_the_old(run, after=applied)
+    protection.protect(run, after=ended)
+    return Outcome(access.kubeconfig, ended)

@@ -11,6 +11,7 @@ from ..plan import Plan
 from ..state import Settings, records
 from ..state.reports import EtcdCaReport, KubeconfigReport, NodeRecord
 from ..steps.base import Step
+from ..steps.files.authorities import Authorities
 from ..steps.files.kubeconfig import for_operator
 from ..steps.preflight import ScanHostKey
 from ..transport.ssh import BASTION
@@ -32,6 +33,8 @@ class Run:
 
     #: `prepare_hosts` makes it.
     retries: RetryRecord
+    #: `sign_with_the_new` makes it, in a run that changes a node's CAs.
+    authorities: pulumi.Output[Authorities]
 
     def __init__(
         self, plan: Plan, objects: Ownership, machines: Mapping[str, Machine], cluster: pulumi.Resource

@@ -37,6 +37,12 @@ class Operation(BaseModel):
     counters: dict[str, OwnCounters] = {}
     #: By node, the id of the run that began its update. Only hooks need it.
     visits: dict[str, str] = {}
+    #: The mode that kube-proxy was last told to change to, and the id of the run that began that change.
+    proxy_mode: str = ""
+    proxy_mode_run: str = ""
+    #: The nodes whose update is to make that change.
+    proxy_mode_nodes: list[str] = []
 
     def text(self) -> str:
-        return self.model_dump_json(exclude={key for key in ("counters", "visits") if not getattr(self, key)})
+        optional = ("counters", "visits", "proxy_mode", "proxy_mode_run", "proxy_mode_nodes")
+        return self.model_dump_json(exclude={key for key in optional if not getattr(self, key)})

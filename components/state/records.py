@@ -17,6 +17,10 @@ ROLLING_UPDATE = "roll-attempt"
 KEY_ROTATION = "encryption-attempt"
 RETRIES = "attempts"
 
+# Each of these holds a number, and is saved before the first host changes: the new authority, and the new `trustFrom`.
+SIGNING = "authority-attempt"
+DROPPING = "authority-drop-attempt"
+
 
 class ProtectionRecord(Report):
     step = "protection-id"

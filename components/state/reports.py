@@ -265,3 +265,44 @@ class RestoredWorkloadsReport(Report):
     step = "restored-workloads"
     waiting: str = ""
     lost: str = ""
+
+
+class AuthoritiesReport(Report):
+    """What the first control plane has in its PKI."""
+
+    step = "authority-keys"
+    #: By path in /etc/kubernetes/pki, in base64.
+    files: dict[str, str] = Field(alias="file.")
+    #: The next authority, in base64, if an earlier run has made it and not got as far as signing with it.
+    staged: str = ""
+
+
+class AuthorityNumbers(Report):
+    """The authority that signs, and the oldest that is trusted. A report that has neither key means 1 for both."""
+
+    authority: int = Field(1, alias="certificates.authority")
+    trust_from: int = Field(1, alias="certificates.trustFrom")
+
+
+class SignedReport(AuthorityNumbers):
+    step = "authority-sign"
+    generation: str = Field(alias="member")
+
+
+class DroppedReport(SignedReport):
+    step = "authority-drop"
+
+
+class PublishedReport(AuthorityNumbers):
+    step = "authority-publish"
+
+
+class WithdrawnReport(AuthorityNumbers):
+    step = "authority-withdraw"
+
+
+class RestartedPodsReport(Report):
+    step = "authority-pods"
+    count: Number = 0
+    #: The first of them, as NAMESPACE/NAME.
+    pods: Words = Field([])

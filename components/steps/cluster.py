@@ -32,12 +32,14 @@ class FetchKubeconfig(HostStep):
     @classmethod
     def planned(cls, plan: Plan, ca: str, seal: str) -> Self:
         run_id = plan.run_id if plan.expiry.renews_kubeconfig else plan.state.notes(cls.key_for()).run_id
+        authority = plan.config.certificates.authority
+        after = f"authority {authority}" if authority > 1 else ""
         return cls(
             host=Host.first(plan),
             ca=ca,
             kubeadm_seconds=plan.config.timeouts.kubeadm,
             pad=pad(seal),
-            notes=Notes(run_id=run_id, reconcile=plan.config.reconcile, seal=seal),
+            notes=Notes(run_id=run_id, reconcile=plan.config.reconcile, after=after, seal=seal),
         )
 
     @classmethod
@@ -75,7 +77,7 @@ class ApplyNodeObjects(HostStep):
         nodes = []
         for name in taints:
             annotations = config.nodes[name].annotations | {"slipway/taints": taints[name]}
-            metadata = {"name": name, "labels": config.nodes[name].labels, "annotations": annotations}
+            metadata = {"name": name, "labels": config.labels_of(name), "annotations": annotations}
             nodes.append({"apiVersion": "v1", "kind": "Node", "metadata": metadata})
         joined_with = {name: plan.state.joined[name].taints for name in membership.kubernetes_nodes(membership.joined)}
         return cls(

@@ -4,7 +4,7 @@ import base64
 from dataclasses import dataclass, field
 from typing import Self
 
-from ..plan import Plan, endpoint, settings
+from ..plan import Plan, authority, endpoint, settings
 from ..state import Notes
 from ..state.report import as_lines
 from ..state.reports import CredentialsReport, EtcdCaReport, NodeRecord
@@ -47,6 +47,8 @@ class KubeadmRun(Variables):
             record["names"] = " ".join(kubeadm.certificate_names(config, [name]))
             record["restoreFrom"] = config.restore_from or ""
             record["encryptionKey"] = settings.encryption_generation(config)
+        if config.certificates.authority > 1:
+            record |= authority.as_settings(plan.authority.wanted)
         if config.hooks.after_join:
             record["afterJoin"] = plan.state_id
         record["taints"] = " ".join(map(str, config.taints_of(name)))

@@ -30,7 +30,7 @@ class Software(Variables):
             kubernetes_version=config.kubernetes_version,
             downloads=[
                 f"{each.program} {each.sha256[architecture]} {each.url(architecture, config.mirror.files)}"
-                for each in downloads(config)
+                for each in downloads(config, name)
                 if architecture in each.sha256
             ],
             containerd_config=containerd.config_toml(config, name),

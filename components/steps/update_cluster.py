@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from .. import catalog
-from ..plan import Plan, settings
+from ..plan import Plan, proxy_mode, settings
 from ..state import Notes
 from ..state.report import as_lines
 from ..state.reports import ConfigureReport, DnsCheckReport, EtcdMinimumReport
@@ -21,7 +21,7 @@ _ADMISSION = frozenset({"security.podSecurity", "apiServer"})
 
 @dataclass(frozen=True, kw_only=True)
 class CheckFiles(NodeStep):
-    """Refuses an update that would lose a hand edit or lack a file, while no node is changed or pending yet."""
+    """Refuses an update that would lose a hand edit, or lack a file or a kernel feature, before any is pending."""
 
     name = "check-files"
     script = "update/check-files.sh"
@@ -29,14 +29,17 @@ class CheckFiles(NodeStep):
 
     overwrites: bool
     files: NeededFiles
+    #: The mode that kube-proxy changes to.
+    proxy_mode: str = field(metadata=IF_SET)
 
     @classmethod
     def planned(cls, plan: Plan, name: str) -> Self | None:
         """Returns None if nothing could be refused."""
         overwrites, files = plan.update.overwrites(name), NeededFiles.of(plan.config, name)
-        if overwrites and not files:
+        mode, notes = plan.update.new_proxy_mode(name), Notes(run_id=plan.run_id)
+        if overwrites and not files and not mode:
             return None
-        return cls(host=Host.of(plan, name), overwrites=overwrites, files=files, notes=Notes(run_id=plan.run_id))
+        return cls(host=Host.of(plan, name), overwrites=overwrites, files=files, proxy_mode=mode, notes=notes)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,7 +105,7 @@ class CheckUpdate(HostStep):
             to_drain=to_drain,
             to_admit=[] if changes_admission else to_drain,
             # During an upgrade, another backup would only push that of the old version nearer to being pruned.
-            takes_backup=update.is_upgrade and len(update.versions) == 1,
+            takes_backup=(update.is_upgrade and len(update.versions) == 1) or proxy_mode.has_changed_no_node(plan),
             notes=Notes(run_id=plan.run_id),
         )
 
@@ -178,12 +181,13 @@ class CheckDns(HostStep):
     script = "update/dns-check.sh"
 
     batch: str
-    number: int = field(metadata=NOT_SENT)
+    #: The key of the record that ends the batch.
+    batch_key: str = field(metadata=NOT_SENT)
 
     @classmethod
-    def planned(cls, plan: Plan, number: int, batch: list[str]) -> Self:
-        return cls(host=Host.first(plan), batch=" ".join(batch), number=number, notes=Notes(run_id=plan.run_id))
+    def planned(cls, plan: Plan, key: str, batch: list[str]) -> Self:
+        return cls(host=Host.first(plan), batch=" ".join(batch), batch_key=key, notes=Notes(run_id=plan.run_id))
 
     @property
     def key(self) -> str:
-        return f"batch-{self.number}-dns"
+        return f"{self.batch_key}-dns"

@@ -88,6 +88,8 @@ class UpdateNode(NodeStep):
     leads: bool
     kubeadm_config: str
     etcd_config: str = field(metadata=IF_SET)
+    #: The mode that kube-proxy changes to.
+    proxy_mode: str = field(metadata=IF_SET)
     patches: KubeadmPatches
     certificate_names: list[str]
     ignored_checks: str
@@ -120,6 +122,7 @@ class UpdateNode(NodeStep):
             leads=update.control_planes[:1] == [name],
             kubeadm_config=kubeadm.init_configuration(config, name),
             etcd_config=separate_etcd_config(config, name),
+            proxy_mode=update.new_proxy_mode(name),
             patches=KubeadmPatches.of(config, name),
             certificate_names=kubeadm.certificate_names(config, [name]) if config.nodes[name].runs_api_server else [],
             ignored_checks=",".join(sorted(config.preflight.skip)),
@@ -259,4 +262,5 @@ class Uncordon(HostStep):
 
 def _mark(plan: Plan) -> str:
     """Returns a text that tells what a node is drained for."""
-    return digest([*settings.binaries(plan.config).values(), str(plan.config.reboot), *plan.update.own_reboots])
+    requests = [*plan.update.own_reboots, *filter(None, [plan.update.proxy_mode_run])]
+    return digest([*settings.binaries(plan.config).values(), str(plan.config.reboot), *requests])

@@ -7,6 +7,7 @@ def test_a_failed_update_is_tried_again(program):
 """
 
 import contextlib
+import itertools
 import json
 import os
 import shutil
@@ -100,6 +101,21 @@ class Run:
 
 def _step_of(urn):
     return urn.rpartition("::")[2].partition("/")[2]
+
+
+def assert_in_order(run, *steps):
+    for earlier, later in itertools.pairwise(steps):
+        assert earlier in run.ran and later in run.ran
+        assert run.urn_of(later) not in _saved_anew(run, earlier), f"{later} does not wait for {earlier}"
+
+
+def _saved_anew(run, failed):
+    return {urn for urn, each in run.failed_at(failed).resources.items() if each is run.resources.get(urn)}
+
+
+def refusal(run):
+    [error] = (entry for entry in run.log if entry.startswith("error"))
+    return error
 
 
 class Program:

@@ -1,12 +1,11 @@
 """The order of work, and what preview refuses, where etcd is not stacked."""
 
-import itertools
-
 import pytest
 
 from tests.answers import variables_in
 
 from .cases import LOST, Cases, nodes
+from .runs import assert_in_order, refusal
 
 SEPARATE = ("e1", "e2", "e3", "cp1", "cp2", "w1")
 NEXT = "1.36.4"
@@ -24,21 +23,6 @@ def built(created):
 
 def edited(*more, without=(), **changes):
     return nodes(*(name for name in (*SEPARATE, *more) if name not in without), **changes)
-
-
-def assert_in_order(run, *steps):
-    for earlier, later in itertools.pairwise(steps):
-        assert earlier in run.ran and later in run.ran
-        assert run.urn_of(later) not in _saved_anew(run, earlier), f"{later} does not wait for {earlier}"
-
-
-def _saved_anew(run, failed):
-    return {urn for urn, each in run.failed_at(failed).resources.items() if each is run.resources.get(urn)}
-
-
-def refusal(run):
-    [error] = (entry for entry in run.log if entry.startswith("error"))
-    return error
 
 
 def test_the_members_come_one_by_one_before_init_and_only_the_first_bootstraps(program, created):

@@ -24,6 +24,8 @@ FROM_ELSEWHERE = {
     RenewKubelet.script: {"action", "pem", "target", "targets"},
     # It sources them from the host's upkeep.env.
     "update/roll-check.sh": {"backup_folder", "backup_keep"},
+    "authority/read-authorities.sh": {"backup_folder", "backup_keep"},
+    "authority/publish.sh": {"backup_folder", "backup_keep"},
     # It evaluates a session, which sets them.
     "local/renew-kubelets.sh": {"command", "input", "step_input"},
     # `begin` sets it with the log, and these scripts keep no log.

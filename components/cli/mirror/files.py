@@ -48,9 +48,12 @@ def _published(need: Need) -> set[str]:
 
 
 def _checksums(path: Path) -> set[str]:
-    """Pulumi publishes SHA-1 for some of its plugins."""
-    with path.open("rb") as one, path.open("rb") as other:
-        return {hashlib.file_digest(one, "sha256").hexdigest(), hashlib.file_digest(other, "sha1").hexdigest()}
+    """Pulumi publishes SHA-1 for some of its plugins, and gVisor SHA-512."""
+    found = set()
+    for algorithm in ("sha1", "sha256", "sha512"):
+        with path.open("rb") as file:
+            found.add(hashlib.file_digest(file, algorithm).hexdigest())
+    return found
 
 
 def _download(need: Need, draft: Path, login: Login) -> None:

@@ -48,7 +48,8 @@ def examine(stack: Stack, stack_name: str | None) -> tuple[dict[str, NodeStatus]
             except CommandError as error:
                 errors[name] = str(error)
         nodes = status_of_nodes(stack.plan, answers, errors, datetime.datetime.now(datetime.UTC))
-        return nodes, [*_object_problems(stack, answers), *pending.result()]
+        trust = [str(problem) for problem in stack.plan.authority.warnings()]
+        return nodes, [*trust, *_object_problems(stack, answers), *pending.result()]
 
 
 def as_json(nodes: Mapping[str, NodeStatus], problems: list[str]) -> dict[str, object]:

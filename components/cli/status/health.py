@@ -156,7 +156,7 @@ def _node_object(config: ClusterConfig, name: str, node_objects: Mapping[str, No
         yield "is not Ready. `kubectl describe node` says why."
     if live.is_cordoned_by_slipway:
         yield "is cordoned by a rolling update that has not ended. Run `pulumi up`."
-    lacking = [f"{key}={value}" for key, value in config.nodes[name].labels.items() - live.labels.items()]
+    lacking = [f"{key}={value}" for key, value in config.labels_of(name).items() - live.labels.items()]
     lacking += [str(taint) for taint in config.taints_of(name) if taint not in live.taints]
     if lacking:
         remedy = "Run `pulumi up`; if that has nothing to do, increment reconcile."
@@ -173,7 +173,7 @@ def _static_pods(config: ClusterConfig, facts: NodeFacts, now: float) -> Iterato
     if facts.certificates_expire < now + RENEWAL_DAYS * _DAY:
         yield f"has certificates that expire within {RENEWAL_DAYS} days, or have expired. {_REPAIR}"
     if facts.ca_expires and facts.ca_expires < now + 365 * _DAY:
-        yield f"has a CA that expires on {_date(facts.ca_expires)}. Slipway does not renew CAs."
+        yield f"has a CA that expires on {_date(facts.ca_expires)}. Increment certificates.authority."
     is_wanted = {
         "slipway-backup.timer": config.backup.enabled,
         "slipway-certificates.timer": config.certificates.auto_renew,

@@ -68,8 +68,15 @@ join_cluster() {
   printf '%s' "$kubeadm_config" >join.yaml
   printf '%s' "$discovery" >discovery.conf
   printf '%s' "$ca_certificate" >ca.crt
+  # kubeadm gives a worker the bundle of cluster-info, which is the first CA alone after a restore.
+  first_certificate <ca.crt >signer.crt
+  remember_ca ca.crt
+  remember_ca signer.crt
   write_patches
-  if runs_api_server; then patch_shutdown; fi
+  if runs_api_server; then
+    patch_shutdown
+    keep_signer ca.crt
+  fi
   if [[ -z $skip ]]; then note_attempt; fi
   if [[ $encryption_keys ]]; then
     put_output /etc/kubernetes/slipway/encryption.yaml 600 base64 -d <<<"$encryption_keys"

@@ -6,7 +6,13 @@ admin() { kubectl --kubeconfig /etc/kubernetes/admin.conf --cache-dir "$work/kub
 # apply_own YAML: applies objects that Slipway generates. Validating them would first download the API's whole schema.
 apply_own() { admin apply --server-side --validate=false --field-manager slipway --force-conflicts -f - <<<"$1"; }
 
-ca_hash() { sha256sum </etc/kubernetes/pki/ca.crt | cut -d ' ' -f 1; }
+# ca_hash prints the hash of the cluster's first ca.crt, by which the state knows the cluster through all rotations.
+ca_hash() {
+  local sum first
+  sum=$(sha256sum </etc/kubernetes/pki/ca.crt | cut -d ' ' -f 1)
+  first=$(value_in "$config/ca-hashes" "$sum")
+  echo "${first:-$sum}"
+}
 
 require_ca() {
   [[ -e /etc/kubernetes/pki/ca.crt && $(ca_hash) == "$1" ]] ||

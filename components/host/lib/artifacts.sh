@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # This library handles downloads. Staging fetches and verifies one; only activating puts it to use.
-# $downloads holds "BINARY SHA256 URL" for each.
+# $downloads holds "BINARY SHA256 URL" for each. Where the makers publish only SHA-512, it has that.
 source "$scripts/lib/curl.sh"
 source "$scripts/lib/proxy.sh"
 
@@ -60,9 +60,10 @@ stage() (
   # SELinux labels files as executables only in a directory named bin.
   mkdir -p "$draft/bin"
   download "$url" "$draft/download"
-  read -r actual _ < <(sha256sum "$draft/download")
+  algorithm=sha$((${#sha256} * 4))
+  read -r actual _ < <("${algorithm}sum" "$draft/download")
   if [[ $actual != "$sha256" ]]; then
-    fail "wrong checksum for $binary: $url has sha256 $actual, not $sha256. Fix the mirror, or slipway:artifacts."
+    fail "wrong checksum for $binary: $url has $algorithm $actual, not $sha256. Fix the mirror, or slipway:artifacts."
   fi
   case $binary in
     containerd) tar -xzf "$draft/download" --no-same-owner -C "$draft" ;;

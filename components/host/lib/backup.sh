@@ -128,6 +128,14 @@ write_backup() {
   has_room=false
 }
 
+# back_up_for_a_change keeps a backup as one of an upgrade, and has it copied. The change does not wait for the copy.
+back_up_for_a_change() {
+  # shellcheck source=/dev/null
+  source "$config/upkeep.env"
+  keep_backup upgrade
+  systemd-run --quiet --collect --no-block bash "$scripts/timer.sh" copy "$backup"
+}
+
 # keep_backup KIND: sets $backup.
 keep_backup() {
   local kind has_room

@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # This library renews kubeadm's certificates on a control plane or a member of etcd. It never needs the API, which
 # refuses expired ones.
+source "$scripts/lib/bundles.sh"
 source "$scripts/lib/static-pods.sh"
 source "$scripts/lib/records.sh"
 
@@ -11,6 +12,11 @@ kubeadm_certs() {
     'apiVersion: kubeadm.k8s.io/v1beta4' 'kind: ClusterConfiguration' \
     "kubernetesVersion: $(kubeadm version -o short)" >"$work/certs.yaml"
   kubeadm certs "$@" --config "$work/certs.yaml"
+}
+
+renew_all() {
+  kubeadm_certs renew all
+  spread_bundle
 }
 
 # first_expiry certificates|certificateAuthorities [NAME]: prints the earliest expiry, in seconds since 1970.
@@ -31,9 +37,9 @@ renew_within() {
   say "renewing the certificates"
   begin_change certificates
   if ! runs_api_server; then
-    kubeadm_certs renew all
+    renew_all
   elif ! expires_within 0 && is_healthy kube-apiserver; then
-    kubeadm_certs renew all
+    renew_all
     for name in kube-{apiserver,controller-manager,scheduler}; do
       id=$(container_of "$name")
       stop_static_pod "$name"
@@ -42,7 +48,7 @@ renew_within() {
     restart_kube_vip
   else
     # Nothing waits here, since the API may need the other control planes to be repaired first.
-    kubeadm_certs renew all
+    renew_all
     restart_all_but_etcd
   fi
   end_change certificates

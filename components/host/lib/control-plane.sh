@@ -79,7 +79,7 @@ require_voters() {
 # The member stops first even if its manifest stays: a kubelet of a new minor would kill it at a moment of its own.
 upgrade_etcd_member() {
   local old
-  kubeadm_certs renew all
+  renew_all
   with_kubelet=install_kubelet converge_static_pods upgrade
   if ! are_active kubelet; then
     old=$(container_of etcd --all)
@@ -133,7 +133,7 @@ converge_certificate() {
   kubeadm init phase certs apiserver --config "$work/no-pki.yaml"
   begin_change certificate
   put /etc/kubernetes/pki/apiserver.key 600 <"$work/pki/apiserver.key"
-  put /etc/kubernetes/pki/apiserver.crt <"$work/pki/apiserver.crt"
+  put_output /etc/kubernetes/pki/apiserver.crt 644 with_chain "$work/pki/apiserver.crt"
   eventually 90 serves_its_names || fail "the API server does not serve its new certificate."
   end_change certificate
 }

@@ -7,7 +7,7 @@ kubeadm_files() {
     /etc/kubernetes/manifests/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler,kube-vip}.yaml \
     /etc/kubernetes/pki/{,etcd/}{ca,apiserver,apiserver-etcd-client,apiserver-kubelet-client}.{crt,key} \
     /etc/kubernetes/pki/{,etcd/}{front-proxy-ca,front-proxy-client,healthcheck-client,peer,server}.{crt,key} \
-    /etc/kubernetes/pki/sa.{key,pub} /var/lib/etcd/member \
+    /etc/kubernetes/pki/{sa.key,sa.pub,ca-signer.crt} /var/lib/etcd/member \
     /var/lib/kubelet/{pki,config.yaml,instance-config.yaml,kubeadm-flags.env}
 }
 

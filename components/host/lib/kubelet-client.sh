@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# This library reads how the kubelet reaches the API: its client certificate, and the servers of its load balancer.
+# This library handles how the kubelet reaches the API: its client certificate, and the servers of its load balancer.
 
 # balanced_to IP...: prints those of the control planes that the load balancer knows, on one line.
 balanced_to() {
@@ -35,4 +35,16 @@ kubelet_expiry() {
   else
     echo 0
   fi
+}
+
+# install_kubelet_certificate client|server: takes a certificate and its key from stdin. The kubelet must then restart.
+install_kubelet_certificate() {
+  local conf=/etc/kubernetes/kubelet.conf prefix=/var/lib/kubelet/pki/kubelet-$1 file
+  # The file is named as the kubelet names its own.
+  file=$prefix-$(date +%F-%H-%M-%S).pem
+  put "$file" 600
+  if [[ $1 == client ]]; then
+    put_output $conf 600 sed -E "s|^( *client-(certificate\|key))-data: .*|\1: $kubelet_pem|" $conf
+  fi
+  ln -sfn "$file" "$prefix-current.pem"
 }

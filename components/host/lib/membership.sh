@@ -2,6 +2,7 @@
 # The steps that join a host share this library. $state/attempt holds the record that kubeadm was last started with,
 # and $state/member the record that it finished with.
 source "$scripts/lib/api.sh"
+source "$scripts/lib/bundles.sh"
 source "$scripts/lib/capabilities.sh"
 source "$scripts/lib/kubeadm.sh"
 source "$scripts/lib/kubelet-client.sh"
@@ -61,7 +62,7 @@ set_attempt_aside() {
   if [[ -e $config/authorities ]] || etcd_is_separate; then
     remove_pods_but_etcd
     kubeadm_files | { grep -vE 'etcd|/(front-proxy-ca|sa)\.' || true; } >"$work/to-move"
-    if [[ -e $config/authorities ]]; then sed -i '\,/pki/ca\.,d' "$work/to-move"; fi
+    if [[ -e $config/authorities ]]; then sed -i '\,/pki/ca[-.],d' "$work/to-move"; fi
   else
     crictl --timeout 60s rmp --all --force || crictl --timeout 60s rmp --all --force
     {
@@ -85,6 +86,7 @@ start_load_balancer() {
 }
 
 mark_as_joined() {
+  spread_bundle
   # kubeadm does not flush what it writes, and this file says that all of it is there.
   sync --file-system /etc/kubernetes /var/lib/kubelet
   record_checksums

@@ -7,7 +7,7 @@ source "$scripts/lib/files.sh"
 node_record() {
   local file
   if [[ ! -e $state/member ]]; then return 0; fi
-  for file in "$state"/{member,configured,applied,encrypted}; do
+  for file in "$state"/{member,configured,applied,encrypted,authority}; do
     if [[ -e $file ]]; then cat "$file"; fi
   done
 }
@@ -25,6 +25,14 @@ checksums() {
     /etc/systemd/system/{{containerd,kubelet,slipway-balancer}.service,kubelet.service.d/slipway-flags.conf}; do
     if [[ -e $file ]]; then sha256sum "$file" || return; fi
   done
+}
+
+# record_checksum_of FILE: takes that one file's content for Slipway's own.
+record_checksum_of() {
+  if [[ ! -e $state/checksums ]]; then return 0; fi
+  grep -vF "  $1" "$state/checksums" >"$work/checksums"
+  sha256sum "$1" >>"$work/checksums"
+  put "$state/checksums" 600 <"$work/checksums"
 }
 
 # Each change of a joined node ends here. Updates and `slipway status` find edits made by hand by these checksums.

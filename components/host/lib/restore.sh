@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # This library bootstraps a cluster from a backup. kubeadm init finds the CAs and etcd's data, and makes the rest anew.
+source "$scripts/lib/bundles.sh"
 source "$scripts/lib/nodes.sh"
 source "$scripts/lib/etcd-image.sh"
 source "$scripts/lib/restored-files.sh"
@@ -44,7 +45,7 @@ put_back_users_files() {
     name=${copy#"$unpacked/pki/"}
     case ${name%.*} in
       ca | sa | apiserver | apiserver-etcd-client | apiserver-kubelet-client | front-proxy-ca | front-proxy-client) ;;
-      etcd/ca | etcd/server | etcd/peer | etcd/healthcheck-client) ;;
+      etcd/ca | etcd/server | etcd/peer | etcd/healthcheck-client | ca-signer) ;;
       *) install -D -m "$(stat -c %a "$copy")" "$copy" "$files/etc/kubernetes/pki/$name" ;;
     esac
   done < <(files_in "$unpacked/pki")
@@ -69,6 +70,7 @@ unpack_backup_files() {
   tar -xzf "$state/backup.tar.gz" --no-same-owner -C "$unpacked"
   for file in {ca,front-proxy-ca,etcd/ca}.crt sa.pub; do put "/etc/kubernetes/pki/$file" <"$unpacked/pki/$file"; done
   for file in {ca,front-proxy-ca,etcd/ca,sa}.key; do put "/etc/kubernetes/pki/$file" 600 <"$unpacked/pki/$file"; done
+  keep_signer /etc/kubernetes/pki/ca.crt
   put_back_users_files
   require_needed_files
   echo "taken=$(value_in "$unpacked/info" taken | tail -n 1)" | put "$config/restored" 600

@@ -27,10 +27,19 @@ restart_unit() {
   eventually 10 "${@:2}"
 }
 
+# A pod calls its runtime for as long as it lives, so a binary that is in use changes only on a drained node.
+activate_runtime_classes() {
+  local binary
+  for binary in crun runsc containerd-shim-runsc-v1; do
+    if [[ $(staged $binary) ]] && [[ $gets_programs == true || ! -e $home/bin/$binary ]]; then activate_only $binary; fi
+  done
+}
+
 # Containers outlive a restart of containerd.
 converge_containerd() {
   local binaries=()
   containerd_toml >"$work/containerd.toml"
+  activate_runtime_classes
   if [[ $gets_programs == true ]]; then binaries=(containerd runc crictl cni-plugins); fi
   if ! is_same "$work/containerd.toml" /etc/containerd/config.toml || ! unit_is_current containerd ||
     ! are_active "${binaries[@]:0:2}" || ! proxy_is_current || is_in_progress containerd; then

@@ -42,17 +42,11 @@ run_sign() {
 }
 
 run_install() {
-  local file conf=/etc/kubernetes/kubelet.conf
   lock
   say "renewing the kubelet's expired certificate"
-  # The file is named as the kubelet names its own.
-  file=${kubelet_pem%current.pem}$(date +%F-%H-%M-%S).pem
   base64 -d <<<"${pem:?}" >"$work/kubelet.pem"
-  put "$file" 600 <"$work/kubelet.pem"
-  sed -E "s|^( *client-(certificate\|key))-data: .*|\1: $kubelet_pem|" "$conf" >"$work/kubelet.conf"
-  put "$conf" 600 <"$work/kubelet.conf"
   # A kubelet that cannot log in exits and is started again, so a step that is killed after this has done its job.
-  ln -sfn "$file" "$kubelet_pem"
+  install_kubelet_certificate client <"$work/kubelet.pem"
   systemctl restart kubelet
   run_check
 }

@@ -80,11 +80,7 @@ repair_containerd_config() {
   if is_same "$work/containerd.toml" $file; then return 0; fi
   if [[ -e $file ]]; then keep_edit $file; fi
   put $file 600 <"$work/containerd.toml"
-  if [[ -e $state/checksums ]]; then
-    grep -vF "  $file" "$state/checksums" >"$work/checksums"
-    sha256sum $file >>"$work/checksums"
-    put "$state/checksums" 600 <"$work/checksums"
-  fi
+  record_checksum_of $file
 }
 
 start_what_is_stopped() {

@@ -5,49 +5,14 @@
 : "${kubeadm_seconds:?}" "${coredns_patch?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
-source "$scripts/lib/undo.sh"
+source "$scripts/lib/kube-proxy.sh"
 source "$scripts/lib/records.sh"
 
 in_system() { admin -n kube-system "$@"; }
-own_proxy() { in_system "$1" pods -l k8s-app=kube-proxy --field-selector "spec.nodeName=$node" "${@:2}"; }
-
-# write_proxy_config FILE
-write_proxy_config() { eventually 30 in_system patch configmap kube-proxy --type merge --patch-file "$1"; }
-
-proxy_state() {
-  local containers='.items[*].status.containerStatuses[*]'
-  own_proxy get -o "jsonpath={$containers.restartCount} {$containers.ready}"
-}
-
-proxy_has_started() { [[ $(proxy_state) =~ ^(0\ true|[1-9]) ]]; }
-
-restart_own_proxy() {
-  own_proxy delete --request-timeout 0 --timeout 90s || return
-  eventually 90 proxy_has_started || return
-  sleep 5
-  [[ $(proxy_state) == "0 true" ]]
-}
 
 converge_proxy() {
-  local good=$state/undo/kube-proxy/config.json as_patch='jsonpath={"{"}"data":{.data}{"}"}'
-  # kubeadm 1.37 may start the next document on the separator's line.
-  kubeadm init phase addon kube-proxy --config "$work/kubeadm.yaml" --print-manifest |
-    sed -n '/^kind: ConfigMap$/,/^---/{/^---/!p}' |
-    admin label --local -f - slipway=probe -o "$as_patch" >"$work/wanted.json"
-  in_system get configmap kube-proxy -o "$as_patch" >"$work/live.json"
-  if is_same "$work/wanted.json" "$work/live.json" && ! is_in_progress kube-proxy; then return; fi
-  say "restarting kube-proxy"
-  if ! is_in_progress kube-proxy; then put "$good" 600 <"$work/live.json"; fi
-  write_proxy_config "$work/wanted.json"
-  if ! restart_own_proxy; then
-    in_system logs --tail 4 "$(own_proxy get -o name)" &>"$work/why" || true
-    write_proxy_config "$good"
-    restart_own_proxy || true
-    end_change kube-proxy
-    cat "$work/why"
-    fail "kube-proxy did not come up with the new settings. Its old ones are back. Fix the stack file, and run again."
-  fi
-  eventually 30 in_system rollout restart daemonset/kube-proxy
+  try_proxy_config
+  if is_in_progress kube-proxy; then eventually 30 in_system rollout restart daemonset/kube-proxy; fi
   end_change kube-proxy
 }
 

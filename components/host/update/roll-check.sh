@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Before any node is drained, this step checks that the cluster is healthy and that no drain would lose a pod. It also
-# takes the backup for an upgrade.
+# takes the backup for an upgrade or a new mode of kube-proxy.
 : "${scripts:?}" "${kubernetes_version:?}" "${kubeadm_seconds:?}" "${awaits_network:?}" "${takes_backup:?}"
 declare -a nodes control_plane_ips etcd_ips to_drain to_admit
 source "$scripts/lib/step.sh"
@@ -52,10 +52,4 @@ if (($(wc -l <"$work/nodes") > 1)); then
   for name in "${to_drain[@]}"; do refuse_unmanaged_pods "$name"; done
   refuse_unadmitted_pods "${to_admit[@]}"
 fi
-if [[ $takes_backup == true ]]; then
-  # shellcheck source=/dev/null
-  source "$config/upkeep.env"
-  keep_backup upgrade
-  # The upgrade does not wait for the copy.
-  systemd-run --quiet --collect --no-block bash "$scripts/timer.sh" copy "$backup"
-fi
+if [[ $takes_backup == true ]]; then back_up_for_a_change; fi

@@ -5,7 +5,7 @@
 : "${swap:?}" "${kubeadm_config:?}" "${kubelet_patch?}" "${applied:?}" "${record:?}" "${ignored_checks?}" "${leads:?}"
 : "${is_drained:?}" "${gets_programs:?}" "${kubeadm_seconds:?}" "${awaits_network:?}" "${node:?}"
 : "${overwrites:?}" "${mark:?}" "${awaits_pods:?}" "${ready_seconds:?}" "${ip:?}" "${own_kubelet_keys?}" "${kube_vip?}"
-: "${kubelet_flags?}" "${etcd_config=}"
+: "${kubelet_flags?}" "${etcd_config=}" "${proxy_mode=}"
 declare -a proxy upstream_dns cluster_dns certificate_names
 declare -A needed_files needed_volumes unmounted_files
 source "$scripts/lib/step.sh"
@@ -15,6 +15,8 @@ source "$scripts/lib/nodes.sh"
 source "$scripts/lib/edits.sh"
 source "$scripts/lib/generate.sh"
 source "$scripts/lib/needed-files.sh"
+source "$scripts/lib/kube-proxy.sh"
+source "$scripts/lib/ready-pods.sh"
 source "$scripts/lib/services.sh"
 source "$scripts/lib/capabilities.sh"
 if runs_api_server || runs_etcd; then source "$scripts/lib/control-plane.sh"; fi
@@ -48,7 +50,7 @@ upgrade_control_plane() {
   if [[ $(image_of kube-apiserver) != *":v$kubernetes_version" ]] && ! is_in_progress kube-apiserver; then
     eventually "$kubeadm_seconds" is_healthy kube-apiserver || true
     run_kubeadm_upgrade
-    kubeadm_certs renew all
+    renew_all
   fi
   patch_shutdown
   with_kubelet=install_kubelet converge_static_pods upgrade
@@ -73,24 +75,8 @@ this_node_is_healthy() {
   is_healthy_node "$node"
 }
 
-# The pods are recorded on disk, so that the next run too waits for a pod that this one has broken.
-note_ready_pods() {
-  if [[ -e $state/undo/pods/if-not-ready ]]; then return 0; fi
-  # The update may be what repairs the API.
-  list_pods from_this_node "$node" --all-namespaces --request-timeout 5s >"$work/pods" || : >"$work/pods"
-  sed -nE '/ Node v1 /d; s/^((\S+ ){3})True.*/\1False/p' "$work/pods" | put "$state/undo/pods/if-not-ready" 600
-}
-
-pods_are_ready_again() {
-  local namespace pod
-  list_pods from_this_node "$node" --all-namespaces >"$work/pods" || return
-  if read -r namespace pod _ < <(grep -Ff "$state/undo/pods/if-not-ready" "$work/pods"); then
-    echo "pod $namespace/$pod was Ready before the update, and is not now"
-    return 1
-  fi
-}
-
 changes_binaries() { [[ $gets_programs == true ]] && ! are_active kubelet containerd runc; }
+needs_a_drain() { [[ $proxy_mode ]] || changes_binaries; }
 
 begin
 lock
@@ -99,7 +85,7 @@ is_at_most "$running" "$kubernetes_version" ||
   fail "it runs Kubernetes $running, which is newer than $kubernetes_version. Set kubernetesVersion to that."
 require_needed_files
 # An update that was cut off has passed this check, and may have left the node unable to reach the API.
-if has_node_object && changes_binaries && ! is_in_progress update; then require_drained "$mark"; fi
+if has_node_object && needs_a_drain && ! is_in_progress update; then require_drained "$mark"; fi
 begin_update
 if [[ $awaits_pods == true ]]; then note_ready_pods; fi
 activate_only kubeadm kubectl
@@ -123,13 +109,11 @@ if runs_api_server; then
 fi
 if [[ $balancer_image ]]; then converge_load_balancer; fi
 if has_node_object; then eventually "$kubeadm_seconds" this_node_is_healthy || fail "$(tail -n 1 "$work/try")"; fi
+if [[ $proxy_mode ]]; then change_proxy_mode; fi
 printf '%s\n' "$applied" | put "$state/applied" 600
 record_checksums
 remove_unused_downloads
-if [[ $awaits_pods == true ]]; then
-  wait_with_progress "$ready_seconds" pods_are_ready_again || fail "$(tail -n 1 "$work/try"). The update stops here." \
-    "Fix that pod or undo the edit, or add $node to forceDrain, and run again."
-fi
+if [[ $awaits_pods == true ]]; then await_ready_pods; fi
 end_change pods
 say "updated"
 report_kept_edits

@@ -1,18 +1,18 @@
 """Updating nodes: workers in batches, all others one at a time. These dependencies are the limits on disruption."""
 
 from functools import partial
-from typing import cast
 
 import pulumi
 
 from ...plan.hooks import is_left_quiesced, is_pending
 from ...state import records
-from ...state.reports import DnsCheckReport, RebootReport, UpdateReport
-from ...steps.update_cluster import CheckDns, CheckFiles, CheckUpdate, Configure, RaiseEtcdQuota, RaiseEtcdVersion
+from ...state.reports import RebootReport, UpdateReport
+from ...steps.update_cluster import CheckFiles, CheckUpdate, Configure, RaiseEtcdQuota, RaiseEtcdVersion
 from ...steps.update_node import AwaitHealthy, AwaitReboot, Drain, Reboot, Uncordon, UpdateNode
 from ..commands import After, Later, result_of
 from ..run import Run
 from . import hooks
+from .batches import in_batches
 
 _OF_A_NODE = (
     CheckFiles,
@@ -66,33 +66,9 @@ def update_control_planes(run: Run, after: After) -> After:
 
 def update_workers(run: Run, after: After) -> After:
     update = run.plan.update
-    for number, batch in enumerate(update.batches, 1):
-        # A drain moves CoreDNS away by itself.
-        if len(batch) > 1 and not all(map(update.is_drained, batch)):
-            after = _update_sparing_dns(run, number, batch, after)
-        else:
-            after = [_update_node(run, name, after) for name in batch]
-        if len(batch) > 1:
-            # Otherwise each node of the next batch would depend on each node of this one.
-            after = [run.rollout.commands.record(f"batch-{number}", "", after)]
+    after = in_batches(run, update.batches, partial(_update_node, run), after, is_drained=update.is_drained)
     _keep_earlier_steps(run)
     return after
-
-
-def _update_sparing_dns(run: Run, number: int, batch: list[str], after: After) -> After:
-    """If the batch has every CoreDNS pod, the others wait for one node. Only the live cluster can tell which."""
-    step = CheckDns.planned(run.plan, number, batch)
-    check = run.rollout.commands.on_host(step, run.first.login, [run.first, *after])
-    ends: dict[str, pulumi.Resource] = {}
-
-    def predecessor(name: str, report: DnsCheckReport) -> pulumi.Resource:
-        return check if report.first == name else ends.get(report.first, check)
-
-    for name in batch:
-        # Pulumi takes an Output for a dependency. It is resolved only after this loop has ended.
-        waits_for = result_of(check, CheckDns.Result).apply(partial(predecessor, name))
-        ends[name] = _update_node(run, name, [check, cast(pulumi.Resource, waits_for)])
-    return list(ends.values())
 
 
 def _update_node(run: Run, name: str, after: After) -> pulumi.Resource:
@@ -143,8 +119,7 @@ def _warn_of_kept_edits(name: str, report: UpdateReport) -> None:
 
 def _keep_earlier_steps(run: Run) -> None:
     """A step is made when it first has work. From then on it is kept, since its report says what the node runs."""
-    state, commands = run.plan.state, run.rollout.commands
-    batches = [key for key in state.keys if key.startswith("batch-") and "/" not in key]
-    commands.keep(CheckUpdate.key_for(), Configure.key_for(), *batches)
+    commands = run.rollout.commands
+    commands.keep(CheckUpdate.key_for(), Configure.key_for())
     for name in sorted(run.plan.config.nodes.keys() - run.plan.config.lost):
         commands.keep(*(kind.key_for(name) for kind in _OF_A_NODE))

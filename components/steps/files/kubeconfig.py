@@ -1,14 +1,23 @@
 """The kubeconfig that the operator, a person or the Kubernetes provider gets."""
 
+import base64
+
 import yaml
 
 from ...documents import to_yaml
 from ...plan import Plan, endpoint
+from .authorities import newest_authorities
 
 
 def for_operator(admin_conf: str, plan: Plan) -> str:
     original = yaml.safe_load(admin_conf)
-    return for_user(plan, original["clusters"][0]["cluster"], "admin", original["users"][0]["user"])
+    cluster, certificates = original["clusters"][0]["cluster"], plan.config.certificates
+    key = "certificate-authority-data"
+    if certificates.trust_from > 1:
+        # It is fetched before the old authorities are dropped, so that the state always has one that works.
+        bundle = newest_authorities(base64.b64decode(cluster[key]).decode(), certificates.trusted_count)
+        cluster[key] = base64.b64encode(bundle.encode()).decode()
+    return for_user(plan, cluster, "admin", original["users"][0]["user"])
 
 
 def for_user(plan: Plan, cluster: dict[str, str], user: str, login: dict[str, str]) -> str:

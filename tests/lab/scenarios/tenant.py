@@ -28,6 +28,13 @@ _PROBE = """
       sleep 0.5
     done
 """
+_CALLER = """
+    trap exit TERM
+    while :; do
+      if timeout 2 wget -qO /dev/null "http://$WEB_SERVICE_HOST"; then echo ok; else echo "failed $(date +%T)"; fi &
+      sleep 0.5
+    done >>/log/calls 2>&1
+"""
 _OBJECTS = f"""
 apiVersion: v1
 kind: Namespace
@@ -128,6 +135,34 @@ def stays_available(cluster, during, node="w1", api_may_stall=0):
     print(f"{during}, {ended - started:.0f} s: {figures}")
     limits = {"api": LONGEST_GAP + api_may_stall, "service": LONGEST_GAP}
     assert all(figures[kind]["longest gap"] <= limit for kind, limit in limits.items()), figures
+
+
+@contextmanager
+def fails_no_call(cluster, during):
+    """Fails if one request to the Service does. Its clients are ordinary pods, which a drain moves."""
+    labels, script = {"app": "caller"}, _CALLER.replace("$", "$$")
+    mounts = [{"name": "log", "mountPath": "/log"}]
+    pod = {"containers": [{"name": "call", "image": BUSYBOX, "command": ["sh", "-c", script], "volumeMounts": mounts}]}
+    pod["volumes"] = [{"name": "log", "hostPath": {"path": "/var/tmp"}}]
+    spec = {"replicas": 2, "selector": {"matchLabels": labels}}
+    spec["template"] = {"metadata": {"labels": labels}, "spec": pod}
+    caller = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "caller"}, "spec": spec}
+    cluster.kubectl("-n", "shop", "apply", "-f", "-", stdin=json.dumps(caller))
+    cluster.kubectl("-n", "shop", "rollout", "status", "deployment/caller", "--timeout=90s")
+
+    def calls():
+        """Returns those since the last look."""
+        said = ((name, cluster.on(name, "cat /var/tmp/calls || true; : >/var/tmp/calls")) for name in cluster.online)
+        return [f"{name} {line}" for name, lines in said for line in lines.splitlines()]
+
+    wait_for("the Service to answer", lambda: {line.split()[1] for line in calls()} == {"ok"}, 60, 1)
+    started = time.time()
+    yield
+    made = calls()
+    cluster.kubectl("-n", "shop", "delete", "deployment/caller", "--wait=false")
+    failed = [line for line in made if not line.endswith(" ok")]
+    print(f"{during}, {time.time() - started:.0f} s: {len(failed)} of {len(made)} requests to the Service failed.")
+    assert len(made) > 20 and not failed, failed
 
 
 def _figures(log, kind, started, ended):

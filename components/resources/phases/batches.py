@@ -1,0 +1,56 @@
+"""Working on workers in batches, none of which takes every CoreDNS pod down."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import cast
+
+import pulumi
+
+from ...state.reports import DnsCheckReport
+from ...steps.update_cluster import CheckDns
+from ..commands import After, result_of
+from ..run import Run
+
+#: It makes the steps of one node, and returns the last.
+Visit = Callable[[str, After], pulumi.Resource]
+
+
+def in_batches(
+    run: Run,
+    batches: list[list[str]],
+    visit: Visit,
+    after: After,
+    prefix: str = "batch",
+    is_drained: Callable[[str], bool] = lambda _: False,
+) -> After:
+    for number, batch in enumerate(batches, 1):
+        key = f"{prefix}-{number}"
+        # A drain moves CoreDNS away by itself.
+        if len(batch) > 1 and not all(map(is_drained, batch)):
+            after = _sparing_dns(run, key, batch, visit, after)
+        else:
+            after = [visit(name, after) for name in batch]
+        if len(batch) > 1:
+            # Otherwise each node of the next batch would depend on each node of this one.
+            after = [run.rollout.commands.record(key, "", after)]
+    return after
+
+
+def keep_earlier_batches(run: Run) -> None:
+    """Call it after the last phase that has batches."""
+    run.rollout.commands.keep(*(key for key in run.plan.state.keys if key.startswith("batch-") and "/" not in key))
+
+
+def _sparing_dns(run: Run, key: str, batch: list[str], visit: Visit, after: After) -> After:
+    """If the batch has every CoreDNS pod, the others wait for one node. Only the live cluster can tell which."""
+    check = run.rollout.commands.on_host(CheckDns.planned(run.plan, key, batch), run.first.login, [run.first, *after])
+    ends: dict[str, pulumi.Resource] = {}
+
+    def predecessor(name: str, report: DnsCheckReport) -> pulumi.Resource:
+        return check if report.first == name else ends.get(report.first, check)
+
+    for name in batch:
+        # Pulumi takes an Output for a dependency. It is resolved only after this loop has ended.
+        waits_for = result_of(check, CheckDns.Result).apply(partial(predecessor, name))
+        ends[name] = visit(name, [check, cast(pulumi.Resource, waits_for)])
+    return list(ends.values())
