@@ -47,8 +47,11 @@ def _parser() -> argparse.ArgumentParser:
     add = command("validate", validate.run, "check stack files with no backend, passphrase or host", reads_stack=False)
     add("files", type=Path, nargs="+", metavar="FILE", help="such as stacks/Pulumi.prod.yaml")
 
-    add = command("import", importer.run, "make a stack file from a Kubespray inventory", reads_stack=False)
-    add("inventory", type=Path, nargs="+", metavar="INVENTORY", help="its files or directory; group_vars are read too")
+    add = command("import", importer.run, "make a stack file from an inventory or a running cluster", reads_stack=False)
+    add("inventory", type=Path, nargs="*", metavar="INVENTORY", help="its files or directory; group_vars are read too")
+    add("--live", action="store_true", help="read the settings from the running hosts, to take their cluster over")
+    add("--from", dest="login", metavar="USER@HOST", help="with --live, a control plane in place of an inventory")
+    add("--key", metavar="FILE", help="with --from, the SSH private key; default: the agent's")
     add("-s", "--stack", metavar="NAME", help="write it as this stack's, unless that exists; default: print it")
     add("--kubernetes-version", metavar="X.Y.Z", help="in place of kube_version")
 

@@ -28,6 +28,10 @@ class CommandError(Exception):
     """The command prints this error's message, with no traceback."""
 
 
+class NoClusterError(CommandError):
+    pass
+
+
 @dataclass(frozen=True)
 class Stack:
     plan: Plan
@@ -36,19 +40,22 @@ class Stack:
 
     def run_step(self, step: HostStep, output: IO[bytes] | None = None, seconds: int | None = None) -> str:
         """Returns what the step prints, unless that goes to `output`."""
-        script = over_ssh(self.plan, step).encode()
-        pipe = subprocess.PIPE
-        with subprocess.Popen(["bash", "-c", RUN_STDIN], stdin=pipe, stdout=output or pipe, stderr=pipe) as process:
-            try:
-                report, errors = process.communicate(script, timeout=seconds)
-            except subprocess.TimeoutExpired:
-                # The script is not killed, so that it can remove its copy of the key.
-                process.terminate()
-                raise CommandError(f"no answer within {seconds} s") from None
-        if process.returncode:
-            lines = [line for line in errors.decode(errors="replace").splitlines() if not line.startswith(" ")]
-            raise CommandError((lines or ["the connection ended"])[-1].removeprefix(f"{step.host.node}: "))
-        return (report or b"").decode(errors="replace")
+        return run_locally(over_ssh(self.plan, step), step.host.node, output, seconds)
+
+
+def run_locally(script: str, node: str, output: IO[bytes] | None = None, seconds: int | None = None) -> str:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(["bash", "-c", RUN_STDIN], stdin=pipe, stdout=output or pipe, stderr=pipe) as process:
+        try:
+            report, errors = process.communicate(script.encode(), timeout=seconds)
+        except subprocess.TimeoutExpired:
+            # The script is not killed, so that it can remove its copy of the key.
+            process.terminate()
+            raise CommandError(f"no answer within {seconds} s") from None
+    if process.returncode:
+        lines = [line for line in errors.decode(errors="replace").splitlines() if not line.startswith(" ")]
+        raise CommandError((lines or ["the connection ended"])[-1].removeprefix(f"{node}: "))
+    return (report or b"").decode(errors="replace")
 
 
 def require_stack_name(name: str) -> str:
@@ -95,7 +102,7 @@ def open_stack(arguments: argparse.Namespace, *, needs_cluster: bool = True) -> 
             )
     state = ClusterState(commands, name=name)
     if not ours or (needs_cluster and not state.has_cluster):
-        raise CommandError("This stack has no cluster. Run `pulumi up`, or name another stack with --stack.")
+        raise NoClusterError("This stack has no cluster. Run `pulumi up`, or name another stack with --stack.")
     stack, project = resources[0]["urn"].removeprefix("urn:pulumi:").split("::")[:2]
     if state.has(records.ARGUMENTS):
         file = read_values(*read_arguments(state.record_text(records.ARGUMENTS)))
@@ -105,6 +112,13 @@ def open_stack(arguments: argparse.Namespace, *, needs_cluster: bool = True) -> 
         raise CommandError("The state lacks the arguments of this program's Cluster. Run `pulumi up` once.")
     now = datetime.datetime.now(datetime.UTC)
     return Stack(Plan(file.config, state, project, stack, "the next run", now, secrets=file.secrets), ours)
+
+
+def stack_to_take_over(arguments: argparse.Namespace) -> StackFile | None:
+    """Returns the stack file of a stack that has no cluster, if that sets `adopt`."""
+    keys = _pulumi(arguments.stack, "config", "--json")
+    file = _stack_file(keys) if _has_stack_file(keys) else None
+    return file if file and file.config.adopt else None
 
 
 def _has_stack_file(keys: Mapping[str, Any]) -> bool:

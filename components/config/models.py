@@ -56,6 +56,8 @@ INCLUDE = "[Files](fleets.md#share-settings-between-environments) of the same ke
 class ClusterConfig(Section):
     kubernetes_version: v.KubernetesVersion
     """The version, as x.y.z; a leading `v` is accepted. It never changes by itself."""
+    cluster_name: v.DnsName | None = None
+    """kubeadm's name for the cluster, which the controller manager is given. Default: `kubernetes`."""
     first_control_plane: str | None = None
     """The node that bootstraps the cluster and through which it is managed. Required with several."""
     nodes: dict[v.NodeName, NodeConfig]
@@ -129,7 +131,7 @@ class ClusterConfig(Section):
     protect: bool = False
     """Makes `pulumi destroy` fail before anything is removed. The hosts refuse too, whichever state asks them."""
     adopt: bool = False
-    """Lets this state take a running cluster that another state made. While it is set, no host is ever reset."""
+    """Lets this state take a running cluster, [of another tool](takeover.md) or state. Meanwhile no host is reset."""
     reconcile: v.Counter = 0
     """Increment it to fix drift on every node. Only what differs is restarted."""
     reboot: v.Counter = 0
@@ -246,6 +248,11 @@ class ClusterConfig(Section):
         if self.max_unavailable.endswith("%"):
             return max(1, count * len(self.workers) // 100)
         return count
+
+    def local_port_of(self, name: str) -> int | None:
+        """On a control plane, the API server itself has that port."""
+        is_needed = self.has_load_balancer(name) and not self.nodes[name].runs_api_server
+        return self.api_endpoint.local_port if is_needed else None
 
     def is_in_rollout(self, name: str) -> bool:
         only = self.rollout.only

@@ -26,6 +26,10 @@ class Network(Section):
     """The size of each node's part of an IPv6 `podSubnet`."""
     dns_domain: v.DnsName = "cluster.local"
     """The domain of Services' names."""
+    dns_address: v.NodeIp | None = None
+    """The address of CoreDNS's Service, in a cluster that was [taken over](takeover.md). Default: the tenth."""
+    core_dns: Literal["kept"] | None = None
+    """With `kept`, CoreDNS stays as another tool made it. Remove the key to [hand it over](takeover.md#coredns)."""
     upstream_dns: Annotated[list[v.NodeIpOrLinkLocal], Field(max_length=3)] = []
     """The servers that CoreDNS asks for all other names. Default: each host's own, without any that would loop."""
 
@@ -44,7 +48,10 @@ class Network(Section):
 
     @property
     def dns_ip(self) -> str:
-        """The address of CoreDNS, as kubeadm chooses it."""
+        return self.dns_address or self.kubeadms_dns_ip
+
+    @property
+    def kubeadms_dns_ip(self) -> str:
         return str(next(iter(self.service_subnets.values()))[10])
 
 
@@ -59,6 +66,8 @@ class ApiEndpoint(Section):
     """Your load balancer's address; or, for `kube-vip`, a free IP address in the control planes' subnet."""
     port: v.Port = API_PORT
     """Your load balancer's port."""
+    local_port: v.Port | None = None
+    """A second port on 127.0.0.1 for each worker's load balancer. Kubespray's pod networks call 6443 there."""
     extra_sans: list[v.CertificateName] = []
     """More names and addresses for the API server's certificate."""
     tunnel: bool | None = None

@@ -39,6 +39,19 @@ def _addresses(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
             yield Problem(path, f"{text} Give the node an address of each family of the subnets, in that order.")
 
 
+def _kept_addresses(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
+    network, endpoint = config.network, config.api_endpoint
+    is_a_service = any(ip_address(network.dns_ip) in subnet for subnet in network.service_subnets.values())
+    if network.dns_address and not is_a_service and intact("network", "serviceSubnet"):
+        yield Problem(("network", "dnsAddress"), "is not in network.serviceSubnet. Give that of CoreDNS's Service.")
+    if endpoint.local_port and endpoint.mode != "local":
+        yield Problem(
+            ("apiEndpoint", "localPort"), "is for each node's load balancer. Remove it, or use `mode: local`."
+        )
+    elif endpoint.local_port == 7443:
+        yield Problem(("apiEndpoint", "localPort"), "is the load balancer's first port. Remove it.")
+
+
 def _families_agree(config: ClusterConfig, intact: Intact) -> bool:
     network = config.network
     return intact("network", "podSubnet") and list(network.pod_subnets) == list(network.service_subnets)
@@ -124,4 +137,4 @@ def _proxy(config: ClusterConfig, intact: Intact) -> Iterator[Problem]:
         yield Problem(("proxy",), "names no proxy. Add http or https.")
 
 
-NETWORK_RULES = (_addresses, _subnets, _pod_capacity, _endpoint, _services, _proxy)
+NETWORK_RULES = (_kept_addresses, _addresses, _subnets, _pod_capacity, _endpoint, _services, _proxy)

@@ -98,13 +98,32 @@ remove_links_for_people() {
   rm -f "$state/linked-kubeconfig"
 }
 
+# A host that was taken over has lists of what its first tool made. Packages, users and sysctls stay.
+remove_the_old_tools_files() {
+  local path address
+  if [[ ! -e $takeover/to-remove ]]; then return 0; fi
+  while read -r path; do remove_tree "$path"; done <"$takeover/to-remove"
+  for path in $(existing /etc/{resolv.conf,systemd/resolved.conf.d/kubespray.conf,NetworkManager/conf.d/dns.conf} \
+    /etc/dhcp/dhclient.conf); do
+    for address in $(<"$takeover/dns-addresses"); do
+      if ! grep -qwF "$address" "$path"; then continue; fi
+      address=${address//./\\.}
+      sed -E "/^nameserver\s+$address\s*\$/d; s/\b$address\b[, ]*//" "$path" >"$work/resolver"
+      cat "$work/resolver" >"$path"
+    done
+  done
+  if ! grep -q /etcd-ca.crt "$takeover/to-remove"; then return 0; fi
+  if has update-ca-trust; then update-ca-trust; else update-ca-certificates --fresh; fi
+}
+
 remove_files() {
   local path
   if [[ -e /etc/firewalld/zones/slipway.xml ]]; then touch "$state/firewalld-is-behind"; fi
   if [[ -e /etc/fapolicyd/rules.d/80-slipway.rules ]]; then touch "$state/fapolicyd-is-behind"; fi
-  rm -f "$state"/{member,applied,configured,encrypted,authority,checksums,reboot,removals,backup.tar.gz,snapshot.db}
+  rm -f "$takeover/begun" "$state"/{member,applied,configured,encrypted,authority,checksums,reboot,removals,backup.tar.gz,snapshot.db}
   take_back_all_host_files
   remove_links_for_people
+  remove_the_old_tools_files
   footprint | while read -r path; do
     if ! was_found "$path"; then remove_tree "$path"; fi
   done
@@ -141,6 +160,7 @@ release_host() {
   remove_tree "$state/undo"
   remove_tree "$state/edited"
   remove_tree "$state/originals"
+  remove_tree "$takeover"
   rm -f "$logs"/*.log "$state"/{owner,found,teardown.tar.gz} /run/slipway.lock
   rmdir "$logs" "$state" 2>/dev/null || true
 }
@@ -148,6 +168,10 @@ release_host() {
 if ! owns_host; then exit 0; fi
 begin
 lock
+if is_being_taken_over && [[ ! -e $takeover/to-remove || -e $takeover/begun ]]; then
+  say "it was not reset, as it is in a cluster that Slipway has not taken over"
+  exit 0
+fi
 refuse_if_protected
 # The member file is the first to go, so a teardown that is run again never backs up half of a host.
 role=$(value_in "$state/member" role)

@@ -67,6 +67,16 @@ class Ownership:
         return sorted(set(self.saved).difference(self.claims, *self.unmanaged.values()))
 
     @property
+    def handed_over(self) -> list[Source]:
+        """The sources that had `managed: false` before Slipway ever applied them, and are managed now."""
+        records = self.state.records
+        return [
+            source
+            for source in self.sources
+            if source.settings.managed and records.get(dotted(source.key), SourceRecord()).unmanaged == []
+        ]
+
+    @property
     def network_workloads(self) -> list[Identity]:
         """The workloads that the step `ready` waits for. Without those of a pod network, that step does not run."""
         workloads = []

@@ -10,6 +10,7 @@ from . import canaries, flags, hooks, host_settings, proxy_mode, separate_etcd, 
 from .membership import Membership
 from .plan import Plan
 from .settings import VERSION, differences
+from .takeover import progress as takeover
 
 _IMMUTABLE = "It cannot change on a live cluster: put it back, or build a new cluster."
 _JOIN_AGAIN = "Put it back. To change it, delete the node's entry, run `up`, and add it again."
@@ -17,7 +18,7 @@ _JOIN_AGAIN = "Put it back. To change it, delete the node's entry, run `up`, and
 
 def refusals(plan: Plan) -> list[Problem]:
     cluster = plan.state.control_plane
-    misplaced = [*separate_etcd.moves(plan), *separate_etcd.absent_members(plan)]
+    misplaced = [*separate_etcd.moves(plan), *separate_etcd.absent_members(plan), *takeover.refusals(plan)]
     if cluster is None or misplaced:
         return misplaced
     problems = [

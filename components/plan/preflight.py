@@ -8,6 +8,7 @@ from ..state.reports import HostFacts, NodeRecord
 from . import adoption, host_settings
 from .plan import Plan
 from .requirements import JoiningHost, addresses_of
+from .takeover.progress import Takeover
 
 #: By node name.
 AllFacts = Mapping[str, HostFacts]
@@ -28,7 +29,7 @@ def peers_of(config: ClusterConfig, name: str) -> dict[str, str]:
     return peers
 
 
-def errors(plan: Plan, facts: AllFacts) -> list[Problem]:
+def errors(plan: Plan, facts: AllFacts, takeover: Takeover | None = None) -> list[Problem]:
     """A joined node's facts date from before it joined, so they only serve to tell one machine from another."""
     same_machine = _duplicates(facts, lambda found: found.machine_id)
     same_uuid = _duplicates_of_joining(plan, facts, lambda found: found.product_uuid)
@@ -45,9 +46,14 @@ def errors(plan: Plan, facts: AllFacts) -> list[Problem]:
         if may_join:
             host = JoiningHost(plan.config, name, found, plan.state)
             texts += [*host.unmet(), *_unreachable(plan, facts, name)]
-            texts += _in_another_cluster(plan, facts, name) if found.owner else host.leftovers()
+            if found.owner:
+                texts += _in_another_cluster(plan, facts, name)
+            elif not (takeover and takeover.converts):
+                texts += host.leftovers()
             problems += host_settings.refusals(plan.config, name, found)
         problems += [Problem(("nodes", name), text) for text in texts]
+    if takeover:
+        problems += takeover.problems()
     return problems or list(adoption.refusals(plan, facts))
 
 

@@ -1,7 +1,17 @@
 """Which nodes must be Ready before a run may end."""
 
+from ..config.addons import CNI_KEYS
 from ..state.reports import ReadyReport
 from .plan import Plan
+
+
+def has_unmanaged_network(plan: Plan) -> bool:
+    """Whether a pod network runs that Slipway does not manage. That of a new cluster may be yet to come."""
+    config, state = plan.config, plan.state
+    addon = config.addons.by_key().get(CNI_KEYS.get(config.network.cni, ""))
+    if addon is None or addon.managed or not addon.wait:
+        return False
+    return state.has(ReadyReport.key()) or (config.adopt and bool(config.network.core_dns))
 
 
 def required_nodes(plan: Plan) -> list[str]:

@@ -73,7 +73,7 @@ class JoiningHost:
         """These checks are only for a host that Slipway has not touched yet."""
         found = self.found
         if found.traces_of_a_cluster:
-            remedy = "Reset the host, or use another."
+            remedy = "Reset the host, or use another. To take that cluster over, run `slipway import --live`."
             yield f"has {found.traces_of_a_cluster[0]}, of a cluster that Slipway did not make. {remedy}"
             return
         if "kubelet" in found.services:
@@ -113,7 +113,7 @@ class JoiningHost:
         if node.runs_api_server:
             needed |= _API_SERVER_PORTS
         if self.config.has_load_balancer(self.name):
-            needed[7443] = "the API load balancer"
+            needed[7443] = needed[self.config.local_port_of(self.name) or 7443] = "the API load balancer"
         for port in sorted(needed):
             if str(port) in self.found.listening_ports:
                 text = f"has a program on port {port}, which {needed[port]} needs. Stop it"

@@ -220,6 +220,11 @@ class RollingUpdate:
         """Whether this run saves the settings in the cluster's ConfigMaps."""
         return self._needs_configuring and not self.defers_configuring
 
+    @property
+    def takes_coredns(self) -> bool:
+        """Whether kubeadm's CoreDNS takes the place of the one that another tool made."""
+        return bool(self.configured.get(settings.CORE_DNS)) and not self._config.network.core_dns
+
     @cached_property
     def defers_configuring(self) -> bool:
         """Settings are saved there only once they have worked on every control plane."""

@@ -19,22 +19,25 @@ from ..state.node import VERSION as VERSION
 #: The key under which a control plane records the members of a separate etcd that its API server knows.
 ETCD_MEMBERS = "etcdMembers"
 PROXY_MODE = "kubeProxy.mode"
+CORE_DNS = "network.coreDns"
 
 
 def immutable(config: ClusterConfig) -> Settings:
     """Returns the settings that cannot change once the cluster exists."""
     network, endpoint = config.network, config.api_endpoint
-    of_network = network.model_dump(by_alias=True, exclude={"upstream_dns", "node_prefix_v6"})
+    of_network = network.model_dump(by_alias=True, exclude={"upstream_dns", "node_prefix_v6", "core_dns"})
     return _texts(
         {
             **{f"network.{key}": value for key, value in of_network.items()},
             "network.nodePrefixV6": network.node_prefixes.get(6),
+            "clusterName": config.cluster_name,
             "cloudProvider": config.cloud_provider,
             # Calico reads it only when it first makes its address pool.
             "addons.calico.encapsulation": config.addons.calico.encapsulation,
             "addons.cilium.kubeProxyReplacement": config.addons.cilium.kube_proxy_replacement,
             "apiEndpoint.mode": endpoint.mode,
             "apiEndpoint.address": endpoint.address,
+            "apiEndpoint.localPort": endpoint.local_port,
             "apiEndpoint.port": endpoint.port if endpoint.address else None,
         }
     )
@@ -83,7 +86,8 @@ def of_node(config: ClusterConfig, name: str) -> Settings:
 
 def of_cluster(config: ClusterConfig) -> Settings:
     """Returns the settings that the cluster's own ConfigMaps hold."""
-    return {VERSION: config.kubernetes_version} | _kubelets(config) | _control_planes(config) | of_proxy(config)
+    own = {VERSION: config.kubernetes_version, CORE_DNS: config.network.core_dns or ""}
+    return own | _kubelets(config) | _control_planes(config) | of_proxy(config)
 
 
 def of_proxy(config: ClusterConfig) -> Settings:

@@ -39,6 +39,9 @@ def changes_of(plan: Plan) -> Iterator[str]:
             f"from {plan.config.restore_from}" if plan.backup else f"of Kubernetes {plan.config.kubernetes_version}"
         )
         yield f"To {'adopt' if plan.config.adopt else 'build'} a cluster {origin} on {listed(membership.unjoined)}."
+        if plan.config.adopt:
+            yield "  If another tool built it: takes a backup, and restarts containerd, the kubelet, etcd, the control"
+            yield "  plane and kube-proxy, a few nodes at a time. No node is drained, and no other pod restarts."
         return
     if membership.joining:
         yield f"To join: {listed(membership.joining)}."
@@ -175,6 +178,8 @@ def _of_the_cluster(plan: Plan) -> Iterator[str]:
         if values:
             upgraded = " and CoreDNS" if settings.VERSION in dict(values) else ""
             yield f"To restart kube-proxy{upgraded} on every node, for {_in_one_line(values)}."
+    if update.configures and update.takes_coredns:
+        yield "To replace CoreDNS by kubeadm's, whose pods start in turn. Its Corefile and its address stay."
     saved = plan.state.notes(CoreDnsReport.key()).settings or {}
     values = _values(nested(saved), nested(settings.of_coredns(config)))
     if values:

@@ -113,7 +113,8 @@ def _validated_objects(plan: Plan) -> Ownership:
 def _tell_the_operator(plan: Plan, objects: Ownership) -> None:
     for warning in (*rules.warnings(plan.config, plan.now.date()), *guards.warnings(plan)):
         pulumi.log.warn(str(warning))
-    lines = [*summary.changes_of(plan), *summary.deletions_of(plan), *object_summary.deletions_of(objects)]
+    lines = [*summary.changes_of(plan), *object_summary.handovers_of(objects)]
+    lines += [*summary.deletions_of(plan), *object_summary.deletions_of(objects)]
     if lines:
         pulumi.log.info("\n".join(lines))
 

@@ -18,6 +18,7 @@ from .phases import (
     readiness,
     removal,
     rolling_update,
+    takeover,
 )
 from .run import Run
 
@@ -32,11 +33,14 @@ class Outcome:
 def lifecycle(run: Run) -> Outcome:
     # No host is changed before every host has been checked.
     protection_saved = protection.save_protection(run)
-    checked = hosts.check_hosts(run)
+    hosts.run_preflights(run)
+    surveyed = takeover.survey(run)
+    checked = hosts.check_hosts(run, surveyed)
     prepared = hosts.prepare_hosts(run, after=checked, protection=protection_saved)
 
-    # Bootstrap the cluster, or repair the one that exists.
-    join.bootstrap_first_control_plane(run)
+    # Take the cluster over, bootstrap it, or repair the one that exists.
+    taken_over = takeover.take_over(run, surveyed)
+    join.bootstrap_first_control_plane(run, after=taken_over)
     maintained = maintenance.maintain_control_planes(run)
     renewed = maintenance.renew_kubelets(run, after=prepared + maintained)
     repaired = removal.remove_dead_nodes(run, after=renewed)

@@ -55,6 +55,9 @@ def _annotations(placement: Placement, check: ObjectCheck) -> dict[str, pulumi.I
     if identity.short_kind == CRD and not placement.saved and any(guards.bundle_of(placement.inputs)):
         # If the cluster has this CRD already, a dry run would fail before `check-objects` could give the remedy.
         annotations["pulumi.com/patchForce"] = check.unknown_until_run("true")
+    if not placement.saved and any(placement.source is each for each in changes.ownership.handed_over):
+        # So would one of an object that another tool has made.
+        annotations["pulumi.com/patchForce"] = check.unknown_until_run("true")
     if identity.is_rewritten_by_kubeadm:
         # A new value makes the provider apply the patch again after kubeadm has written over it.
         config = changes.plan.config

@@ -306,3 +306,18 @@ class RestartedPodsReport(Report):
     count: Number = 0
     #: The first of them, as NAMESPACE/NAME.
     pods: Words = Field([])
+
+
+class SurveyReport(Report):
+    """What runs on a host of another tool's cluster. It has no items for any other host."""
+
+    step = "survey"
+    #: In base64. host/lib/survey.sh has their names.
+    items: dict[str, str] = Field(alias="item.")
+
+
+class OldEtcdCaReport(Report):
+    step = "adopt-etcd-ca"
+    #: Both are in base64, and empty if there is no takeover.
+    certificate: str = ""
+    private_key: str = ""

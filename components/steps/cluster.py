@@ -157,7 +157,8 @@ class AwaitReady(HostStep):
             upstream_dns=" ".join(config.network.upstream_dns),
             awaits_dns=not config.cloud_provider or config.brings_cloud_controller,
             dns_domain=config.network.dns_domain,
-            dns_nodes=" ".join(sorted(set(config.dns_nodes).intersection(config.online))),
+            # The pods of a CoreDNS that is kept stay where they are.
+            dns_nodes="" if config.network.core_dns else " ".join(sorted(set(config.dns_nodes) & set(config.online))),
             ready_seconds=config.timeouts.ready,
             notes=Notes(reconcile=config.reconcile, after=digest([_last_work_on_nodes(plan), *after])),
         )

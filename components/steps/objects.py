@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from ..config.problems import dotted
 from ..documents import to_yaml
-from ..objects import Manifest, releases
+from ..objects import Manifest, releases, rivals
 from ..objects.changes import Changes
 from ..objects.edits_first import EditsFirst
 from ..objects.gates import Gate
@@ -18,6 +18,7 @@ from ..plan import Plan
 from ..state import Notes
 from ..state.objects import CheckObjectsReport, NodeManifestsReport, RestoreReleasesReport
 from .base import Host, HostStep
+from .variables import IF_SET
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +78,10 @@ class CheckObjects(HostStep):
     adoptable: list[str]
     deleted: list[str]
     uninstalled: list[str]
+    # These are for an addon that is handed over. objects/rivals.py describes them.
+    rivals: dict[str, str] = field(metadata=IF_SET)
+    selectors: dict[str, str] = field(metadata=IF_SET)
+    replaceable: list[str] = field(metadata=IF_SET)
     kept_kinds: tuple[str, ...] = KEPT_KINDS
 
     @classmethod
@@ -98,6 +103,9 @@ class CheckObjects(HostStep):
             new_releases=sorted(_texts(changes.new_releases)),
             adoptable=sorted(_texts(changes.adoptable_releases)),
             deleted=[each.text for each in ownership.deleted if each.kind != RELEASE],
+            rivals=rivals.rivals(changes),
+            selectors=rivals.selectors(changes),
+            replaceable=rivals.replaceable(changes),
             uninstalled=[each.text for each in ownership.deleted if each.kind == RELEASE],
         )
 

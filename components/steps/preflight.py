@@ -36,14 +36,14 @@ class ScanHostKey(Step):
     is_bastion: bool = field(metadata=NOT_SENT)
 
     @classmethod
-    def planned(cls, plan: Plan, name: str, bastion_key: str) -> Self:
+    def planned(cls, plan: Plan, name: str, bastion_key: str, leaves_preflight: bool = True) -> Self:
         ssh, pinned = plan.config.ssh, pinned_key(plan, name)
         key = pinned.public_key if pinned and pinned.target == _target(plan, name) else ""
         keys: HostKeys = {BASTION: bastion_key, name: route_to(plan, name).host.host_key or key}
         if name == BASTION:
             as_root = AsRoot(command="", input="")
         else:
-            leave_for = name if _is_new_worker(plan, name) else ""
+            leave_for = name if leaves_preflight and _is_new_worker(plan, name) else ""
             as_root = AsRoot.on(plan, name, "login", assignments({"leave_for": leave_for}))
         return cls(
             session=Session.to(plan, name, keys),

@@ -18,7 +18,7 @@ from .base import Host, InstalledOn, NodeStep, Step, installed_bundle
 from .files import api_server, containerd, hosts
 from .session import AsRoot, Session
 from .shared import Software
-from .variables import NOT_SENT, Variables
+from .variables import IF_SET, NOT_SENT, Variables
 
 
 @dataclass(frozen=True)
@@ -168,6 +168,7 @@ class Prepare(NodeStep):
     api_files: dict[str, str]
     claim: Claim
     ip: str
+    local_port: str = field(metadata=IF_SET)
     needs_cgroup_v2: bool
     instance_id: str
     teardown_id: str
@@ -194,6 +195,7 @@ class Prepare(NodeStep):
             api_files=api_server.files(config) if node.runs_api_server else {},
             claim=Claim.of(plan, name, found.facts),
             ip=node.cluster_ip,
+            local_port=str(config.local_port_of(name) or ""),
             needs_cgroup_v2=config.needs_cgroup_v2(name),
             instance_id=node.instance_id or "",
             teardown_id=found.teardown_id,

@@ -155,6 +155,8 @@ class Configure(HostStep):
     is_upgrade: bool
     runs_proxy: bool
     coredns_patch: str
+    #: The address of kubeadm's Service, if CoreDNS is handed over to kubeadm.
+    takes_coredns_at: str = field(metadata=IF_SET)
     kubeadm_seconds: int
 
     @classmethod
@@ -167,6 +169,7 @@ class Configure(HostStep):
             is_upgrade=plan.update.configured[settings.VERSION] != config.kubernetes_version,
             runs_proxy=config.runs_kube_proxy,
             coredns_patch=resources_patch(config),
+            takes_coredns_at=config.network.kubeadms_dns_ip if plan.update.takes_coredns else "",
             kubeadm_seconds=config.timeouts.kubeadm,
             notes=Notes(operation=plan.run_id),
         )

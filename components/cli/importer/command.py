@@ -9,15 +9,15 @@ import yaml
 
 from ...config import parse
 from ..stack import CommandError, require_stack_name
-from . import InventoryError
+from . import InventoryError, live
 from .ansible import read_inventory
-from .translate import translate
+from .translate import Translation, translate
 
 
 def run(arguments: argparse.Namespace) -> int:
     target = _new_stack_file(arguments.stack) if arguments.stack is not None else None
     try:
-        translation = translate(read_inventory(arguments.inventory), _checked(arguments.kubernetes_version))
+        translation = _translation(arguments)
     except InventoryError as error:
         raise CommandError(str(error)) from None
     if target:
@@ -33,6 +33,23 @@ def run(arguments: argparse.Namespace) -> int:
     if target:
         print(f"Wrote {target}. Next: pulumi stack init {arguments.stack} && pulumi preview", file=sys.stderr)
     return int(bool(translation.problems))
+
+
+def _translation(arguments: argparse.Namespace) -> Translation | live.LiveImport:
+    if bool(arguments.inventory) == bool(arguments.login):
+        raise CommandError("Give an inventory, or --live with --from USER@HOST.")
+    if arguments.live and arguments.kubernetes_version:
+        raise CommandError("--kubernetes-version: a cluster is taken over at the version that it runs. Leave it out.")
+    if arguments.key and not arguments.login:
+        raise CommandError("--key: is for --from. In an inventory, set ansible_ssh_private_key_file.")
+    if arguments.login and not arguments.live:
+        raise CommandError("--from: reads a running cluster. Add --live.")
+    if arguments.login:
+        return live.from_host(arguments.login, arguments.key and str(Path(arguments.key).expanduser().absolute()))
+    inventory = read_inventory(arguments.inventory)
+    if arguments.live:
+        return live.from_inventory(inventory)
+    return translate(inventory, _checked(arguments.kubernetes_version))
 
 
 def _checked(version: str | None) -> str | None:

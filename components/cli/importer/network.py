@@ -41,7 +41,7 @@ def map_network(draft: Draft, families: list[int]) -> None:
         draft.put("addons.nodeLocalDns.enabled", True, origin)
     _map_kube_proxy(draft, _map_pod_network(draft))
     _map_endpoint(draft)
-    _map_proxy(draft)
+    map_proxy(draft)
 
 
 def _map_pod_network(draft: Draft) -> str:
@@ -119,7 +119,7 @@ def _map_endpoint(draft: Draft) -> None:
         draft.put("apiEndpoint.extraSans", more, ", ".join(filter(draft.has, origins)))
 
 
-def _map_proxy(draft: Draft) -> None:
+def map_proxy(draft: Draft) -> None:
     for key in ("http", "https"):
         url = draft.get(f"{key}_proxy", lambda given: urlsplit(text(given)))
         if url and url.netloc and "@" not in "".join(url[2:]):

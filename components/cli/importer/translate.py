@@ -19,10 +19,7 @@ from .refusals import leave_out_what_is_refused
 from .registries import map_registries
 from .undecided import leave_undecided
 
-_NEW_CLUSTER = (
-    "This describes a NEW cluster, for blank hosts. Slipway does not adopt a running Kubespray cluster: preflight "
-    "refuses such hosts, and leaves them untouched."
-)
+_NEW_CLUSTER = "This describes a NEW cluster, for blank hosts. To take over the one that runs, import it with --live."
 
 
 @dataclass(frozen=True)
@@ -38,21 +35,27 @@ class Translation:
         return "".join(lines) + for_people({"config": {f"slipway:{k}": v for k, v in self.draft.values.items()}})
 
     def report(self, stack: str | None) -> Iterator[str]:
-        draft, command = self.draft, f"pulumi config set{f' --stack {stack}' if stack else ''} --secret"
+        draft = self.draft
         sections = {
             "Mapped": draft.mapped() + self.pools,
             "Not needed": [f"{', '.join(names)}: {reason}." for reason, names in draft.not_needed.items()],
             "Needs a decision": list(draft.decisions),
-            "No password was written. Set each, typing it at the prompt": [
-                f"{command} {each}" for each in dict.fromkeys(draft.secrets)
-            ],
-            "`pulumi preview` will refuse the file until these are fixed": self.problems,
         }
+        last = {"`pulumi preview` will refuse the file until these are fixed": self.problems}
         yield _NEW_CLUSTER
-        for title, lines in sections.items():
-            if lines:
-                yield f"\n{title}:"
-                yield from (f"  {line}" for line in lines)
+        yield from in_sections(sections, draft.secrets, stack, last)
+
+
+def in_sections(
+    sections: dict[str, list[str]], secrets: list[str], stack: str | None, last: dict[str, list[str]]
+) -> Iterator[str]:
+    command = f"pulumi config set{f' --stack {stack}' if stack else ''} --secret"
+    commands = [f"{command} {each}" for each in dict.fromkeys(secrets)]
+    passwords = {"No password was written. Set each, typing it at the prompt": commands}
+    for title, lines in (sections | passwords | last).items():
+        if lines:
+            yield f"\n{title}:"
+            yield from (f"  {line}" for line in lines)
 
 
 def translate(inventory: Inventory, kubernetes_version: str | None) -> Translation:

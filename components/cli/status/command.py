@@ -13,9 +13,9 @@ from pydantic.alias_generators import to_camel
 
 from ...state.status import NodeFacts, ObjectFacts
 from ...steps.command_line import Status
-from ..stack import CommandError, Stack, open_stack
+from ..stack import CommandError, NoClusterError, Stack, open_stack, stack_to_take_over
 from ..table import print_table
-from . import objects
+from . import before_takeover, objects
 from .clocks import Offset
 from .health import Answer, NodeStatus, status_of_nodes
 from .pending import pending_work
@@ -25,7 +25,14 @@ _GRACE_SECONDS = 15
 
 
 def run(arguments: argparse.Namespace) -> int:
-    nodes, problems = examine(open_stack(arguments), arguments.stack)
+    try:
+        stack = open_stack(arguments)
+    except NoClusterError:
+        file = stack_to_take_over(arguments)
+        if file is None:
+            raise
+        return before_takeover.report(file, arguments.json)
+    nodes, problems = examine(stack, arguments.stack)
     found = as_json(nodes, problems)
     if arguments.json:
         print(json.dumps(found, indent=2))

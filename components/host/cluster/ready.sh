@@ -2,8 +2,9 @@
 # This step waits until the cluster can be used. A Ready node proves little: the pod network must run everywhere and DNS
 # answer.
 # A node that is down is passed over, unless it is $required: a worker can be added while another host is off.
-: "${scripts:?}" "${nodes:?}" "${required?}" "${workloads:?}" "${dns_ip:?}" "${dns_domain:?}" "${dns_nodes?}"
+: "${scripts:?}" "${nodes:?}" "${required?}" "${dns_ip:?}" "${dns_domain:?}" "${dns_nodes?}"
 : "${ready_seconds:?}" "${upstream_dns?}" "${awaits_dns:?}"
+declare -a workloads
 source "$scripts/lib/step.sh"
 source "$scripts/lib/nodes.sh"
 

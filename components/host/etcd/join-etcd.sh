@@ -34,17 +34,6 @@ install_certificates() {
   done
 }
 
-# With no kubeconfig, a kubelet only runs static pods. `kubeadm join` writes over both files, if this is to be a Node.
-start_kubelet() {
-  if ! kubelet_is_known; then
-    source=$work/etcd-config.yaml generate kubelet-start
-    put /var/lib/kubelet/config.yaml 600 <"$work/made/config.yaml"
-    echo "KUBELET_KUBEADM_ARGS=\"--kubeconfig= --bootstrap-kubeconfig= --hostname-override=$node --node-ip=$ip\"" |
-      put /var/lib/kubelet/kubeadm-flags.env 600
-  fi
-  systemctl restart kubelet
-}
-
 restore_uploaded_snapshot() {
   local actual
   say "restoring the snapshot"
@@ -153,7 +142,8 @@ join_etcd() {
   require_needed_files
   write_patches
   install_certificates
-  start_kubelet
+  if ! kubelet_is_known; then write_standalone_kubelet; fi
+  systemctl restart kubelet
   # This is a later try. The first member has nobody to ask, and the second may be needed for a quorum to answer.
   if [[ -d $data ]] && read_members && ! own_line; then set_data_aside; fi
   if [[ ! -d $data && $bootstraps == true ]]; then start_anew; fi

@@ -10,15 +10,20 @@ own_containerd() {
   if systemctl is-active --quiet containerd; then echo containerd:active; fi
 }
 
+# The files of a cluster that is taken over are not the host's own, or a teardown would leave its data and its keys.
+hosts_own() {
+  if has_foreign_kubelet; then return 0; fi
+  footprint | { grep -vx /var/lib/etcd/member || true; }
+  footprint_directories
+  own_containerd
+}
+
 # $found_owner is the owner that `adopt` allows this state to replace, and is empty without it.
 claim_host() {
   if [[ ! -e $state/owner ]]; then
     install -d -m 700 "$state"
-    {
-      footprint
-      footprint_directories
-      own_containerd
-    } | put "$state/found"
+    if has_foreign_cluster; then mkdir -p "$takeover"; fi
+    put_output "$state/found" 644 hosts_own
   elif ! owns_host && [[ -z $found_owner || $(owner_of_host) != "$found_owner" ]]; then
     return 0
   fi

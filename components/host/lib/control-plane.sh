@@ -31,12 +31,12 @@ restart_together() {
 # generate_etcd [upgrade]: only an upgrade changes etcd's image, and never to an older one than it has.
 generate_etcd() {
   local image
-  generate_etcd_manifest
   image=$(image_of etcd 2>/dev/null) || true
   if [[ ${1:-} ]]; then
+    generate_etcd_manifest
     image=$(printf '%s\n' "$image" "$(manifests=$work/made image_of etcd)" | sort -V | tail -n 1)
   fi
-  if [[ $image ]]; then sed -i "s|^\( *image:\).*|\1 $image|" "$work/made/etcd.yaml"; fi
+  generate_etcd_manifest "$image"
   if same_flags "$work/made/etcd.yaml" "$manifests/etcd.yaml"; then
     cp "$manifests/etcd.yaml" "$work/made/"
   else
@@ -127,6 +127,10 @@ converge_certificate() {
   if grep -qxF -- "$key=$(recorded $key)" <<<"$applied" && ! is_in_progress certificate && serves_its_names; then
     return 0
   fi
+  issue_api_certificate
+}
+
+issue_api_certificate() {
   say "issuing the API server's certificate again"
   mkdir "$work/pki"
   cp /etc/kubernetes/pki/ca.{crt,key} "$work/pki"

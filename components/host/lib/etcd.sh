@@ -35,7 +35,7 @@ can_remove() {
 
 # A member that is down already has nothing to lose.
 require_spare_member() {
-  if is_healthy etcd && ! eventually 60 can_restart "$(value_in "$state/member" ip)"; then
+  if is_healthy etcd && ! eventually 60 can_restart "${ip:-$(value_in "$state/member" ip)}"; then
     fail "etcd would lose its quorum without this member, as these are unhealthy: $(unhealthy_members). Fix them first."
   fi
 }

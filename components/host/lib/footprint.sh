@@ -45,5 +45,14 @@ existing() {
   done
 }
 
+# A takeover keeps its files there: the host's survey, and all that the way back needs.
+takeover=$state/takeover
+
+has_foreign_cluster() { [[ -e /etc/kubernetes/kubelet.conf || -d /var/lib/etcd/member ]]; }
+is_being_taken_over() { [[ -d $takeover && ! -e $state/member ]]; }
+
+# has_foreign_kubelet says whether pods run here under units that may not be Slipway's yet.
+has_foreign_kubelet() { is_being_taken_over && [[ -e /etc/kubernetes/kubelet.conf ]]; }
+
 # was_found PATH: says whether the path was there before Slipway first changed the host.
 was_found() { grep -qxF -- "$1" "$state/found"; }

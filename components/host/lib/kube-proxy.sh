@@ -56,6 +56,12 @@ try_proxy_config() {
   fi
 }
 
+converge_proxy() {
+  try_proxy_config
+  if is_in_progress kube-proxy; then eventually 30 admin -n kube-system rollout restart daemonset/kube-proxy; fi
+  end_change kube-proxy
+}
+
 # in_proxy COMMAND...: kube-proxy's image has the firewall's tools, and the host need not.
 in_proxy() { crictl exec -i "$(crictl ps --quiet --latest --name '^kube-proxy$')" "$@"; }
 

@@ -105,8 +105,8 @@ files_named_by() {
 # named_files prints the user's own files, one to a line. It leaves out the PKI, kubeadm's kubeconfigs, Slipway's files
 # and logs.
 named_files() {
-  local manifest
-  for manifest in /etc/kubernetes/manifests/{etcd,kube-{apiserver,controller-manager,scheduler}}.yaml; do
+  local manifest directory=${manifests:-/etc/kubernetes/manifests}
+  for manifest in "$directory"/{etcd,kube-{apiserver,controller-manager,scheduler}}.yaml; do
     if [[ -e $manifest ]]; then files_named_by "$manifest"; fi
   done | sort -u
 }
@@ -114,7 +114,7 @@ named_files() {
 # live_encryption_file prints the host's path of the API server's encryption config, if the API server names one. The
 # file need not exist.
 live_encryption_file() {
-  local manifest=/etc/kubernetes/manifests/kube-apiserver.yaml flag path='' file flags=()
+  local manifest=${manifests:-/etc/kubernetes/manifests}/kube-apiserver.yaml flag path='' file flags=()
   local -A mounted_at=() host_path_of=()
   if [[ ! -e $manifest ]]; then return 0; fi
   read_manifest "$manifest"

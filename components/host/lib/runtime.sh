@@ -65,6 +65,13 @@ write_containerd_drop_in() {
   } | put /etc/systemd/system/containerd.service.d/zz-slipway.conf
 }
 
+# The load balancer's second port is for pods that another tool has set up to call localhost.
+write_local_port() {
+  if [[ -z $local_port ]]; then return 0; fi
+  printf '%s\n' 'frontend local' "  bind 127.0.0.1:$local_port" '  default_backend control-planes' |
+    put "$config/balancer/15-local-port.cfg"
+}
+
 kubelet_flags_file=/etc/systemd/system/kubelet.service.d/slipway-flags.conf
 
 write_kubelet_flags() {
@@ -118,10 +125,10 @@ login_for() { cat "$config/secrets/login-${1%%/*}" 2>/dev/null || true; }
 
 pull() {
   if crictl inspecti --quiet "$1" >/dev/null 2>&1; then return 0; fi
-  if proxy_is_current; then
+  if proxy_is_current && ! has_foreign_kubelet; then
     CRICTL_AUTH=$(login_for "$1") with_retries "$1" crictl pull "$1"
   else
-    # containerd has the old proxy or password until its node's update, which may need this image.
+    # containerd has the old proxy or mirrors until its node's update, which may need this image.
     with_proxy with_retries "$1" ctr --namespace k8s.io images pull --local --hosts-dir "$config/registries" "$1"
   fi
 }

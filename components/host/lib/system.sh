@@ -35,7 +35,7 @@ change_open_ports() {
 configure_firewalld() {
   local name
   if ! systemctl is-active --quiet firewalld; then return 0; fi
-  if [[ -e $state/member && ! -e /etc/firewalld/zones/slipway.xml ]]; then return 0; fi
+  if [[ -e $state/member && ! -e /etc/firewalld/zones/slipway.xml ]] || is_being_taken_over; then return 0; fi
   if [[ -e $state/member ]]; then change_open_ports; fi
   for name in "${!firewalld_files[@]}"; do
     if put_if_new "/etc/firewalld/$name" "${firewalld_files[$name]}"; then touch "$state/firewalld-is-behind"; fi

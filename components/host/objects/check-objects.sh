@@ -2,8 +2,8 @@
 # Before any object changes, this step refuses what would lose stored data, and adopts what the cluster has already.
 # $upgraded has, for each release that Helm will install or upgrade, the objects that it is to hold.
 : "${scripts:?}" "${kubeadm_seconds:?}" "${nonce:?}"
-declare -a crds newcomers reconciled deleted uninstalled new_releases adoptable kept_kinds
-declare -A upgraded claim_templates
+declare -a crds newcomers reconciled deleted uninstalled new_releases adoptable kept_kinds replaceable
+declare -A upgraded claim_templates rivals selectors
 source "$scripts/lib/step.sh"
 source "$scripts/lib/api.sh"
 source "$scripts/lib/takeover.sh"
@@ -70,6 +70,26 @@ refuse_foreign_releases() {
   done
 }
 
+# make_way refuses an addon that cannot be taken in place, before it deletes any workload that may be replaced.
+make_way() {
+  local object live in_the_way=()
+  for object in "${!rivals[@]}"; do
+    live=$(on_object "$object" get --ignore-not-found -o name)
+    if [[ $live ]]; then fail "the cluster has $object, of another tool. ${rivals[$object]}"; fi
+  done
+  for object in "${!selectors[@]}"; do
+    live=$(on_object "$object" get --ignore-not-found -o 'jsonpath={.spec.selector}')
+    if [[ -z $live || $live == "${selectors[$object]}" ]]; then continue; fi
+    is_one_of "$object" "${replaceable[@]}" || fail "$object has another selector, which cannot change. To replace" \
+      "it, run: kubectl -n $(namespace_of "$object") delete ${object%%/*} ${object##*/}, and then pulumi up at once."
+    in_the_way+=("$object")
+  done
+  for object in "${in_the_way[@]}"; do
+    say "replacing $object"
+    on_object "$object" delete
+  done
+}
+
 ready_releases() {
   local release revisions
   for release in "${!upgraded[@]}"; do
@@ -118,6 +138,7 @@ if [[ ${crds[*]} == *httproutes.gateway.networking.k8s.io* ]]; then
       "$work/crds"
   )
 fi
+make_way
 take_over "${newcomers[@]}"
 ready_releases
 report_missing

@@ -3,6 +3,7 @@
 : "${scripts:?}" "${scripts_id:?}" "${role:?}" "${kubernetes_version:?}" "${download_seconds:?}"
 : "${containerd_config:?}" "${balancer_image?}" "${swap:?}" "${teardown_id:?}" "${instance_id?}" "${nonce?}"
 : "${found_owner?}" "${protection?}" "${ip:?}" "${needs_cgroup_v2:?}" "${mirror_ca?}" "${kubelet_flags?}"
+: "${local_port=}"
 declare -a downloads more_images modules sysctls proxy
 declare -A api_files registry_mirrors firewalld_files
 source "$scripts/lib/step.sh"
@@ -20,6 +21,7 @@ install_units() {
   ln -sfn "$home/scripts/$scripts_id" "$home/current"
   printf 'BALANCER_IMAGE=%s\nSWAP=%s\n' "$balancer_image" "$swap" | put "$config/units.env"
   put "$config/balancer/10-main.cfg" <"$scripts/units/haproxy.cfg"
+  write_local_port
   for unit in "$scripts"/units/*.{service,timer}; do
     put "/etc/systemd/system/${unit##*/}" <"$unit"
   done
@@ -127,11 +129,18 @@ configure_mirrors
 write_containerd_drop_in
 check_containerd_config
 echo 'runtime-endpoint: unix:///run/containerd/containerd.sock' | put /etc/crictl.yaml
-if [[ -e $state/member ]]; then start_what_is_stopped; else activate_everything; fi
+if [[ -e $state/member ]]; then
+  start_what_is_stopped
+elif has_foreign_kubelet; then
+  activate_only kubeadm kubectl crictl
+  label_for_selinux
+else
+  activate_everything
+fi
 say "pulling images"
 pull_images
-if etcd_is_separate; then install_etcd_client; fi
+if etcd_is_separate || { is_being_taken_over && runs_etcd; }; then install_etcd_client; fi
 say "prepared"
 report "machine=$(cat /etc/machine-id)" "instanceId=$instance_id" "teardown=$teardown_id" "nonce=$nonce" "ip=$ip"
 # A state that adopts a host cannot know which password its containerd has.
-if ! proxy_is_current; then report "proxy=pending"; fi
+if ! proxy_is_current && ! is_being_taken_over; then report "proxy=pending"; fi

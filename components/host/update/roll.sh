@@ -21,16 +21,6 @@ source "$scripts/lib/services.sh"
 source "$scripts/lib/capabilities.sh"
 if runs_api_server || runs_etcd; then source "$scripts/lib/control-plane.sh"; fi
 
-write_configs() {
-  printf '%s' "$kubeadm_config" >"$work/kubeadm.yaml"
-  sed "s|^certificatesDir:.*|certificatesDir: $work/pki|" "$work/kubeadm.yaml" >"$work/no-pki.yaml"
-  write_patches
-  # kubeadm would take a worker's lone ca.crt for half of a PKI.
-  source=$work/no-pki.yaml generate kubelet-start
-  sed -i "s|$work/pki|/etc/kubernetes/pki|" "$work/made/config.yaml"
-  if [[ $etcd_config ]]; then write_etcd_config; fi
-}
-
 # The step `configure` upgrades the addons, once every API server is new.
 run_kubeadm_upgrade() {
   local ignored=CreateJob,ControlPlaneNodesReady${ignored_checks:+,$ignored_checks}

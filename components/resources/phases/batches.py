@@ -6,7 +6,6 @@ from typing import cast
 
 import pulumi
 
-from ...state.reports import DnsCheckReport
 from ...steps.update_cluster import CheckDns
 from ..commands import After, result_of
 from ..run import Run
@@ -44,13 +43,17 @@ def keep_earlier_batches(run: Run) -> None:
 def _sparing_dns(run: Run, key: str, batch: list[str], visit: Visit, after: After) -> After:
     """If the batch has every CoreDNS pod, the others wait for one node. Only the live cluster can tell which."""
     check = run.rollout.commands.on_host(CheckDns.planned(run.plan, key, batch), run.first.login, [run.first, *after])
+    return with_one_ahead(batch, result_of(check, CheckDns.Result).first, visit, check)
+
+
+def with_one_ahead(batch: list[str], ahead: pulumi.Output[str], visit: Visit, start: pulumi.Resource) -> After:
+    """Visits the nodes side by side. If `ahead` names one, the others wait for that."""
     ends: dict[str, pulumi.Resource] = {}
 
-    def predecessor(name: str, report: DnsCheckReport) -> pulumi.Resource:
-        return check if report.first == name else ends.get(report.first, check)
+    def predecessor(name: str, first: str) -> pulumi.Resource:
+        return start if first == name else ends.get(first, start)
 
     for name in batch:
         # Pulumi takes an Output for a dependency. It is resolved only after this loop has ended.
-        waits_for = result_of(check, CheckDns.Result).apply(partial(predecessor, name))
-        ends[name] = visit(name, [check, cast(pulumi.Resource, waits_for)])
+        ends[name] = visit(name, [start, cast(pulumi.Resource, ahead.apply(partial(predecessor, name)))])
     return list(ends.values())

@@ -4,23 +4,29 @@ import pulumi
 
 from ...digest import digest
 from ...plan import preflight
+from ...plan.takeover.progress import Takeover
 from ...steps.preflight import Preflight
 from ..commands import After
 from ..retries import RetryRecord
 from ..run import Run
+from .takeover import Surveyed
 
 
-def check_hosts(run: Run) -> After:
-    def validate(stdouts: list[str]) -> list[str]:
+def run_preflights(run: Run) -> None:
+    for node in run.nodes.values():
+        node.run_preflight(run.nodes)
+
+
+def check_hosts(run: Run, surveyed: Surveyed | None) -> After:
+    def validate(stdouts: list[str], takeover: Takeover | None) -> list[str]:
         facts = {name: Preflight.Result.parse(stdout) for name, stdout in zip(run.nodes, stdouts, strict=True)}
         for warning in preflight.warnings(run.plan, facts):
             pulumi.log.warn(str(warning))
-        return [str(problem) for problem in preflight.errors(run.plan, facts)]
+        return [str(problem) for problem in preflight.errors(run.plan, facts, takeover)]
 
-    for node in run.nodes.values():
-        node.run_preflight(run.nodes)
     stdouts = pulumi.Output.all(*(node.preflight.stdout for node in run.nodes.values()))
-    return [run.commands.fail_on(Preflight.key_for(), trigger=stdouts.apply(digest), errors=stdouts.apply(validate))]
+    errors = pulumi.Output.all(stdouts, surveyed.takeover if surveyed else None).apply(lambda known: validate(*known))
+    return [run.commands.fail_on(Preflight.key_for(), trigger=stdouts.apply(digest), errors=errors)]
 
 
 def prepare_hosts(run: Run, after: After, protection: After) -> After:

@@ -8,12 +8,12 @@ from ..run import Run
 from . import etcd
 
 
-def bootstrap_first_control_plane(run: Run) -> None:
+def bootstrap_first_control_plane(run: Run, after: After) -> None:
     """Whatever needs the cluster depends on `run.first` itself."""
     if run.first.has_joined:
         run.first.stay(after=[])
     else:
-        run.first.init(after=etcd.bootstrap(run, after=run.first.upload_backup()))
+        run.first.init(after=etcd.bootstrap(run, after=after + run.first.upload_backup()))
 
 
 def join_nodes(run: Run, after: After) -> After:

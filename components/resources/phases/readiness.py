@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import pulumi
 
 from ...plan import restore
+from ...plan.readiness import has_unmanaged_network
 from ...state.reports import ReadyReport, RestoredWorkloadsReport
 from ...steps.cluster import AwaitReady, AwaitRestoredWorkloads
 from ..commands import After, Later, result_of
@@ -12,8 +13,8 @@ from ..run import Run
 
 
 def wait_until_ready(run: Run, network_generations: Mapping[str, pulumi.Output[str]], after: After) -> After:
-    """With no pod network of the stack's own, no node would become Ready, so nothing is waited for."""
-    if not network_generations:
+    """With no pod network, no node would become Ready, so nothing is waited for."""
+    if not network_generations and not has_unmanaged_network(run.plan):
         return after
 
     def build(*changes: str) -> AwaitReady:

@@ -5,6 +5,7 @@ from functools import partial
 import pulumi
 
 from ...plan.hooks import is_left_quiesced, is_pending
+from ...plan.readiness import has_unmanaged_network
 from ...state import records
 from ...state.reports import RebootReport, UpdateReport
 from ...steps.update_cluster import CheckFiles, CheckUpdate, Configure, RaiseEtcdQuota, RaiseEtcdVersion
@@ -109,7 +110,7 @@ def _put_to_use(run: Run, name: str, after: After) -> pulumi.Resource:
 
 def _awaits_network(run: Run) -> bool:
     """With no pod network of the stack's own, a healthy node need not be Ready."""
-    return bool(run.objects.network_workloads)
+    return bool(run.objects.network_workloads) or has_unmanaged_network(run.plan)
 
 
 def _warn_of_kept_edits(name: str, report: UpdateReport) -> None:

@@ -130,4 +130,6 @@ def _logins(config: ClusterConfig, secrets: Secrets) -> dict[str, str]:
 
 def cluster_dns(config: ClusterConfig) -> list[str]:
     """The addresses that CoreDNS must never take for an upstream server."""
-    return [config.network.dns_ip, "169.254.20.10"]
+    asked_by_pods = config.kubelet.config.get("clusterDNS") if config.network.dns_address else None
+    others = map(str, asked_by_pods) if isinstance(asked_by_pods, list) else ()
+    return list(dict.fromkeys([config.network.dns_ip, "169.254.20.10", *others]))

@@ -80,6 +80,10 @@ def _of_any_node(config: ClusterConfig, name: str) -> tuple[dict[str, Any], dict
             "dnsDomain": network.dns_domain,
         },
     }
+    if config.cluster_name:
+        cluster["clusterName"] = config.cluster_name
+    if network.core_dns:
+        cluster["dns"] = {"disabled": True}
     kubelet = {**_kind("KubeletConfiguration", "kubelet.config.k8s.io/v1beta1"), "cgroupDriver": "systemd"}
     kubelet |= merged(_gates(config) | _our_kubelet_settings(config), config.kubelet.config)
     return node, cluster, kubelet
@@ -91,8 +95,8 @@ def _our_kubelet_settings(config: ClusterConfig) -> dict[str, Any]:
         settings["serverTLSBootstrap"] = True
     if config.security.disable_profiling:
         settings["enableProfilingHandler"] = False
-    if config.dns_cache_ip:
-        settings["clusterDNS"] = [config.dns_cache_ip]
+    if config.dns_cache_ip or config.network.dns_address:
+        settings["clusterDNS"] = [config.dns_cache_ip or config.network.dns_address]
     return settings
 
 
