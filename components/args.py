@@ -37,6 +37,11 @@ class ContainerdArgs(TypedDict, total=False):
     """Settings that are merged into containerd's config.toml, which has version 3."""
 
 
+class RuntimeClassArgs(TypedDict, total=False):
+    handler: Required[str]
+    """`crun`, `runsc` for gVisor, or the name of a runtime in your `containerd.config`."""
+
+
 class PackagesArgs(TypedDict, total=False):
     apt: Sequence[str] | None
     """The packages for Debian and Ubuntu."""
@@ -100,6 +105,8 @@ class NodeArgs(TypedDict, total=False):
     """Kubelet settings, merged over the cluster's `kubelet`."""
     containerd: ContainerdArgs
     """Settings of containerd, merged over the cluster's `containerd`."""
+    runtime_classes: Mapping[str, RuntimeClassArgs]
+    """[Runtimes](settings.md#add-a-runtime) for only this node or pool. Their pods are scheduled here."""
     hosts: NodeHostsArgs
     """Settings of the host, merged over the cluster's `hosts`. Packages, modules and ports add up."""
     reboot: int
@@ -141,6 +148,8 @@ class NodePoolArgs(TypedDict, total=False):
     """Kubelet settings, merged over the cluster's `kubelet`."""
     containerd: ContainerdArgs
     """Settings of containerd, merged over the cluster's `containerd`."""
+    runtime_classes: Mapping[str, RuntimeClassArgs]
+    """[Runtimes](settings.md#add-a-runtime) for only this node or pool. Their pods are scheduled here."""
     hosts: NodeHostsArgs
     """Settings of the host, merged over the cluster's `hosts`. Packages, modules and ports add up."""
     reboot: int
@@ -207,6 +216,10 @@ class NetworkArgs(TypedDict, total=False):
     """The size of each node's part of an IPv6 `podSubnet`."""
     dns_domain: str
     """The domain of Services' names."""
+    dns_address: str | None
+    """The address of CoreDNS's Service, in a cluster that was [taken over](takeover.md). Default: the tenth."""
+    core_dns: Literal["kept"] | None
+    """With `kept`, CoreDNS stays as another tool made it. Remove the key to [hand it over](takeover.md#coredns)."""
     upstream_dns: Sequence[str]
     """The servers that CoreDNS asks for all other names. Default: each host's own, without any that would loop."""
 
@@ -218,6 +231,8 @@ class ApiEndpointArgs(TypedDict, total=False):
     """Your load balancer's address; or, for `kube-vip`, a free IP address in the control planes' subnet."""
     port: int
     """Your load balancer's port."""
+    local_port: int | None
+    """A second port on 127.0.0.1 for each worker's load balancer. Kubespray's pod networks call 6443 there."""
     extra_sans: Sequence[Input[str]]
     """More names and addresses for the API server's certificate."""
     tunnel: bool | None
@@ -792,6 +807,13 @@ class ArtifactArgs(TypedDict, total=False):
     """The version. Default: the one that the catalog pairs with the Kubernetes minor."""
 
 
+class RuntimeArtifactArgs(TypedDict, total=False):
+    sha256: Mapping[str, str]
+    """The checksums by architecture. They are required for a version outside the catalog."""
+    version: str | None
+    """The release. Default: the catalog's."""
+
+
 class ArtifactsArgs(TypedDict, total=False):
     kubernetes: Mapping[str, Mapping[str, ChecksumsArgs]]
     """Checksums by version and binary, for your own builds or a patch release newer than the catalog."""
@@ -803,6 +825,12 @@ class ArtifactsArgs(TypedDict, total=False):
     """The reference CNI plugins."""
     crictl: ArtifactArgs
     """The CRI client."""
+    crun: RuntimeArtifactArgs
+    """The runtime of the handler `crun`."""
+    runsc: RuntimeArtifactArgs
+    """gVisor, the runtime of the handler `runsc`."""
+    runsc_shim: RuntimeArtifactArgs
+    """gVisor's shim for containerd."""
 
 
 class ImagesArgs(TypedDict, total=False):
@@ -860,6 +888,10 @@ class BackupArgs(TypedDict, total=False):
 class CertificatesArgs(TypedDict, total=False):
     auto_renew: bool
     """Whether each control plane renews kubeadm's certificates from a timer, about four months before they expire."""
+    authority: int
+    """Increment it to [replace the CAs](authorities.md) and the service-account key. The old ones stay trusted."""
+    trust_from: int
+    """The oldest authority that is still trusted. Increasing it restarts the pods that hold an older token or CA."""
 
 
 class RolloutArgs(TypedDict, total=False):
@@ -909,6 +941,8 @@ class TimeoutsArgs(TypedDict, total=False):
 class ClusterArgs(TypedDict, total=False):
     kubernetes_version: Required[str]
     """The version, as x.y.z; a leading `v` is accepted. It never changes by itself."""
+    cluster_name: str | None
+    """kubeadm's name for the cluster, which the controller manager is given. Default: `kubernetes`."""
     first_control_plane: str | None
     """The node that bootstraps the cluster and through which it is managed. Required with several."""
     nodes: Required[Mapping[str, NodeArgs]]
@@ -955,6 +989,8 @@ class ClusterArgs(TypedDict, total=False):
     """Settings of kube-proxy."""
     containerd: ContainerdArgs
     """Settings of containerd."""
+    runtime_classes: Mapping[str, RuntimeClassArgs]
+    """Further [runtimes](settings.md#add-a-runtime) for every node, by the name of their RuntimeClass."""
     artifacts: ArtifactsArgs
     """Downloads that differ from the catalog."""
     images: ImagesArgs
@@ -980,7 +1016,7 @@ class ClusterArgs(TypedDict, total=False):
     protect: bool
     """Makes `pulumi destroy` fail before anything is removed. The hosts refuse too, whichever state asks them."""
     adopt: bool
-    """Lets this state take a running cluster that another state made. While it is set, no host is ever reset."""
+    """Lets this state take a running cluster, [of another tool](takeover.md) or state. Meanwhile no host is reset."""
     reconcile: int
     """Increment it to fix drift on every node. Only what differs is restarted."""
     reboot: int

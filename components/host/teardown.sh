@@ -120,7 +120,8 @@ remove_files() {
   local path
   if [[ -e /etc/firewalld/zones/slipway.xml ]]; then touch "$state/firewalld-is-behind"; fi
   if [[ -e /etc/fapolicyd/rules.d/80-slipway.rules ]]; then touch "$state/fapolicyd-is-behind"; fi
-  rm -f "$takeover/begun" "$state"/{member,applied,configured,encrypted,authority,checksums,reboot,removals,backup.tar.gz,snapshot.db}
+  rm -f "$takeover/begun"
+  rm -f "$state"/{member,applied,configured,encrypted,authority,checksums,reboot,removals,backup.tar.gz,snapshot.db}
   take_back_all_host_files
   remove_links_for_people
   remove_the_old_tools_files

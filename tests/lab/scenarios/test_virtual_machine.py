@@ -106,3 +106,18 @@ class TestAControlPlaneWithIpvs:
         cluster.destroy()
         assert "TCP" not in cluster.on("cp1", "cat /proc/net/ip_vs")
         assert traffic.network_state(cluster, "cp1") == cluster.blank
+
+
+def test_ipvs_to_nftables_leaves_no_entry_address_or_rule(new_cluster):
+    cluster = new_cluster("cp1", hosts={"cp1": VIRTUAL}, timeouts=PATIENT, kubeProxy={"mode": "ipvs"})
+    cluster.unset("preflight", "kubelet", "containerd")
+    cluster.up()
+    cluster.serve("web", "cp1")
+    cluster.run_pod("client")
+    left = "grep TCP /proc/net/ip_vs; ls /sys/class/net | grep kube-ipvs0; iptables-save | grep KUBE-SERVICES; true"
+    assert all(word in cluster.on("cp1", f"set +e; {left}") for word in ("TCP", "kube-ipvs0", "KUBE-SERVICES"))
+    cluster.edit(kubeProxy={"mode": "nftables"})
+    cluster.up()
+    assert cluster.on("cp1", f"set +e; {left}") == ""
+    assert "kube-proxy" in cluster.on("cp1", "nft list tables")
+    traffic.assert_client_reaches_web(cluster)

@@ -70,6 +70,11 @@ def network_tools_root() -> Path:
     return _bootstrap("network-tools", "--variant=extract", f"--include={NETWORK_TOOL_PACKAGES}")
 
 
+def runtimes_root() -> Path:
+    """Unpacked packages of the runtimes that `runtimeClasses` can install."""
+    return _bootstrap("runtimes", "--variant=extract", "--include=crun,runsc")
+
+
 def parts_root() -> Path:
     """Unpacked packages, from which the hub and the images take programs."""
     return _bootstrap("parts", "--variant=extract", f"--include={PART_PACKAGES}")
