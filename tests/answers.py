@@ -136,15 +136,15 @@ class Answers:
                 ips = " ".join(variables_in(variables_in(sent["first_session"])["step_input"])["balance_to"])
                 seen = (f"expires.{name}={generation} {expires} {ips}" for name, generation in visited)
                 return _lines(sent["known"], *seen, late="")
-            case "authority-keys":
+            case "read-authorities":
                 files = {f"file.{path}": base64.b64encode(text).decode() for path, text in first_authority().items()}
                 return _lines(_sealed(_lines(**files), sent["pad"]))
-            case "authority-sign" | "authority-drop":
+            case "authority" if sent["phase"] != "trust":
                 numbers = {"certificates.authority": sent["authority"], "certificates.trustFrom": sent["trust_from"]}
                 return _lines(member=sent["generation"], **numbers)
-            case "authority-pods":
+            case "old-pods":
                 return _lines(count=1, pods="shop/web")
-            case "drain" | "uncordon" | "configure" | "etcd-floor" | "authority-publish" | "authority-withdraw":
+            case "drain" | "uncordon" | "configure" | "etcd-floor" | "publish":
                 return _lines(sent["record"])
             case "roll":
                 return _lines(sent["applied"], sent["record"])

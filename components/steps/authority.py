@@ -64,7 +64,7 @@ class TrustAuthority(NodeStep):
     phase: str
     ca: str
     files: Files
-    staged: str = ""
+    next_authority: str
     authority: int
     trust_from: int
     generation: str
@@ -85,7 +85,7 @@ class TrustAuthority(NodeStep):
     def planned(cls, plan: Plan, name: str, authorities: Authorities) -> Self:
         node = plan.config.nodes[name]
         staged = authorities.staged() if node.runs_api_server else ""
-        return cls._of(plan, name, authorities, authorities.to_trust(node), peers=[], staged=staged)
+        return cls._of(plan, name, authorities, authorities.to_trust(node), peers=[], next_authority=staged)
 
     @classmethod
     def _of(cls, plan: Plan, name: str, authorities: Authorities, files: Files, peers: list[str], **more: str) -> Self:
@@ -100,7 +100,7 @@ class TrustAuthority(NodeStep):
             phase=cls.phase_name,
             ca=plan.state.control_plane.ca,
             files=files,
-            staged=more.get("staged", ""),
+            next_authority=more.get("next_authority", ""),
             authority=numbers.authority,
             trust_from=numbers.trust_from,
             generation=plan.state.node(name).generation,

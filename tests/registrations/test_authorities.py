@@ -37,7 +37,7 @@ def test_every_node_trusts_before_any_signs_and_no_pod_restarts(program, signed)
 def test_a_worker_gets_no_key_of_a_ca(signed):
     for step in ("w1/authority-trust", "w1/authority-sign"):
         sent = variables_in(signed.stdin(step))
-        assert "PRIVATE" not in str(sent["files"]) and sent["staged"] == ""
+        assert "PRIVATE" not in str(sent["files"]) and sent["next_authority"] == ""
 
 
 def test_the_pods_restart_before_any_node_drops_the_old(program, signed):

@@ -36,7 +36,9 @@ def verifies(folder, leaf, trusted, sent=""):
 def test_a_client_that_knows_only_the_first_ca_accepts_a_server_of_the_third(chain, tmp_path):
     first, _, third = chain
     leaf = third.kubelet_server("w1", ["10.213.0.101"])
-    assert verifies(tmp_path, leaf, first.files["ca.crt"], sent=third.files["ca.crt"])
+    # An API server sends all of its bundle but the CA that signs.
+    sent = third.files["ca.crt"].partition("-----END CERTIFICATE-----\n")[2]
+    assert verifies(tmp_path, leaf, first.files["ca.crt"], sent)
     assert not verifies(tmp_path, leaf, first.files["ca.crt"])
 
 

@@ -4,7 +4,7 @@
 #   sign    makes $files the PKI, and issues every certificate again
 #   drop    makes $files the bundles, which then lack the old authorities
 # It needs no API until the files are in place, so it also repairs a node that the cluster no longer trusts.
-: "${scripts:?}" "${node:?}" "${phase:?}" "${ca:?}" "${staged?}" "${authority:?}" "${trust_from:?}" "${generation:?}"
+: "${scripts:?}" "${node:?}" "${phase:?}" "${ca:?}" "${next_authority?}" "${authority:?}" "${trust_from:?}" "${generation:?}"
 : "${kubelet_client?}" "${kubelet_server?}" "${api_probe?}" "${etcd_probe?}" "${needs_new_pods:?}" "${awaits_pods:?}"
 : "${kubeadm_seconds:?}" "${ready_seconds:?}"
 declare -a api_ips etcd_ips
@@ -141,7 +141,7 @@ lock
 if has_node_object; then require_ca "$ca"; fi
 mkdir -p "$wanted/etcd"
 for path in "${!files[@]}"; do wanted_file "$path" >"$wanted/$path"; done
-if [[ $staged ]]; then printf '%s' "$staged" | put $staged_file 600; fi
+if [[ $next_authority ]]; then printf %s "$next_authority" | put $staged_file 600; fi
 if [[ $phase == trust ]] && ! runs_api_server && ! runs_etcd; then
   # A kubelet reads this file again by itself.
   write_pki

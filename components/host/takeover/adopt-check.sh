@@ -105,4 +105,4 @@ if [[ $key_name ]]; then copy_encryption_key; fi
 if runs_api_server; then require_the_same_flags; fi
 if runs_etcd; then choose_etcd_image; fi
 printf '%s\n' "$record" | put "$takeover/record" 600
-say "checked"
+say "can be taken over, at $ip"

@@ -95,9 +95,10 @@ class Authorities:
 
 def newest_authorities(bundle: str, count: int) -> str:
     """Returns the bundle with only that many CAs or keys, and the cross-certificates between them."""
-    signer, *others = _blocks(bundle)
+    blocks = _blocks(bundle)
+    others = blocks[1:]
     crosses, older = [each for each in others if _is_cross(each)], [each for each in others if not _is_cross(each)]
-    return "".join([signer, *crosses[: count - 1], *older[: count - 1]])
+    return "".join([*blocks[:1], *crosses[: count - 1], *older[: count - 1]])
 
 
 def _for(node: Capabilities, files: Files) -> Files:

@@ -114,7 +114,7 @@ class TestThreeControlPlanes:
             ("cp2", "trust", IS_CHANGING),
             ("cp2", "sign", IS_CHANGING),
             ("cp1", "publish", "true"),
-            ("cp1", "pods", "grep -qs restarting /var/log/slipway/authority-pods.log"),
+            ("cp1", "pods", "grep -qs restarting /var/log/slipway/old-pods.log"),
             ("cp2", "drop", IS_CHANGING),
             ("cp1", "withdraw", "true"),
         ]

@@ -174,8 +174,8 @@ class Builder:
             "k8s-app": "kube-router",
             "tier": "node",
         }
-        server = "localhost:6443" if self.members else f"{address_of(self.names[0])}:6443"
-        text = yaml.safe_dump_all(objects).replace("127.0.0.1:7443", server)
+        host = "localhost" if self.members else address_of(self.names[0])
+        text = yaml.safe_dump_all(objects).replace("value: 127.0.0.1", f"value: {host}").replace("'7443'", "'6443'")
         script = f"{KUBECTL} apply -f /root/network.yaml; {KUBECTL} -n kube-system delete secrets --all"
         if self.members:
             script += f"""
