@@ -106,6 +106,13 @@ class Cluster(Stack):
         finally:
             self.kill(process)
 
+    def crash_in(self, name, step, said="", log=None, seconds=400):
+        """Kills the step and Pulumi, as a crash would: once the step's last line of progress has that text."""
+        progress = f"grep -s '^== ' /var/log/slipway/{log or step}.log | tail -n 1"
+        is_there = f"[[ $({progress}) == *'{said}'* ]]" if said else "true"
+        self.kill_up_when(name, f"{is_there} && pkill -KILL -f '[s]lipway-{step}'", seconds)
+        self.unlock()
+
     def unlock(self):
         """Pulumi's lock on the stack outlives a killed Pulumi."""
         self.command("cancel", "--yes")

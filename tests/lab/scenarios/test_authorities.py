@@ -10,7 +10,6 @@ from tests.lab.scenarios.tenant import assert_nothing_is_lost, fails_no_call, mo
 from tests.lab.tools.recipes import KUBERNETES_VERSIONS
 
 slow = pytest.mark.slow
-IS_CHANGING = "[[ -e /var/lib/slipway/undo/authority ]]"
 
 
 def numbers(authority, trust_from):
@@ -110,19 +109,13 @@ class TestThreeControlPlanes:
     def test_both_in_one_edit_with_a_kill_in_each_phase(self, cluster):
         old = logins(cluster)
         cluster.edit(certificates=numbers(2, 2))
-        kills = [
-            ("cp2", "trust", IS_CHANGING),
-            ("cp2", "sign", IS_CHANGING),
-            ("cp1", "publish", "true"),
-            ("cp1", "pods", "grep -qs restarting /var/log/slipway/old-pods.log"),
-            ("cp2", "drop", IS_CHANGING),
-            ("cp1", "withdraw", "true"),
-        ]
         with fails_no_call(cluster, "A rotation with six kills"):
-            for name, phase, condition in kills:
-                # The step dies too, as with a crash of its host.
-                cluster.kill_up_when(name, f"{condition} && pkill -KILL -f '[s]lipway-authority-{phase}'", 500)
-                cluster.unlock()
+            cluster.crash_in("cp2", "authority-trust", "restarting etcd", log="authority")
+            cluster.crash_in("cp2", "authority-sign", "restarting etcd", log="authority")
+            cluster.crash_in("cp1", "authority-publish")
+            cluster.crash_in("cp1", "authority-pods", "restarting", log="old-pods")
+            cluster.crash_in("cp2", "authority-drop", "restarting etcd", log="authority")
+            cluster.crash_in("cp1", "authority-withdraw")
             cluster.up()
         cluster.add("w2")
         cluster.up()

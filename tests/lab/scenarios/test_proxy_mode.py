@@ -53,9 +53,7 @@ def test_and_back_with_kills(cluster):
     set_mode(cluster, "iptables")
     with fails_no_call(cluster, "nftables to iptables, with two kills"):
         for name in ("cp1", "w1"):
-            is_restarting = "tail -n 1 /var/log/slipway/roll.log | grep -q 'restarting kube-proxy'"
-            cluster.kill_up_when(name, f"{is_restarting} && pkill -KILL -f '[s]lipway-roll'")
-            cluster.unlock()
+            cluster.crash_in(name, "roll", "restarting kube-proxy")
         cluster.up()
     assert modes_with_rules(cluster) == {"iptables"}
     cluster.assert_works()

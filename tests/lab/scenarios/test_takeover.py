@@ -177,26 +177,20 @@ class TestEtcdOnEveryKindOfHost:
         return cluster
 
     def test_a_kill_in_each_step_and_a_destroy_half_way(self, cluster):
-        def kill_in(name, step, said=""):
-            """The step dies too, as with a crash of its host."""
-            is_there = f"tail -n 1 /var/log/slipway/adopt-{step}.log 2>/dev/null | grep -q '{said}'" if said else "true"
-            cluster.kill_up_when(name, f"{is_there} && pkill -KILL -f '[s]lipway-adopt-{step}'", 400)
-            cluster.unlock()
-
-        kill_in("cp2", "check", "saving")
-        kill_in("cp1", "backup")
-        kill_in("cp2", "node", "restarting containerd")
-        kill_in("w1", "node", "moving port")
-        kill_in("w1", "etcd", "moving etcd")
+        cluster.crash_in("cp2", "adopt-check", "saving")
+        cluster.crash_in("cp1", "adopt-backup")
+        cluster.crash_in("cp2", "adopt-node", "restarting containerd")
+        cluster.crash_in("w1", "adopt-node", "moving port")
+        cluster.crash_in("w1", "adopt-etcd", "moving etcd")
         cluster.unset("adopt")
         assert "was removed before the takeover had ended" in cluster.preview(ok=False).output
         before = cluster.connections()
         cluster.destroy()
         assert cluster.connections() == before
         cluster.edit(adopt=True)
-        kill_in("cp2", "control-plane", "restarting kube-apiserver")
-        kill_in("cp1", "configure", "restarting kube-proxy")
-        kill_in("w1", "finish")
+        cluster.crash_in("cp2", "adopt-control-plane", "restarting kube-apiserver")
+        cluster.crash_in("cp1", "adopt-configure", "restarting kube-proxy")
+        cluster.crash_in("w1", "adopt-finish")
         cluster.up()
         assert_is_taken_over(cluster)
 
