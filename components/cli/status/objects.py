@@ -22,7 +22,9 @@ Groups = dict[str, list[Identity]]
 
 def managed_objects(plan: Plan, resources: Iterable[Mapping[str, Any]]) -> Groups:
     """`resources` are the cluster's, from an exported state."""
-    wanted = {_COREDNS, Identity("Service", "kube-system", "kube-dns"), Identity("ConfigMap", "kube-system", "coredns")}
+    wanted = {_COREDNS, Identity("ConfigMap", "kube-system", "coredns")}
+    if not plan.config.network.core_dns:
+        wanted.add(Identity("Service", "kube-system", "kube-dns"))
     if plan.config.runs_kube_proxy:
         wanted.add(Identity("DaemonSet.apps", "kube-system", "kube-proxy"))
     for resource in resources:
