@@ -115,9 +115,12 @@ def test_a_live_member_is_replaced_by_an_up_that_is_killed_while_the_new_one_is_
 def test_new_settings_and_a_reboot_restart_only_the_members(cluster):
     before, boot = cluster.processes(), cluster.on("e4", "cat /proc/sys/kernel/random/boot_id")
     cluster.edit(etcd={"extraArgs": {"snapshot-count": "5000"}})
-    cluster.edit_node("e4", reboot=1)
     with writing(cluster):
         cluster.up()
+        # A member that has forgotten who votes shows that at its second start since the members changed.
+        cluster.edit_node("e4", reboot=1)
+        cluster.up()
+    assert "Validation on configuration change failed" not in cluster.on("e4", "cat /var/log/pods/*etcd*/etcd/*.log")
     assert cluster.restarted_since(before).keys() == set(cluster.etcd_members)
     assert cluster.on("e4", "cat /proc/sys/kernel/random/boot_id") != boot
     assert all("--snapshot-count=5000" in cluster.on(name, "pgrep -ax etcd") for name in cluster.etcd_members)
