@@ -254,12 +254,15 @@ def test_the_plan_of_many_nodes_that_all_differ_is_short_and_names_every_removal
     edited = {name: node for name, node in fleet(40, own).items() if name != "w7"}
     only = [name for name in edited if name.endswith(("1", "2", "3", "4", "5", "6"))]
     many = {"extraArgs": {f"flag-{n}": n for n in range(50)}}
-    edits = {"scheduler": many, "coredns": {"replicas": 3}, "kubeProxy": {"mode": "nftables"}, "hooks": DRAIN_HOOKS}
+    edits = {"scheduler": many, "coredns": {"replicas": 3}, "hooks": DRAIN_HOOKS}
+    edits["kubeProxy"] = {"config": {"oomScoreAdj": 1}}
     lines = plan_of(program.up(built.finished, nodes=edited, rollout={"only": only}, preview=True, **edits))
     assert len(lines) < 40 and max(map(len, lines)) < 160
     assert "To drain, remove and reset: w7, w40 to w49." in lines
 
 
 def test_the_plan_knows_what_each_setting_restarts():
-    keys = settings.of_node(parse(values()), "cp1").keys() - {"nodes.cp1.kubelet.config"}
-    assert keys == RESTARTS.keys() - {"proxyPassword"}
+    classes = {"a": {"handler": "crun"}, "b": {"handler": "runsc"}}
+    config = parse(values(nodes=nodes("cp1", "w1", w1={"etcd": True}), runtimeClasses=classes))
+    keys = settings.of_node(config, "cp1").keys() - {"nodes.cp1.kubelet.config"}
+    assert keys == RESTARTS.keys() - {"proxyPassword", "kubeProxy.mode"}

@@ -48,7 +48,7 @@ REFUSALS = [
     ({"firstControlPlane": None}, "firstControlPlane", "Name one of cp1, cp2, cp3"),
     ({"firstControlPlane": "w1"}, "firstControlPlane", "is not a control plane"),
     ({"nodes": five_nodes(cp1=control_plane(11, role_="x"))}, "nodes.cp1.role_", "The nearest is role"),
-    ({"nodes": five_nodes(cp1={"role": "master", "address": "a"})}, "nodes.cp1.role", "'control-plane' or 'worker'"),
+    ({"nodes": five_nodes(cp1={"role": "master", "address": "a"})}, "nodes.cp1.role", "'worker' or 'etcd'"),
     ({"nodes": five_nodes(W_3=worker(103))}, "nodes.W_3", "lower-case letters"),
     ({"nodes": five_nodes(w1={"role": "worker"})}, "nodes.w1.address", "is required"),
     ({"nodes": five_nodes(w1=None)}, "nodes.w1", "is empty"),

@@ -133,7 +133,7 @@ back_up_for_a_change() {
   # shellcheck source=/dev/null
   source "$config/upkeep.env"
   keep_backup upgrade
-  systemd-run --quiet --collect --no-block bash "$scripts/timer.sh" copy "$backup"
+  systemd-run --quiet --collect --no-block bash "$home/current/timer.sh" copy "$backup"
 }
 
 # keep_backup KIND: sets $backup.

@@ -5,6 +5,7 @@ import ctypes
 import os
 import signal
 import sys
+import time
 
 from .lab import Lab
 
@@ -27,6 +28,8 @@ def main(lab: str, name: str) -> None:
     host.boot()
     while _ends_in_a_reboot():
         host.stop()
+        # A real machine is away for longer, which is how a client notices that it has gone down.
+        time.sleep(3)
         host.boot()
 
 
