@@ -15,6 +15,7 @@ for file in $(existing /etc/kubernetes/{,super-}admin.conf); do set_server "$fil
 for file in /etc/kubernetes/{controller-manager,scheduler}.conf; do set_server "$file" "$(bracketed "$ip"):6443"; done
 patch_shutdown
 generate control-plane all
-for name in kube-{apiserver,controller-manager,scheduler}; do restart_together "$name"; done
+# The controllers would end with their API server anyway.
+restart_together kube-{apiserver,controller-manager,scheduler}
 if reads_keys; then announce_keys "$(key_names_in_file)"; fi
 end_step control-plane
