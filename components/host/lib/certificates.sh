@@ -6,11 +6,18 @@ source "$scripts/lib/static-pods.sh"
 source "$scripts/lib/records.sh"
 
 kubeadm_certs() {
+  local directory=/etc/kubernetes/pki
+  # kubeadm would take a worker's lone ca.crt for half of a PKI.
+  if ! runs_api_server; then
+    directory=$work/etcd-only
+    mkdir -p "$directory"
+    ln -sfn /etc/kubernetes/pki/etcd "$directory/etcd"
+  fi
   printf '%s\n' 'apiVersion: kubeadm.k8s.io/v1beta4' 'kind: InitConfiguration' \
     "localAPIEndpoint: {advertiseAddress: \"$(value_in "$state/member" ip)\"}" \
     "nodeRegistration: {name: \"$node\"}" --- \
     'apiVersion: kubeadm.k8s.io/v1beta4' 'kind: ClusterConfiguration' \
-    "kubernetesVersion: $(kubeadm version -o short)" >"$work/certs.yaml"
+    "certificatesDir: $directory" "kubernetesVersion: $(kubeadm version -o short)" >"$work/certs.yaml"
   kubeadm certs "$@" --config "$work/certs.yaml"
 }
 

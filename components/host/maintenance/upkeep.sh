@@ -65,4 +65,5 @@ renew_within $((renewal_days + 1))
 if [[ $backup_schedule ]] && systemctl is-failed --quiet slipway-backup.service; then
   systemctl start --no-block slipway-backup.service
 fi
-report "expires=$(first_expiry certificates)"
+expires=$(first_expiry certificates)
+report "expires=$expires"

@@ -21,7 +21,7 @@ from tests.lab.tools.recipes import KUBERNETES_VERSIONS
 slow = pytest.mark.slow
 OLD, NEW = KUBERNETES_VERSIONS
 #: The takeover restarts these.
-RESTARTED = re.compile(r"etcd|kube-(apiserver|controller-manager|scheduler|proxy)|nginx-proxy|probe")
+RESTARTED = re.compile(r"etcd|kube-(apiserver|controller-manager|scheduler|proxy)|nginx-proxy|haproxy|probe")
 
 
 def built_by_another_tool(new_cluster, *names, members=(), version=OLD):
