@@ -16,6 +16,7 @@ from tests.lab.tools.images import BUSYBOX, registry_storage
 from tests.pulumi_stack import Stack
 from tests.samples import control_plane, values
 
+pytestmark = pytest.mark.slow
 POD = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": {"containers": [{"image": "busybox:lab"}]}}
 REGISTRIES = ("registry.k8s.io", "registry-1.docker.io")
 

@@ -9,7 +9,7 @@ from tests.lab.scenarios.cluster import Cluster
 from tests.lab.scenarios.tenant import assert_nothing_is_lost, fails_no_call, move_in
 from tests.lab.tools.recipes import KUBERNETES_VERSIONS
 
-slow = pytest.mark.slow
+pytestmark = pytest.mark.slow
 
 
 def numbers(authority, trust_from):
@@ -55,7 +55,6 @@ class TestOneAndOne:
         assert_only_the_new_is_trusted(cluster, cluster.old_logins)
         cluster.slipway("status")
 
-    @slow
     def test_what_cannot_be_restarted_stops_the_run_and_an_offline_node_is_repaired(self, cluster):
         def keep(count):
             cluster.kubectl("patch", "-n", "shop", "pdb/keep-one", "-p", json.dumps({"spec": {"minAvailable": count}}))
@@ -83,7 +82,6 @@ class TestOneAndOne:
         assert_only_the_new_is_trusted(cluster, old)
         cluster.slipway("backup", "-o", cluster.backups / "3-3")
 
-    @slow
     @pytest.mark.parametrize("name", ["1-1", "2-1", "3-3"])
     def test_the_backups_from_before_between_and_after_restore(self, cluster, tmp_path, name):
         cluster.lab.remove()
@@ -96,7 +94,6 @@ class TestOneAndOne:
         restored.assert_works()
 
 
-@slow
 class TestThreeControlPlanes:
     @pytest.fixture(scope="class")
     def cluster(self, new_cluster):
@@ -122,7 +119,6 @@ class TestThreeControlPlanes:
         assert_only_the_new_is_trusted(cluster, old)
 
 
-@slow
 def test_separate_etcd_and_later_changes_while_two_authorities_are_trusted(new_cluster):
     cluster = new_cluster("e1", "cp1")
     cluster.up()

@@ -4,6 +4,7 @@ import base64
 
 import pytest
 
+from tests.lab.scenarios.authorities import assert_only_the_new_is_trusted, logins
 from tests.lab.scenarios.cluster import Cluster
 from tests.lab.scenarios.tenant import assert_nothing_is_lost, move_in
 from tests.lab.tools.recipes import KUBERNETES_VERSIONS
@@ -53,6 +54,13 @@ def test_it_is_then_as_safe_as_a_new_one_even_from_the_old_code_and_its_state(cl
     assert cluster.restarted_since(before) == {}
     assert_nothing_is_lost(cluster)
     cluster.slipway("status")
+
+
+def test_its_authorities_are_replaced_by_one_edit(cluster):
+    old = logins(cluster)
+    cluster.edit(certificates={"authority": 2, "trustFrom": 2})
+    assert not {"delete", "replace"} & set(cluster.up().changes.values())
+    assert_only_the_new_is_trusted(cluster, old)
 
 
 @pytest.mark.slow

@@ -163,6 +163,7 @@ def test_a_change_that_cannot_be_made_is_refused_in_preview(cluster):
     assert cluster.connections() == before
 
 
+@pytest.mark.slow
 def test_a_new_login_and_reconcile_restart_nothing(cluster):
     before = cluster.processes()
     cluster.on("w1", "echo 0 >/proc/sys/net/bridge/bridge-nf-call-iptables")

@@ -173,6 +173,7 @@ def test_objects_applied_client_side_are_taken_over_and_kubeadms_only_patched(cl
     assert cluster.get("configmap/coredns", "-n", "kube-system")["data"].keys() == {"Corefile", "extra"}
 
 
+@pytest.mark.slow
 def test_tokens_follow_their_accounts_and_a_job_that_has_deleted_itself_can_be_edited(cluster):
     names = [f"robot-{number}" for number in range(10)]
     kind = {"type": "kubernetes.io/service-account-token"}
