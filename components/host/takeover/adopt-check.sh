@@ -20,8 +20,11 @@ save_originals() {
   say "saving the host's files"
   put_output "$takeover/survey" 600 survey
   {
-    existing /etc/{kubernetes,containerd} /var/lib/kubelet/{config.yaml,kubeadm-flags.env} "${linked_binaries[@]}" \
-      /etc/systemd/system/{containerd.service,kubelet.service{,.d}}
+    # On an etcd host these are Slipway's own.
+    if has_node_object; then
+      existing /etc/{kubernetes,containerd} /var/lib/kubelet/{config.yaml,kubeadm-flags.env} "${linked_binaries[@]}" \
+        /etc/systemd/system/{containerd.service,kubelet.service{,.d}}
+    fi
     retired_files | { grep -v ^/etc/kubernetes/ || true; }
   } | cut -c 2- >"$work/originals"
   (umask 077 && tar -cf "$takeover/originals.partial" -C / -T "$work/originals")
