@@ -16,7 +16,7 @@ HOSTS = """
 [all]
 m[1:3] ansible_user=ops
 Big_One ansible_host=203.0.113.9 ansible_port=2222 ansible_user=admin ip=198.51.100.9 access_ip=198.51.100.99
-store ansible_host=203.0.113.50
+store ansible_host=203.0.113.50 ansible_user=ops
 bastion ansible_host=jump.example.org ansible_user=jump
 [kube-master]
 m2
@@ -88,7 +88,7 @@ def test_nodes_and_logins(imported):
     assert values["nodes"] == {
         **{f"m{n}": {"role": "control-plane", "address": f"m{n}", "ip": f"203.0.113.{n}"} for n in (1, 2)},
         "m3": {"role": "control-plane", "address": "m3", "ip": "203.0.113.3", "schedulable": True},
-        "store": {"role": "etcd", "address": "store"},
+        "store": {"role": "etcd", "address": "203.0.113.50"},
         "big-one": {"role": "worker", "address": "203.0.113.9", "port": 2222, "ip": "198.51.100.9"}
         | {"ssh": {"user": "admin"}, "labels": {"ssd": "true"}, "taints": ["gpu:NoSchedule"]}
         | {"kubelet": {"config": {"maxPods": 200}}},
@@ -120,7 +120,7 @@ def test_nothing_is_dropped_silently(imported):
     assert report.startswith("This describes a NEW cluster")
     decisions = report.partition("Needs a decision:")[2]
     for text in (
-        *("event_ttl_duration: has a template", "my_token: unknown", "ingress-nginx is retired", "Left out: store"),
+        *("event_ttl_duration: has a template", "my_token: unknown", "ingress-nginx is retired"),
         *("access_ip of Big_One", "group_vars/typo.yml", "203.0.113.0/28 overlaps", "has become big-one"),
         *(
             "--secret sudoPassword",

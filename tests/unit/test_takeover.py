@@ -1,6 +1,7 @@
 """From surveys to a stack file, and to what is refused."""
 
 import subprocess
+import tomllib
 
 import pytest
 
@@ -99,6 +100,7 @@ EDITS = [
     ("cp2", "manifest.kube-apiserver", "2h", "3h", "cp1 and cp2 differ in event-ttl"),
     ("cp2", "manifest.kube-apiserver", "bind-address=::", "secure-port=443", "cp2: its API server has another port"),
     ("cp2", "manifest.kube-apiserver", "event-ttl", "etcd-servers-overrides", "separate etcd for events"),
+    ("cp2", "manifest.kube-scheduler", "::", "http://hidden@proxy", "cp2: a static pod has a password in a URL"),
     ("cp2", "manifest.kube-scheduler", "100m", "1", "cp2: has kubeadm patches"),
     ("cp2", "kubelet.config", "{", "{{", "a host has a file that cannot be read"),
 ]
@@ -152,3 +154,12 @@ def test_no_key_leaves_the_host_and_only_one_form_of_its_file_is_converted(tmp_p
     script = f'scripts={HOST}; source "$scripts/lib/survey.sh"; without_keys keys'
     reported = subprocess.check_output(["bash", "-c", script], cwd=tmp_path, text=True)
     assert "YW4gZXhh" not in reported and key_name(Survey({"encryption": reported})) == name
+
+
+def test_no_password_of_containerd_or_of_a_proxy_leaves_the_host(tmp_path):
+    lines = ["[host.'https://me:hunter2@mirror'.header]", "X-Key = ['hunter2']", "[auth]", "password = 'hunter2'"]
+    (tmp_path / "config").write_text("\n".join([*lines, "identitytoken = ''", "username = 'me'"]))
+    script = f'scripts={HOST}; source "$scripts/lib/survey.sh"; without_secrets cat config'
+    reported = tomllib.loads(subprocess.check_output(["bash", "-c", script], cwd=tmp_path, text=True))
+    assert "hunter2" not in str(reported)
+    assert reported["auth"] == {"password": "hidden", "identitytoken": "", "username": "me"}

@@ -19,7 +19,12 @@ etcd_variables() { tr '\0' '\n' <"/proc/$(main_pid etcd)/environ" | grep ^ETCD_;
 # flag_of FLAG: prints its last value among the arguments on stdin.
 flag_of() { sed -nE "/^(--$1|-${1:0:1})\$/{n;p}; s/^ *(- )?--$1=//p" | tail -n 1; }
 
-without_secrets() { "$@" | sed -E "s/^(\s*\"?(password|auth|identitytoken|authorization)\"?\s*=).*/\1 'hidden'/I"; }
+# without_secrets COMMAND...: hides logins in URLs, and in containerd's files its passwords and all headers.
+without_secrets() {
+  "$@" | sed -E -e 's,://[^/@ ]+@,://hidden@,g' -e "/\.headers?\]/,/^\s*\[/s/^([^=[]+=).*/\1 'hidden'/" \
+    -e "s/^(\s*(password|auth|identitytoken)\s*=)\s*['\"][^'\"].*/\1 'hidden'/I"
+}
+
 without_keys() { sed -E 's,[A-Za-z0-9+/]{22\,}=*,hidden,g' "$1"; }
 
 # These settings of a unit go when Slipway's takes its place.
@@ -123,7 +128,7 @@ survey() {
     item etcd.variables etcd_variables
   fi
   for name in etcd kube-{apiserver,controller-manager,scheduler}; do
-    item "manifest.$name" cat "/etc/kubernetes/manifests/$name.yaml"
+    item "manifest.$name" without_secrets cat "/etc/kubernetes/manifests/$name.yaml"
   done
   if [[ -e /etc/kubernetes/manifests/kube-apiserver.yaml ]]; then survey_control_plane; fi
 }

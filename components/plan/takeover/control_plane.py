@@ -180,6 +180,11 @@ def _is_patched(survey: Survey) -> bool:
 
 
 def _refusals(found: Description) -> None:
+    found.refuse_hosts(
+        lambda survey: any("://hidden@" in survey.text(f"manifest.{name}") for name in (*_CPU, "etcd")),
+        "a static pod has a password in a URL, as of a proxy, and a stack file would show it. Take it out first.",
+    )
+
     def api_flag(survey: Survey, flag: str) -> str:
         return survey.flags_of("kube-apiserver").get(flag, [""])[-1]
 
