@@ -85,9 +85,10 @@ def test_nodes_and_logins(imported):
     values, _ = imported
     assert values["firstControlPlane"] == "m2"
     assert values["ssh"] == {"user": "ops", "bastion": {"address": "jump.example.org", "user": "jump"}}
+    control_plane = {"role": "control-plane", "etcd": False}
     assert values["nodes"] == {
-        **{f"m{n}": {"role": "control-plane", "address": f"m{n}", "ip": f"203.0.113.{n}"} for n in (1, 2)},
-        "m3": {"role": "control-plane", "address": "m3", "ip": "203.0.113.3", "schedulable": True},
+        **{f"m{n}": control_plane | {"address": f"m{n}", "ip": f"203.0.113.{n}"} for n in (1, 2)},
+        "m3": control_plane | {"address": "m3", "ip": "203.0.113.3", "schedulable": True},
         "store": {"role": "etcd", "address": "203.0.113.50"},
         "big-one": {"role": "worker", "address": "203.0.113.9", "port": 2222, "ip": "198.51.100.9"}
         | {"ssh": {"user": "admin"}, "labels": {"ssd": "true"}, "taints": ["gpu:NoSchedule"]}
