@@ -120,6 +120,8 @@ survey() {
     /etc/ssl/etcd/ssl/ca-key.pem /etc/etcd-events.env
   item ca cat /etc/kubernetes/pki/ca.crt
   for name in kubelet containerd; do
+    # On an etcd host, `prepare` has started Slipway's own.
+    if is_being_taken_over && ! has_foreign_kubelet; then break; fi
     if service_runs $name; then "survey_$name"; fi
   done
   if service_runs docker; then item docker echo runs; fi
