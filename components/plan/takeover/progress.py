@@ -55,7 +55,7 @@ def refusals(plan: Plan) -> Iterator[Problem]:
         is_claimed = any(state.has(kind.key(name)) for name in foreign for kind in (TeardownReport, PrepareReport))
         if is_claimed and not config.adopt:
             text = "was removed before the takeover had ended. Put it back, and run `up` until it succeeds."
-            yield Problem(("adopt",), f"{text} To give up, run `pulumi destroy`, which touches no host.")
+            yield Problem(("adopt",), f'{text} To give up, see "Go back" in docs/takeover.md.')
         elif not config.adopt and not config.restore_from:
             yield from _only_after_a_takeover(plan)
     elif foreign:

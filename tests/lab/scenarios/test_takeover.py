@@ -185,6 +185,7 @@ class TestEtcdOnEveryKindOfHost:
         cluster.unset("adopt")
         assert "was removed before the takeover had ended" in cluster.preview(ok=False).output
         before = cluster.connections()
+        cluster.command("state", "unprotect", "--all", "--yes")
         cluster.destroy()
         assert cluster.connections() == before
         cluster.edit(adopt=True)
@@ -220,12 +221,13 @@ def test_the_way_back_and_a_second_takeover(new_cluster, tmp_path, members):
     from_one_host = ("--from", f"ops@{address_of('cp1')}", "--key", str(cluster.lab.private_key))
     import_live(cluster, *(() if members else from_one_host))
     found = cluster.values
-    cluster.write(found | {"protect": False})
-    with stays_available(cluster, "A takeover", api_may_stall=60):
+    # The only API server is away while etcd restarts, and again while it does itself.
+    with stays_available(cluster, "A takeover", api_may_stall=2 * 45):
         cluster.up()
     assert_is_taken_over(cluster)
     backup = base64.b64decode(cluster.on("cp1", "base64 /var/backups/slipway/upgrade-*"))
 
+    cluster.command("state", "unprotect", "--all", "--yes")
     cluster.destroy()
     _, on_the_first, on_each = way_back()
     cluster.on("cp1", on_the_first)
