@@ -175,6 +175,7 @@ def test_a_new_login_and_reconcile_restart_nothing(cluster):
     assert cluster.on("w1", "cat /proc/sys/net/bridge/bridge-nf-call-iptables") == "1\n"
 
 
+@pytest.mark.slow
 def test_the_cluster_outlives_its_first_control_plane(cluster):
     others = set(NODES) - {"cp1"}
     cluster.lab.host("cp1").stop()
