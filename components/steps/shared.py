@@ -5,6 +5,7 @@ from typing import Self
 
 from ..config import ClusterConfig
 from ..config.downloads import downloads
+from ..plan import endpoint
 from .files import containerd, hosts, kube_vip, kubeadm, kubelet_flags
 from .variables import Variables
 
@@ -75,6 +76,23 @@ class KubeadmPatches(Variables):
     def of(cls, config: ClusterConfig, name: str) -> Self:
         is_standalone = not config.nodes[name].has_node_object
         return cls(KubeletPatches.of(config, name, is_standalone), kube_vip.pod(config, name))
+
+
+@dataclass(frozen=True, kw_only=True)
+class KubeadmSettings(Variables):
+    """What a step needs to have kubeadm write a node's files or the cluster's ConfigMaps again."""
+
+    kubeadm_config: str
+    endpoint: str
+    kubeadm_seconds: int
+
+    @classmethod
+    def of(cls, config: ClusterConfig, name: str) -> Self:
+        return cls(
+            kubeadm_config=kubeadm.init_configuration(config, name),
+            endpoint=endpoint.joined(*endpoint.for_nodes(config)),
+            kubeadm_seconds=config.timeouts.kubeadm,
+        )
 
 
 def separate_etcd_config(config: ClusterConfig, name: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from ..digest import digest
-from ..plan import Plan, endpoint
+from ..plan import Plan
 from ..plan.takeover import control_plane
 from ..plan.takeover.progress import Takeover
 from ..state import Notes
@@ -15,7 +15,7 @@ from .files import hosts, kubeadm
 from .files.needed_files import NeededFiles
 from .join import KubeadmRun
 from .sealing import new_seal, pad
-from .shared import KubeletPatches, Software
+from .shared import KubeadmSettings, KubeletPatches, Software
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,14 +147,12 @@ class AdoptNode(NodeStep):
     installed_on = InstalledOn.ALL
 
     software: Software
-    kubeadm_config: str
+    settings: KubeadmSettings
     patches: KubeletPatches
-    endpoint: str
     local_port: str
     control_plane_ips: list[str]
     certificate_names: list[str]
     awaits_pods: bool
-    kubeadm_seconds: int
     ready_seconds: int
 
     @classmethod
@@ -163,14 +161,12 @@ class AdoptNode(NodeStep):
         return cls(
             host=Host.of(plan, name),
             software=Software.of(config, name, takeover.facts[name].architecture),
-            kubeadm_config=kubeadm.init_configuration(config, name),
+            settings=KubeadmSettings.of(config, name),
             patches=KubeletPatches.of(config, name, is_standalone=False),
-            endpoint=endpoint.joined(*endpoint.for_nodes(config)),
             local_port=str(config.local_port_of(name) or ""),
             control_plane_ips=[config.nodes[each].cluster_ip for each in config.control_planes],
             certificate_names=kubeadm.certificate_names(config, [name]) if config.nodes[name].runs_api_server else [],
             awaits_pods=name not in config.force_drain,
-            kubeadm_seconds=config.timeouts.kubeadm,
             ready_seconds=config.timeouts.ready,
             notes=Notes(run_id=plan.run_id),
         )
@@ -210,9 +206,7 @@ class AdoptControlPlane(NodeStep):
 
     role: str
     ip: str
-    kubeadm_config: str
-    endpoint: str
-    kubeadm_seconds: int
+    settings: KubeadmSettings
 
     @classmethod
     def planned(cls, takeover: Takeover, name: str) -> Self:
@@ -221,9 +215,7 @@ class AdoptControlPlane(NodeStep):
             host=Host.of(plan, name),
             role=config.nodes[name].duties,
             ip=config.nodes[name].cluster_ip,
-            kubeadm_config=kubeadm.init_configuration(config, name),
-            endpoint=endpoint.joined(*endpoint.for_nodes(config)),
-            kubeadm_seconds=config.timeouts.kubeadm,
+            settings=KubeadmSettings.of(config, name),
             notes=Notes(run_id=plan.run_id),
         )
 
@@ -235,20 +227,16 @@ class AdoptConfigMaps(HostStep):
     name = "adopt-configure"
     script = "takeover/adopt-configure.sh"
 
-    kubeadm_config: str
-    endpoint: str
+    settings: KubeadmSettings
     runs_proxy: bool
-    kubeadm_seconds: int
 
     @classmethod
     def planned(cls, takeover: Takeover, name: str) -> Self:
         plan, config = takeover.plan, takeover.plan.config
         return cls(
             host=Host.of(plan, name),
-            kubeadm_config=kubeadm.init_configuration(config, name),
-            endpoint=endpoint.joined(*endpoint.for_nodes(config)),
+            settings=KubeadmSettings.of(config, name),
             runs_proxy=config.runs_kube_proxy,
-            kubeadm_seconds=config.timeouts.kubeadm,
             notes=Notes(run_id=plan.run_id),
         )
 

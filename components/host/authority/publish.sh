@@ -4,28 +4,15 @@
 source "$scripts/lib/step.sh"
 source "$scripts/lib/authority-marks.sh"
 source "$scripts/lib/backup.sh"
-source "$scripts/lib/bundles.sh"
+source "$scripts/lib/kubeconfigs.sh"
 
 pki=/etc/kubernetes/pki
 
-# set_key NAMESPACE CONFIG_MAP KEY FILE
-set_key() {
-  local data
-  data=$(admin create configmap new --from-file "$3=$4" --dry-run=client -o 'jsonpath={.data}') || return
-  admin -n "$1" patch configmap "$2" --type merge --patch "{\"data\":$data}"
-}
-
-# A joining node takes its CAs from there.
-update_cluster_info() {
-  admin -n kube-public get configmap cluster-info -o 'jsonpath={.data.kubeconfig}' >"$work/old.conf" || return
-  with_bundle "$work/old.conf" $pki/ca.crt >"$work/new.conf"
-  set_key kube-public cluster-info kubeconfig "$work/new.conf"
-}
-
 # Aggregated API servers trust what is there. The API servers add CAs to it, and never take one away.
 update_aggregation() {
-  set_key kube-system extension-apiserver-authentication client-ca-file $pki/ca.crt || return
-  set_key kube-system extension-apiserver-authentication requestheader-client-ca-file $pki/front-proxy-ca.crt
+  local name=extension-apiserver-authentication
+  set_config_map_key kube-system $name client-ca-file $pki/ca.crt || return
+  set_config_map_key kube-system $name requestheader-client-ca-file $pki/front-proxy-ca.crt
 }
 
 every_namespace_has_the_bundle() {
@@ -38,8 +25,6 @@ every_namespace_has_the_bundle() {
     return 1
   fi
 }
-
-have_tokens() { [[ -z $(token_secrets 'not .data.token') ]]; }
 
 # The controller manager fills in a Secret that has no token.
 issue_token_secrets_again() {
@@ -57,7 +42,7 @@ if ! grep -qxF "certificates.authority=$(recorded certificates.authority)" <<<"$
 fi
 wait_for_api "$kubeadm_seconds"
 say "giving the cluster's objects the CAs"
-eventually 60 update_cluster_info
+eventually 60 update_cluster_info with_bundle $pki/ca.crt
 eventually 60 update_aggregation
 eventually "$kubeadm_seconds" every_namespace_has_the_bundle ||
   fail "$(tail -n 1 "$work/try"). Does the controller manager run?"

@@ -6,6 +6,13 @@ admin() { kubectl --kubeconfig /etc/kubernetes/admin.conf --cache-dir "$work/kub
 # apply_own YAML: applies objects that Slipway generates. Validating them would first download the API's whole schema.
 apply_own() { admin apply --server-side --validate=false --field-manager slipway --force-conflicts -f - <<<"$1"; }
 
+# set_config_map_key NAMESPACE CONFIG_MAP KEY FILE
+set_config_map_key() {
+  local data
+  data=$(admin create configmap new --from-file "$3=$4" --dry-run=client -o 'jsonpath={.data}') || return
+  admin -n "$1" patch configmap "$2" --type merge --patch "{\"data\":$data}"
+}
+
 # ca_hash prints the hash of the cluster's first ca.crt, by which the state knows the cluster through all rotations.
 ca_hash() {
   local sum first

@@ -20,3 +20,9 @@ token_secrets() {
   admin get secrets --all-namespaces --field-selector type=kubernetes.io/service-account-token \
     -o "go-template={{range .items}}{{if ${1:-true}}}{{.metadata.namespace}}/{{.metadata.name}} {{end}}{{end}}"
 }
+
+have_tokens() {
+  local empty
+  empty=$(token_secrets 'not .data.token') || return
+  [[ -z $empty ]]
+}

@@ -2,6 +2,7 @@
 # After a rotation of the CAs, ca.crt holds several certificates; steps/files/authorities.py gives their order. kubeadm
 # goes by the first alone. This library does the rest, wherever kubeadm has written a control plane's files.
 source "$scripts/lib/files.sh"
+source "$scripts/lib/kubeconfigs.sh"
 
 signer_file=/etc/kubernetes/pki/ca-signer.crt
 signer_flag=--cluster-signing-cert-file=$signer_file
@@ -22,9 +23,6 @@ with_chain() {
   first_certificate <"$1"
   sed '1,/^-----END /d' /etc/kubernetes/pki/ca.crt
 }
-
-# with_bundle KUBECONFIG BUNDLE
-with_bundle() { sed -E "s|^( *certificate-authority-data:).*|\1 $(base64 -w 0 "$2")|" "$1"; }
 
 # spread_bundle brings the API server's certificate and the kubeconfigs in line with ca.crt.
 spread_bundle() {

@@ -42,7 +42,9 @@ is_healthy_node() {
 
 # The annotation marks the cordon as Slipway's: an operator's own stays.
 cordon() {
-  if [[ $(admin get node "$1" -o 'jsonpath={.spec.unschedulable}') ]]; then return 0; fi
+  local is_cordoned
+  is_cordoned=$(admin get node "$1" -o 'jsonpath={.spec.unschedulable}') || return
+  if [[ $is_cordoned ]]; then return 0; fi
   touch "$work/cordoned-$1"
   admin patch node "$1" -p '{"metadata":{"annotations":{"slipway/cordoned":"true"}},"spec":{"unschedulable":true}}'
 }

@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 # The steps of a takeover share this library.
 source "$scripts/lib/capabilities.sh"
+source "$scripts/lib/kubeconfigs.sh"
 source "$scripts/lib/undo.sh"
 
 # Kubespray has these in /usr/local/bin. Running pods call some by that path, so each becomes a link to Slipway's.
@@ -33,9 +34,6 @@ require_step() {
 }
 
 end_step() { put "$takeover/done-$1" 600 </dev/null; }
-
-# with_server KUBECONFIG HOST:PORT
-with_server() { sed -E "s|^( *server:).*|\1 https://$2|" "$1"; }
 
 # set_server KUBECONFIG HOST:PORT
 set_server() { put_output "$1" 600 with_server "$1" "$2"; }

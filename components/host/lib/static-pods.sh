@@ -12,7 +12,7 @@ with_kubelet=''
 container_of() {
   local ids
   ids=$(crictl ps --quiet "${@:2}" --label io.kubernetes.pod.namespace=kube-system \
-    --label "io.kubernetes.pod.name=$1-$node")
+    --label "io.kubernetes.pod.name=$1-$node") || return
   echo "${ids%%$'\n'*}"
 }
 

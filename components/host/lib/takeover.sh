@@ -81,7 +81,7 @@ check_crd() {
     fail "the cluster has Gateway API $live_bundle, and going back to $bundle drops stored fields. $afresh"
   elif [[ $live_channel/$channel == experimental/standard ]]; then
     fail "the cluster has the Gateway API's experimental channel, and standard drops stored fields. $afresh"
-  elif [[ $live_channel/$channel == standard/experimental && $(safe_upgrades_binding get --ignore-not-found) ]]; then
+  elif [[ $live_channel/$channel == standard/experimental ]] && has_safe_upgrades_binding; then
     fail "the safe-upgrades policy denies the Gateway API's experimental channel over standard. Delete the" \
       "ValidatingAdmissionPolicyBinding safe-upgrades.gateway.networking.k8s.io first."
   fi
@@ -92,3 +92,9 @@ check_crd() {
 }
 
 safe_upgrades_binding() { admin "$@" validatingadmissionpolicybinding safe-upgrades.gateway.networking.k8s.io; }
+
+has_safe_upgrades_binding() {
+  local found
+  found=$(safe_upgrades_binding get --ignore-not-found) || fail "cannot read the Gateway API's safe-upgrades policy."
+  [[ $found ]]
+}

@@ -57,9 +57,11 @@ lift_budgets() {
 }
 
 delete_reverted() {
-  local object
+  local object is_provisional annotation='jsonpath={.metadata.annotations.slipway/provisional}'
   for object in "${reverted[@]}"; do
-    if [[ $(on_object "$object" get -o 'jsonpath={.metadata.annotations.slipway/provisional}') ]]; then
+    if ! is_provisional=$(on_object "$object" get --ignore-not-found -o "$annotation" 2>"$work/error"); then
+      grep -q "doesn't have a resource type" "$work/error" || fail "cannot read $object: $(first_error)"
+    elif [[ $is_provisional ]]; then
       mark_deleted "$object" "this run"
       refuse_lost_data
       say "deleting $object"

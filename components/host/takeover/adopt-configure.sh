@@ -6,19 +6,11 @@ source "$scripts/lib/step.sh"
 source "$scripts/lib/old-cluster.sh"
 source "$scripts/lib/kube-proxy.sh"
 
-update_cluster_info() {
-  local data
-  admin -n kube-public get configmap cluster-info -o 'jsonpath={.data.kubeconfig}' >"$work/old.conf" || return
-  with_server "$work/old.conf" "$endpoint" >"$work/kubeconfig"
-  data=$(admin create configmap new --from-file "$work/kubeconfig" --dry-run=client -o 'jsonpath={.data}') || return
-  admin -n kube-public patch configmap cluster-info --type merge --patch "{\"data\":$data}"
-}
-
 begin_step
 require_step control-plane
 wait_for_api "$kubeadm_seconds"
 say "saving the settings in the cluster"
 printf '%s' "$kubeadm_config" >"$work/kubeadm.yaml"
 eventually 60 kubeadm init phase upload-config all --config "$work/kubeadm.yaml"
-eventually 60 update_cluster_info
+eventually 60 update_cluster_info with_server "$endpoint"
 if [[ $runs_proxy == true ]]; then converge_proxy; fi

@@ -12,7 +12,12 @@ source "$scripts/lib/generate.sh"
 etcdctl() { etcdctl_at "$(client_urls "$ip")" "$@"; }
 
 has_service() { [[ -e /etc/systemd/system/etcd.service ]]; }
-has_ended() { [[ -z $(container_of etcd) ]]; }
+
+has_ended() {
+  local id
+  id=$(container_of etcd) || return
+  [[ -z $id ]]
+}
 
 start_standalone_kubelet() {
   write_patches

@@ -20,11 +20,14 @@ are_upgraded() {
   done
 }
 
+read_rolled_mark() { admin get node "$target" -o 'jsonpath={.metadata.annotations.slipway/rolled}' >"$work/rolled"; }
+
 stale=()
 begin
 wait_for_api 60
 eventually 30 are_upgraded || fail "$(tail -n 1 "$work/try")"
-if [[ $(admin get node "$target" -o 'jsonpath={.metadata.annotations.slipway/rolled}') == "$mark" ]]; then
+eventually 30 read_rolled_mark
+if [[ $(<"$work/rolled") == "$mark" ]]; then
   say "$target has been updated already"
 else
   if [[ $force == false ]]; then eventually 30 note_workloads "$target"; fi

@@ -8,18 +8,28 @@ source "$scripts/lib/edits.sh"
 source "$scripts/lib/generate.sh"
 source "$scripts/lib/control-plane.sh"
 
+# A member that does not answer has no alarm to clear. Its new settings come in the rolling update.
 has_alarm() { [[ $(etcdctl alarm list) == *"alarm:$1"* ]]; }
+
+lacks_alarm() {
+  local alarms
+  alarms=$(etcdctl alarm list) || return
+  [[ $alarms != *"alarm:$1"* ]]
+}
 
 # Each member checks a new lease against its own quota, and raises the alarm again if it is still full.
 takes_writes() {
   etcdctl lease grant 5 || return
   sleep 1
-  ! has_alarm NOSPACE
+  lacks_alarm NOSPACE
 }
 
 disarm() {
   # etcdctl can only disarm all alarms at once.
-  if has_alarm CORRUPT; then fail "etcd reports corrupt data, so its alarms stay. Replace that member first."; fi
+  if ! eventually 30 lacks_alarm CORRUPT; then
+    if has_alarm CORRUPT; then fail "etcd reports corrupt data, so its alarms stay. Replace that member first."; fi
+    fail "etcd does not list its alarms, so they stay. Run again when its members answer."
+  fi
   say "disarming etcd's NOSPACE alarm"
   eventually 30 etcdctl alarm disarm
   eventually 5 takes_writes || fail "etcd is still at its quota, and refuses writes." \

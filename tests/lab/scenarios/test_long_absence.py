@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from tests.lab.process import wait_for
-from tests.lab.scenarios.test_disasters import expiring_in, key_of
+from tests.lab.scenarios.certificates import expiring_in, key_of
 
 pytestmark = pytest.mark.slow
 PEM = "/var/lib/kubelet/pki/kubelet-client-current.pem"
