@@ -16,6 +16,12 @@ for file in /etc/kubernetes/{controller-manager,scheduler}.conf; do set_server "
 patch_shutdown
 generate control-plane all
 # The controllers would end with their API server anyway.
-restart_together kube-{apiserver,controller-manager,scheduler}
+pods=(kube-{apiserver,controller-manager,scheduler})
+if runs_etcd; then
+  cp "$takeover/wanted/etcd.yaml" "$work/made/"
+  if ! is_same "$work/made/etcd.yaml" "$manifests/etcd.yaml"; then require_spare_member; fi
+  pods=(etcd "${pods[@]}")
+fi
+restart_together "${pods[@]}"
 if reads_keys; then announce_keys "$(key_names_in_file)"; fi
 end_step control-plane

@@ -58,11 +58,6 @@ begin_step
 if has_node_object; then require_step node; fi
 mark_as_begun
 if ! has_node_object; then start_standalone_kubelet; fi
-if has_service; then
-  service_to_pod
-else
-  if ! is_same "$takeover/wanted/etcd.yaml" "$manifests/etcd.yaml"; then require_spare_member; fi
-  replace_static_pods "$takeover/wanted" etcd
-  eventually "$kubeadm_seconds" is_healthy kube-apiserver || fail "the API server did not find etcd again."
-fi
+# A member that is a static pod already restarts in adopt-control-plane, so that its API server stops only once.
+if has_service; then service_to_pod; fi
 end_step etcd

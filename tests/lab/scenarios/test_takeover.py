@@ -223,8 +223,8 @@ def test_the_way_back_and_a_second_takeover(new_cluster, tmp_path, members):
     from_one_host = ("--from", f"ops@{address_of('cp1')}", "--key", str(cluster.lab.private_key))
     import_live(cluster, *(() if members else from_one_host))
     found = cluster.values
-    # The only API server is away while etcd restarts, and again while it does itself.
-    with stays_available(cluster, "A takeover", api_may_stall=2 * 45):
+    # The only API server is away while it restarts.
+    with stays_available(cluster, "A takeover", api_may_stall=60):
         cluster.up()
     assert_is_taken_over(cluster)
     backup = base64.b64decode(cluster.on("cp1", "base64 /var/backups/slipway/upgrade-*"))

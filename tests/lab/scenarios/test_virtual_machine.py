@@ -22,6 +22,11 @@ def reported_boot(cluster, name):
     return cluster.get(f"node/{name}")["status"]["nodeInfo"]["bootID"]
 
 
+def traces_of_ipvs(cluster):
+    script = "grep TCP /proc/net/ip_vs; ls /sys/class/net | grep kube-ipvs0; iptables-save | grep KUBE-SERVICES"
+    return cluster.on("cp1", f"set +e; {script}; true")
+
+
 class TestAWorkerWithTheDefaultPodNetwork:
     @pytest.fixture(scope="class")
     def cluster(self, new_cluster, real_images):
@@ -84,6 +89,20 @@ class TestAControlPlaneWithIpvs:
         in_hex = "".join(f"{int(octet):02X}" for octet in service.split("."))
         assert f"TCP  {in_hex}:0050" in cluster.on("cp1", "cat /proc/net/ip_vs")
 
+    def test_the_change_to_nftables_leaves_no_entry_address_or_rule(self, cluster):
+        assert all(word in traces_of_ipvs(cluster) for word in ("TCP", "kube-ipvs0", "KUBE-SERVICES"))
+        cluster.edit(kubeProxy={"mode": "nftables"})
+        cluster.up()
+        assert traces_of_ipvs(cluster) == ""
+        assert "kube-proxy" in cluster.on("cp1", "nft list tables")
+        traffic.assert_client_reaches_web(cluster)
+
+    def test_and_back_to_ipvs(self, cluster):
+        cluster.edit(kubeProxy={"mode": "ipvs"})
+        cluster.up()
+        assert "TCP" in traces_of_ipvs(cluster) and "kube-proxy" not in cluster.on("cp1", "nft list tables")
+        traffic.assert_client_reaches_web(cluster)
+
     def test_the_timers_fire_by_themselves_when_the_clock_moves_on(self, cluster):
         def served_until():
             connect = "openssl s_client -connect 127.0.0.1:6443 2>/dev/null </dev/null"
@@ -106,18 +125,3 @@ class TestAControlPlaneWithIpvs:
         cluster.destroy()
         assert "TCP" not in cluster.on("cp1", "cat /proc/net/ip_vs")
         assert traffic.network_state(cluster, "cp1") == cluster.blank
-
-
-def test_ipvs_to_nftables_leaves_no_entry_address_or_rule(new_cluster):
-    cluster = new_cluster("cp1", hosts={"cp1": VIRTUAL}, timeouts=PATIENT, kubeProxy={"mode": "ipvs"})
-    cluster.unset("preflight", "kubelet", "containerd")
-    cluster.up()
-    cluster.serve("web", "cp1")
-    cluster.run_pod("client")
-    left = "grep TCP /proc/net/ip_vs; ls /sys/class/net | grep kube-ipvs0; iptables-save | grep KUBE-SERVICES; true"
-    assert all(word in cluster.on("cp1", f"set +e; {left}") for word in ("TCP", "kube-ipvs0", "KUBE-SERVICES"))
-    cluster.edit(kubeProxy={"mode": "nftables"})
-    cluster.up()
-    assert cluster.on("cp1", f"set +e; {left}") == ""
-    assert "kube-proxy" in cluster.on("cp1", "nft list tables")
-    traffic.assert_client_reaches_web(cluster)
