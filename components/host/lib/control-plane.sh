@@ -6,6 +6,7 @@ source "$scripts/lib/certificates.sh"
 source "$scripts/lib/etcd.sh"
 source "$scripts/lib/encryption.sh"
 source "$scripts/lib/kube-vip.sh"
+source "$scripts/lib/raft-snapshot.sh"
 
 # kubeadm reads the settings for an upgrade from the cluster. The version there stays until the upgrade has succeeded.
 upload_settings() {
@@ -41,6 +42,15 @@ generate_etcd() {
     cp "$manifests/etcd.yaml" "$work/made/"
   else
     require_spare_member
+  fi
+}
+
+# protect_etcds_voters IS_UPGRADE: a member that is down is left alone, since the update may be its repair.
+protect_etcds_voters() {
+  if [[ ! -e $manifests/etcd.yaml ]]; then return 0; fi
+  generate_etcd_manifest "$(image_of etcd)"
+  if lowers_snapshot_count "$work/made/etcd.yaml" || { [[ $1 == true ]] && replays_a_log_of_3_5; }; then
+    if is_healthy etcd; then save_raft_snapshot; fi
   fi
 }
 

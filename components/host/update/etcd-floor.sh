@@ -22,8 +22,7 @@ if ! is_new_enough; then
   pull "$image"
   require_spare_member
   sed "s|^\( *image:\).*|\1 $image|" "$manifests/etcd.yaml" >"$work/etcd.yaml"
-  # A young member has no raft snapshot yet. On etcd 3.6 it would make one in the middle of replaying its log, and
-  # forget later changes of the members at its next start. So 3.5 makes one now. The upgrade puts the count back.
+  # A raft snapshot now spares a young member a restart: see lib/raft-snapshot.sh. The upgrade puts the count back.
   if [[ $floor == 3.5.* ]]; then sed -i 's/--snapshot-count=.*/--snapshot-count=100/' "$work/etcd.yaml"; fi
   replace_static_pods "$work" etcd
   is_new_enough || fail "$image has etcd $(running_version), and the upgrade needs ${floor%-*}. Fix the mirror."

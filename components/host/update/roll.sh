@@ -88,7 +88,10 @@ if runs_api_server; then
 fi
 if runs_etcd && [[ $is_drained == true || $gets_programs == true ]]; then require_spare_member; fi
 # The kubelet moves last, so its version says whether kubeadm is done.
-if [[ $running != "$kubernetes_version" && $gets_programs == true ]]; then upgrade; fi
+is_upgrade=false
+if [[ $running != "$kubernetes_version" && $gets_programs == true ]]; then is_upgrade=true; fi
+if runs_etcd; then protect_etcds_voters $is_upgrade; fi
+if [[ $is_upgrade == true ]]; then upgrade; fi
 ln -sfn "$scripts" "$home/current"
 converge_containerd
 converge_kubelet
