@@ -9,7 +9,7 @@ from .folders import CHECKOUT, VIRTUALENV
 from .machines.lab import build_lab
 from .process import LabError, say
 from .tools import addon_images, conformance, recipes
-from .tools.debian import install_packages, runtimes_root, used_host_root, virtual_host_root
+from .tools.debian import crun_root, install_packages, used_host_root, virtual_host_root
 from .tools.files import other_runtime_mirror, supported_mirror
 from .tools.images import registry_storage
 from .tools.manifests import manifest_mirror
@@ -51,7 +51,8 @@ def _fetch_all_that_tests_need(quick: bool, slow: bool) -> None:
         if slow:
             used_host_root()
             virtual_host_root()
-            runtimes_root()
+            crun_root()
+            recipes.gvisor().folder()
             other_runtime_mirror()
             supported_mirror()
             recipes.kubernetes(recipes.VALIDATED_VERSION).folder()

@@ -1,4 +1,4 @@
-"""Debian's builds of crun and gVisor, served as the catalog's downloads, and a handler of the user's own."""
+"""Debian's crun and the lab's gVisor, served as the catalog's downloads, and a handler of the user's own."""
 
 import base64
 import hashlib
@@ -9,7 +9,8 @@ import pytest
 
 from components import catalog
 from tests.lab.process import run
-from tests.lab.tools.debian import runtimes_root
+from tests.lab.tools import recipes
+from tests.lab.tools.debian import crun_root
 from tests.lab.tools.files import file_mirror
 from tests.lab.tools.images import BUSYBOX
 from tests.lab.tools.sources import ARCH
@@ -27,10 +28,10 @@ def cluster(new_cluster, tmp_path_factory):
     for binary, key in KEYS.items():
         file = mirror / catalog.url(binary, catalog.default_version(binary, ""), ARCH).removeprefix("https://")
         file.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(runtimes_root() / "usr/bin" / binary, file)
+        shutil.copy((crun_root() / "usr/bin" if binary == "crun" else recipes.gvisor().folder()) / binary, file)
         cluster.values["artifacts"][key] = {"sha256": {ARCH: hashlib.sha256(file.read_bytes()).hexdigest()}}
     # The official crun is static, and Debian's needs this library.
-    [library] = runtimes_root().glob("usr/lib/*/libyajl.so.2")
+    [library] = crun_root().glob("usr/lib/*/libyajl.so.2")
     for name in ("w1", "w2"):
         cluster.on(name, f"base64 -d >/usr/lib/{library.name} <<<{base64.b64encode(library.read_bytes()).decode()}")
     own = {"config": {"plugins": {"io.containerd.cri.v1.runtime": {"containerd": {"runtimes": {"own": OWN}}}}}}

@@ -70,9 +70,9 @@ def network_tools_root() -> Path:
     return _bootstrap("network-tools", "--variant=extract", f"--include={NETWORK_TOOL_PACKAGES}")
 
 
-def runtimes_root() -> Path:
-    """Unpacked packages of the runtimes that `runtimeClasses` can install."""
-    return _bootstrap("runtimes", "--variant=extract", "--include=crun,runsc")
+def crun_root() -> Path:
+    """Unpacked packages, for the scenario of `runtimeClasses`."""
+    return _bootstrap("crun", "--variant=extract", "--include=crun")
 
 
 def parts_root() -> Path:

@@ -2,7 +2,19 @@
 
 from pathlib import Path
 
-from .sources import ARCH, SYSTEM, Conda, GoBuild, KubernetesBuild, PulumiPlugin, Release, Together, Tool, TrimmedBuild
+from .sources import (
+    ARCH,
+    SYSTEM,
+    Conda,
+    GoBuild,
+    InlinedBuild,
+    KubernetesBuild,
+    PulumiPlugin,
+    Release,
+    Together,
+    Tool,
+    TrimmedBuild,
+)
 
 #: Oldest first. The lab stack is one minor behind the newest, so that an upgrade can be tried.
 KUBERNETES_VERSIONS = ("1.33.4", "1.34.3")
@@ -101,6 +113,12 @@ def containerd(version: str = "2.2.10") -> Tool:
 def runc(version: str = "1.4.4") -> Tool:
     build = GoBuild((f"github.com/opencontainers/runc@v{version}",), tags="seccomp", c_libraries=("libseccomp-dev",))
     return Tool("runc", version, (_github("opencontainers/runc", version, "runc.{arch}", "runc.sha256sum"), build))
+
+
+def gvisor(version: str = "0.0.0-20260224225140-573d5e7127a8") -> Tool:
+    """A commit of its branch for Go's own tools. Debian's package lacks the shim."""
+    packages = tuple(f"gvisor.dev/gvisor/{name}@v{version}" for name in ("runsc", "shim"))
+    return Tool("gvisor", version, (InlinedBuild(packages, renames=(("shim", "containerd-shim-runsc-v1"),)),))
 
 
 def cni_plugins(version: str = "1.9.1") -> Tool:

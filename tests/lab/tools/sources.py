@@ -187,10 +187,13 @@ class TrimmedBuild(GoBuild):
 
 
 @dataclass(frozen=True)
-class KubernetesBuild(GoBuild):
-    """Its go.mod takes the staging modules from its own tree. They are published as v0.MINOR.PATCH."""
-
+class InlinedBuild(GoBuild):
     inlined = ("all",)
+
+
+@dataclass(frozen=True)
+class KubernetesBuild(InlinedBuild):
+    """Its go.mod takes the staging modules from its own tree. They are published as v0.MINOR.PATCH."""
 
     def module_edits(self, go: Callable[..., str], work: Path) -> list[str]:
         version = self.packages[0].partition("@")[2]
