@@ -1,6 +1,5 @@
 """Debian's crun and the lab's gVisor, served as the catalog's downloads, and a handler of the user's own."""
 
-import base64
 import hashlib
 import json
 import shutil
@@ -17,6 +16,14 @@ from tests.lab.tools.sources import ARCH
 
 pytestmark = pytest.mark.slow
 KEYS = {"crun": "crun", "runsc": "runsc", "containerd-shim-runsc-v1": "runscShim"}
+#: Debian's crun refuses the version of the OCI specification that containerd 2 names. The catalog's is newer.
+CRUN = """#!/bin/sh
+for word; do
+  if [ "$last" = --bundle ]; then sed -i 's/"ociVersion":"[^"]*"/"ociVersion":"1.0.2"/' "$word/config.json"; fi
+  last=$word
+done
+exec /usr/lib/crun "$@"
+"""
 OWN = {"runtime_type": "io.containerd.runc.v2", "options": {"SystemdCgroup": True, "Root": "/run/own-runtime"}}
 
 
@@ -25,19 +32,19 @@ def cluster(new_cluster, tmp_path_factory):
     cluster, mirror = new_cluster("cp1", "w1", "w2"), tmp_path_factory.mktemp("mirror")
     cluster.up()
     run("cp", "--recursive", "--symbolic-link", f"{file_mirror()}/.", mirror)
+    files = cluster.lab.hub.serve_files(mirror, 8081)
     for binary, key in KEYS.items():
         file = mirror / catalog.url(binary, catalog.default_version(binary, ""), ARCH).removeprefix("https://")
         file.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy((crun_root() / "usr/bin" if binary == "crun" else recipes.gvisor().folder()) / binary, file)
+        file.write_bytes(CRUN.encode() if binary == "crun" else (recipes.gvisor().folder() / binary).read_bytes())
         cluster.values["artifacts"][key] = {"sha256": {ARCH: hashlib.sha256(file.read_bytes()).hexdigest()}}
-    # The official crun is static, and Debian's needs this library.
-    [library] = crun_root().glob("usr/lib/*/libyajl.so.2")
-    for name in ("w1", "w2"):
-        cluster.on(name, f"base64 -d >/usr/lib/{library.name} <<<{base64.b64encode(library.read_bytes()).decode()}")
+    for part in (crun_root() / "usr/bin/crun", *crun_root().glob("usr/lib/*/libyajl.so.2")):
+        shutil.copy(part, mirror)
+        for name in ("w1", "w2"):
+            cluster.on(name, f"cd /usr/lib; curl -fsSO {files}/{part.name}; chmod +x {part.name}")
     own = {"config": {"plugins": {"io.containerd.cri.v1.runtime": {"containerd": {"runtimes": {"own": OWN}}}}}}
     cluster.edit_node("w1", runtimeClasses={"mine": {"handler": "own"}}, containerd=own)
     cluster.edit_node("w2", runtimeClasses={"sandbox": {"handler": "runsc"}})
-    files = cluster.lab.hub.serve_files(mirror, 8081)
     cluster.edit(runtimeClasses={"fast": {"handler": "crun"}}, mirror=cluster.values["mirror"] | {"files": files})
     before = cluster.processes()
     cluster.up()
@@ -70,5 +77,7 @@ def test_crun(cluster):
 
 
 def test_gvisor(cluster):
+    if cluster.on("w2", "echo -999 2>/dev/null >/proc/self/oom_score_adj || echo refused"):
+        pytest.skip("gVisor's shim lowers its OOM score, which this machine does not allow")
     assert start(cluster, "sandbox") == "w2"
     assert "gVisor" in cluster.kubectl("exec", "sandbox", "--", "dmesg")
