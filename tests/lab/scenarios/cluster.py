@@ -114,7 +114,10 @@ class Cluster(Stack):
         self.unlock()
 
     def unlock(self):
-        """Pulumi's lock on the stack outlives a killed Pulumi."""
+        """Pulumi's lock on the stack outlives a killed Pulumi. docs/troubleshooting.md has both remedies."""
+        for file in (self.folder / "state").rglob("*.attrs"):
+            if file.stat().st_size == 0:
+                file.unlink()
         self.command("cancel", "--yes")
 
     def connected_since(self, before):
