@@ -14,7 +14,7 @@ cluster_is_healthy() {
   list_nodes admin || return
   read_etcd || return
   for name in "${nodes[@]}"; do is_healthy_node "$name" || return; done
-  for ip in "${etcd_ips[@]:-${control_plane_ips[@]}}"; do
+  for ip in "${etcd_ips[@]}"; do
     if ! grep -qxF "$ip" "$work/healthy"; then
       echo "etcd at $ip is not healthy"
       return 1
@@ -43,6 +43,8 @@ check_versions() {
 
 begin
 lock
+# Both lists leave out the hosts whose update is in progress, so either may be empty.
+if ! etcd_is_separate; then etcd_ips=("${control_plane_ips[@]}"); fi
 say "checking the cluster's health"
 wait_for_api "$kubeadm_seconds"
 eventually 60 cluster_is_healthy || fail "$(tail -n 1 "$work/try"). Fix that first, or mark the node lost."
