@@ -41,3 +41,11 @@ def test_only_a_young_member_of_3_5_and_a_lower_count_need_one(
     host.write(f"/var/lib/etcd/member/snap/{'1.snap' if has_snapshot else 'db'}", "")
     result = host.run(SCRIPT, is_upgrade=is_upgrade, is_up=is_up)
     assert (result.returncode, result.stdout) == (0, manifest(version, 1) if saves else ""), result.stderr
+
+
+def test_a_count_that_is_no_number_stays_text(tmp_path):
+    host = Sandbox(tmp_path)
+    host.write("/etc/kubernetes/manifests/etcd.yaml", manifest("3.6.5", 10000))
+    host.write("/var/wanted.yaml", manifest("3.6.5", "PIPESTATUS[$(touch /var/ran)0]"))
+    assert host.run(SCRIPT, is_upgrade=False, is_up=True).returncode == 0
+    assert not host.path("/var/ran").exists()

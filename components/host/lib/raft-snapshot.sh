@@ -4,7 +4,8 @@
 # library has the member save one at the end of its log, before a change that would cause one in the middle.
 source "$scripts/lib/etcd.sh"
 
-snapshot_count_in() { sed -n 's/^ *- --snapshot-count=//p' "$1" | tail -n 1; }
+# Only digits are printed, since the value is the user's text and bash's arithmetic would evaluate it.
+snapshot_count_in() { sed -nE 's/^ *- --snapshot-count=0*([0-9]+)$/\1/p' "$1" | tail -n 1; }
 
 # etcd 3.6 takes the first entries of a log of 3.5 for a downgrade, which forces a snapshot.
 replays_a_log_of_3_5() {
