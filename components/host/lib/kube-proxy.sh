@@ -91,11 +91,23 @@ in_proxy_image() {
   ctr --namespace k8s.io run --rm --privileged --net-host "$image" "slipway-$1-$$" "$@"
 }
 
+# kube-proxy has no readiness probe. It removes the old mode's rules, and then writes those of the new, which on a busy
+# node is long after its pod counts as Ready. There is always a Service, that of the API.
+has_rules_of_the_mode() {
+  case $proxy_mode in
+    ipvs) grep -q ^TCP /proc/net/ip_vs ;;
+    iptables) has_service_chains ;;
+    nftables) [[ $(in_proxy nft list tables) == *" kube-proxy"* ]] ;;
+  esac
+}
+
+has_service_chains() { [[ $(in_proxy iptables-save && in_proxy ip6tables-save) == *:KUBE-SVC-* ]]; }
+
 # kube-proxy removes the rules of nftables for the other modes and the reverse, but not those of ipvs for iptables.
 has_rules_of_a_sibling_mode() {
   case $proxy_mode in
     iptables) [[ -e /sys/class/net/kube-ipvs0 ]] ;;
-    ipvs) [[ $(in_proxy iptables-save && in_proxy ip6tables-save) == *:KUBE-SVC-* ]] ;;
+    ipvs) has_service_chains ;;
     *) return 1 ;;
   esac
 }
@@ -115,6 +127,14 @@ remove_iptables_leftovers() {
   done
 }
 
+# kube-proxy leaves the address sets of ipvs for IPv6 behind. kube-router's sets have other names.
+remove_ipvs_sets() {
+  local sets ours='KUBE-(6-)?(LOOP-BACK|CLUSTER-IP|EXTERNAL-IP|LOAD-BALANCER|NODE-PORT|IPVS-IPS|HEALTH-CHECK)'
+  # A kernel without ipset has none.
+  sets=$(in_proxy ipset list -name | sed -nE "s/^$ours/destroy &/p") || return 0
+  if [[ $sets ]]; then in_proxy ipset restore <<<"$sets"; fi
+}
+
 # change_proxy_mode runs on a drained node, since no Service answers there between the old rules and the new.
 change_proxy_mode() {
   local uid failed="kube-proxy did not come up in the mode $proxy_mode. See its log, and run again or revert the edit."
@@ -127,13 +147,17 @@ change_proxy_mode() {
   read -r uid _ <<<"$(proxy_state)"
   grep -qsx "mode: $proxy_mode" /var/lib/kubelet/pods/"$uid"/volumes/*/kube-proxy/config.conf </dev/null ||
     fail "the cluster has not got the mode $proxy_mode. Run pulumi up with no --target or --exclude."
+  eventually "$kubeadm_seconds" has_rules_of_the_mode || fail "$failed"
   if has_rules_of_a_sibling_mode; then
     say "removing the rules of kube-proxy's old mode"
     in_proxy kube-proxy --cleanup || true
     restart_own_proxy || fail "$failed"
+    eventually "$kubeadm_seconds" has_rules_of_the_mode || fail "$failed"
   fi
   if [[ $proxy_mode == nftables ]]; then remove_iptables_leftovers; fi
-  if [[ $proxy_mode != ipvs && -e /sys/class/net/kube-ipvs0 ]]; then
+  if [[ $proxy_mode == ipvs ]]; then return 0; fi
+  if [[ -e /sys/class/net/kube-ipvs0 ]]; then
     fail "kube-proxy has left the link kube-ipvs0, with the Services' addresses. Delete it, and run again."
   fi
+  remove_ipvs_sets
 }
