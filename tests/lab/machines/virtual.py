@@ -15,6 +15,9 @@ BOOT_SECONDS = 400
 _WITH_KVM = ("-accel", "kvm", "-cpu", "host")
 #: A plain processor is the quickest to emulate.
 _EMULATED = ("-accel", "tcg", "-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+aes,+pclmulqdq")
+#: These make emulation quicker. Without `tsc=reliable`, each reading of the time goes to an emulated device. Without
+#: `norandmaps`, QEMU translates a program again each time that it starts.
+_KERNEL_OPTIONS = "mitigations=off tsc=reliable norandmaps init_on_alloc=0"
 
 
 def make_disks(folder: Path, address: str) -> None:
@@ -58,7 +61,7 @@ def boot(folder: Path, netns: Namespace, address: str) -> None:
         *("-smp", "2", "-m", "4G"),
         *("-nodefaults", "-display", "none", "-serial", "stdio"),
         *("-kernel", root / "vmlinuz", "-initrd", root / "initrd.img"),
-        *("-append", "root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off quiet"),
+        *("-append", f"root=/dev/vda rw console=ttyS0 net.ifnames=0 quiet {_KERNEL_OPTIONS}"),
         *("-drive", f"file={folder / 'root.img'},format=raw,if=virtio"),
         *("-drive", f"file={folder / 'swap.img'},format=raw,if=virtio"),
         *("-netdev", "tap,id=lab,ifname=tap0,script=no,downscript=no"),

@@ -1,7 +1,11 @@
 """Hosts with Debian's own kernel: cgroup v2, modules, swap, AppArmor and a clock. The tests build on each other."""
 
-import pytest
+import ssl
 
+import pytest
+from cryptography import x509
+
+from tests.lab.machines.host import address_of
 from tests.lab.machines.virtual import BOOT_SECONDS
 from tests.lab.process import wait_for
 from tests.lab.scenarios import traffic
@@ -12,6 +16,11 @@ VIRTUAL = {"is_virtual": True}
 #: Without KVM, all on the machine takes some twenty times as long.
 PATIENT = {"kubeadm": 900, "ready": 1200, "drain": 900, "connect": BOOT_SECONDS}
 KUBECTL = "PATH=$PATH:/opt/slipway/bin; kubectl --kubeconfig /etc/kubernetes/admin.conf"
+TRACES = {
+    "ipvs": {"ipvs-entries", "ipvs-addresses", "ipvs-sets", "ipvs-rules", "shared-chains"},
+    "iptables": {"iptables-rules", "shared-chains"},
+    "nftables": {"nftables-rules"},
+}
 
 
 def swaps(cluster, name):
@@ -22,9 +31,20 @@ def reported_boot(cluster, name):
     return cluster.get(f"node/{name}")["status"]["nodeInfo"]["bootID"]
 
 
-def traces_of_ipvs(cluster):
-    script = "grep TCP /proc/net/ip_vs; ls /sys/class/net | grep kube-ipvs0; iptables-save | grep KUBE-SERVICES"
-    return cluster.on("cp1", f"set +e; {script}; true")
+def traces_of_modes(cluster):
+    script = """
+        PATH=$PATH:/opt/slipway/bin
+        rules=$(iptables-save; ip6tables-save)
+        sets=$(crictl exec "$(crictl ps -q --name kube-proxy)" ipset list -name)
+        if grep -qE '^(TCP|UDP)' /proc/net/ip_vs; then echo ipvs-entries; fi
+        if [[ -e /sys/class/net/kube-ipvs0 ]]; then echo ipvs-addresses; fi
+        if [[ $sets == *KUBE-@(|6-)CLUSTER-IP* ]]; then echo ipvs-sets; fi
+        if [[ $rules == *KUBE-IPVS-* ]]; then echo ipvs-rules; fi
+        if [[ $rules == *KUBE-SVC-* ]]; then echo iptables-rules; fi
+        if [[ $rules == *KUBE-@(SERVICES|MARK-MASQ)* ]]; then echo shared-chains; fi
+        if [[ $(nft list tables) == *kube-proxy* ]]; then echo nftables-rules; fi
+    """
+    return set(cluster.on("cp1", script).split())
 
 
 class TestAWorkerWithTheDefaultPodNetwork:
@@ -77,6 +97,10 @@ class TestAControlPlaneWithIpvs:
         cluster = new_cluster("cp1", hosts={"cp1": VIRTUAL}, timeouts=PATIENT, kubeProxy={"mode": "ipvs"})
         # This host needs none of the lab's allowances.
         cluster.unset("preflight", "kubelet", "containerd")
+        # An emulated API server is slow to renew leases, and to build the schema that the Kubernetes provider reads.
+        alone = {"extraArgs": {"leader-elect": "false"}}
+        cluster.edit(controllerManager=alone, scheduler=alone)
+        cluster.environment["PULUMI_K8S_CLIENT_TIMEOUT"] = "300"
         cluster.blank = traffic.network_state(cluster, "cp1")
         cluster.up()
         return cluster
@@ -89,25 +113,18 @@ class TestAControlPlaneWithIpvs:
         in_hex = "".join(f"{int(octet):02X}" for octet in service.split("."))
         assert f"TCP  {in_hex}:0050" in cluster.on("cp1", "cat /proc/net/ip_vs")
 
-    def test_the_change_to_nftables_leaves_no_entry_address_or_rule(self, cluster):
-        assert all(word in traces_of_ipvs(cluster) for word in ("TCP", "kube-ipvs0", "KUBE-SERVICES"))
-        cluster.edit(kubeProxy={"mode": "nftables"})
+    @pytest.mark.parametrize("mode", ["nftables", "ipvs", "iptables", "ipvs"])
+    def test_a_change_of_the_mode_leaves_nothing_of_the_old_one(self, cluster, mode):
+        assert traces_of_modes(cluster) == TRACES[cluster.values["kubeProxy"]["mode"]]
+        cluster.edit(kubeProxy={"mode": mode})
         cluster.up()
-        assert traces_of_ipvs(cluster) == ""
-        assert "kube-proxy" in cluster.on("cp1", "nft list tables")
-        traffic.assert_client_reaches_web(cluster)
-
-    def test_and_back_to_ipvs(self, cluster):
-        cluster.edit(kubeProxy={"mode": "ipvs"})
-        cluster.up()
-        assert "TCP" in traces_of_ipvs(cluster) and "kube-proxy" not in cluster.on("cp1", "nft list tables")
+        assert traces_of_modes(cluster) == TRACES[mode]
         traffic.assert_client_reaches_web(cluster)
 
     def test_the_timers_fire_by_themselves_when_the_clock_moves_on(self, cluster):
         def served_until():
-            connect = "openssl s_client -connect 127.0.0.1:6443 2>/dev/null </dev/null"
-            date = cluster.on("cp1", f"{connect} | openssl x509 -noout -enddate 2>/dev/null || true")
-            return int(cluster.on("cp1", f"date +%s -d '{date.partition('=')[2].strip() or '@0'}'"))
+            served = ssl.get_server_certificate((address_of("cp1"), 6443))
+            return x509.load_pem_x509_certificate(served.encode()).not_valid_after_utc
 
         def backups():
             return cluster.on("cp1", "find /var/backups -name 'scheduled-*.tar.gz'").split()
@@ -115,10 +132,13 @@ class TestAControlPlaneWithIpvs:
         expiry, earlier = served_until(), backups()
         cluster.on("cp1", "date --set '+340 days'")
         wait_for("a new backup", lambda: set(backups()) - set(earlier), 600, 5)
-        wait_for("a renewed certificate", lambda: served_until() > expiry + 339 * 86400, 900, 5)
+        # The renewal is due at a random time in the 12 hours after boot. systemd draws it anew when the clock is set.
+        draw = "date --set now >/dev/null; sleep 1; systemctl show --value -p LastTriggerUSec slipway-certificates.timer"
+        wait_for("the renewal's timer to fire", lambda: cluster.on("cp1", draw).strip(), 900, 0)
         units = "systemctl show --value -p ActiveState slipway-backup.service slipway-certificates.service"
         wait_for("both jobs to end", lambda: "activating" not in cluster.on("cp1", units), 900, 5)
         assert cluster.on("cp1", units).split() == ["inactive", "inactive"]
+        assert (served_until() - expiry).days == 340
         assert cluster.on("cp1", f"{KUBECTL} get --raw /readyz") == "ok"
 
     def test_destroy_leaves_no_ipvs_entry(self, cluster):
