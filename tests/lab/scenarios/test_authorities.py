@@ -127,6 +127,8 @@ def test_separate_etcd_and_later_changes_while_two_authorities_are_trusted(new_c
     cluster.edit(certificates=numbers(2, 1))
     cluster.up()
     cluster.add("e2", "e3", "cp2", "w1")
+    # So that the upgrade can drain w1.
+    cluster.edit_node("cp2", schedulable=True)
     cluster.up()
     cluster.edit(kubernetesVersion=KUBERNETES_VERSIONS[1])
     cluster.up()
