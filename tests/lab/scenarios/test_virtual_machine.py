@@ -133,7 +133,7 @@ class TestAControlPlaneWithIpvs:
         cluster.on("cp1", "date --set '+340 days'")
         wait_for("a new backup", lambda: set(backups()) - set(earlier), 600, 5)
         # The renewal is due at a random time in the 12 hours after boot. systemd draws it anew when the clock is set.
-        draw = "date --set now >/dev/null; sleep 1; systemctl show --value -p LastTriggerUSec slipway-certificates.timer"
+        draw = "date -s now >/dev/null; sleep 1; systemctl show --value -p LastTriggerUSec slipway-certificates.timer"
         wait_for("the renewal's timer to fire", lambda: cluster.on("cp1", draw).strip(), 900, 0)
         units = "systemctl show --value -p ActiveState slipway-backup.service slipway-certificates.service"
         wait_for("both jobs to end", lambda: "activating" not in cluster.on("cp1", units), 900, 5)
