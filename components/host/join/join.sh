@@ -41,6 +41,14 @@ wake_kubelet() {
   done
 }
 
+# The kubelet of an unfinished join could get its certificate and register while kubeadm is on its way to starting it.
+# So one that has none yet is stopped. Its pods go on running.
+hold_back_kubelet() {
+  if kubelet_is_known; then return 0; fi
+  systemctl stop kubelet
+  if kubelet_is_known; then systemctl start kubelet; fi
+}
+
 join_cluster() {
   local skip=
   if [[ $(value_in "$state/attempt" by) == join ]] && { kubelet_is_known || has_added_etcd_member; }; then
@@ -48,11 +56,7 @@ join_cluster() {
     require_ca "$ca"
     require_same_record
     skip=preflight
-    # kubeadm refuses that phase for a Node that is Ready.
-    if kubelet_is_known; then
-      skip+=,kubelet-start
-      systemctl start kubelet
-    fi
+    systemctl start kubelet
   elif [[ -e $state/attempt && $(value_in "$state/attempt" by) != etcd ]]; then
     set_attempt_aside
   else
@@ -82,8 +86,12 @@ join_cluster() {
     put_output /etc/kubernetes/slipway/encryption.yaml 600 base64 -d <<<"$encryption_keys"
   fi
   if [[ $etcd_ca_key ]]; then put_output /etc/kubernetes/pki/etcd/ca.key 600 base64 -d <<<"$etcd_ca_key"; fi
+  if [[ $skip ]]; then hold_back_kubelet; fi
+  # kubeadm refuses that phase for a Node that is Ready.
+  if [[ $skip ]] && kubelet_is_known; then skip+=,kubelet-start; fi
   if runs_api_server; then (wake_kubelet &>/dev/null 3>&- 4>&- 5>&- &); fi
   if ! (run_kubeadm join --config join.yaml --skip-phases "$skip"); then
+    if [[ $skip ]]; then systemctl start kubelet; fi
     if adds_etcd_member; then withdraw_learner &>"$work/withdrawn" || true; fi
     exit 1
   fi
