@@ -45,11 +45,11 @@ def measure(_lab, folder, rounds):
     yield Figure("State for each worker", built / (LARGE - SMALL) / 1e3, "KB", 50)
 
 
-def nodes_of(size):
+def nodes_of(size, network=NETWORK):
     names = ["cp1", "cp2", "cp3", *(f"w{number}" for number in range(1, size - 2))]
     return {
         name: {"role": "control-plane" if name.startswith("cp") else "worker", "address": str(address)}
-        for name, address in zip(names, NETWORK.hosts(), strict=False)
+        for name, address in zip(names, network.hosts(), strict=False)
     }
 
 
