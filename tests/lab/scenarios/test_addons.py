@@ -156,7 +156,8 @@ def test_standard_becomes_experimental_as_the_refusal_says(cluster):
 
 def test_an_addon_that_does_not_become_ready_fails_the_run_and_says_why(cluster):
     cluster.edit_addons(localPath={"imageRegistry": "docker.io/absent"})
-    cluster.edit(timeouts={"ready": 10})
+    # The pull itself takes 10 s to fail in the lab.
+    cluster.edit(timeouts={"ready": 25})
     run = cluster.up(ok=False)
     cluster.edit(timeouts={})
     assert "local-path-provisioner" in run.output
