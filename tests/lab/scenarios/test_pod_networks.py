@@ -35,6 +35,8 @@ def test_the_server_accepts_the_pod_network(new_cluster, official, cni):
     blank = cluster.on("cp1", f"sudo true; {NETWORK_STATE}")
     addons = {cni: settings | {"wait": False}} | ({"gatewayApi": {}} if cni == "cilium" else {})
     cluster.edit(network={"cni": cni}, mirror=cluster.values["mirror"] | official, addons=addons)
+    # Preflight refuses Cilium on the newest kernels, where it cannot start. Here it never starts.
+    cluster.edit(preflight={"skip": [*cluster.values["preflight"]["skip"], "Kernel"]})
     cluster.up()
     cluster.up("--expect-no-changes")
     running = {each["metadata"]["name"] for each in cluster.get("daemonsets", "-A")}
