@@ -205,8 +205,9 @@ def test_destroy_stops_at_a_busy_volume_and_deletes_nothing_through_it(cluster):
         mkdir -p /srv/data {volume}; echo precious >/srv/data/file; mount --bind /srv/data {volume}
         systemd-run --unit busy --working-directory {volume} sleep infinity
     """)  # fmt: skip
+    # Not in /var/log/pods: once a minute, the kubelet itself empties each folder there that belongs to no pod.
     cluster.on("cp1", """
-        mkdir -p /etc/kubernetes/tmp /srv/logs /var/log/pods/mounted; mount --bind /srv/logs /var/log/pods/mounted
+        mkdir -p /etc/kubernetes/tmp /srv/logs /var/log/containers/mine; mount --bind /srv/logs /var/log/containers/mine
         echo precious | tee /var/lib/etcd/snapshot.db /etc/kubernetes/tmp/backup /srv/logs/file
     """)  # fmt: skip
     output = cluster.destroy(ok=False).output
@@ -230,7 +231,7 @@ def test_destroy_leaves_each_host_as_it_was_found(cluster):
     assert left.pop("cp1") == {
         *("/etc/kubernetes", "/etc/kubernetes/tmp", "/etc/kubernetes/tmp/backup"),
         *("/var/lib/etcd", "/var/lib/etcd/snapshot.db"),
-        *("/var/log/pods", "/var/log/pods/mounted", "/var/log/pods/mounted/file"),
+        *("/var/log/containers", "/var/log/containers/mine", "/var/log/containers/mine/file"),
         *audit_log,
     }
     assert left == {"cp2": audit_log, "cp3": audit_log, "w1": set(), "w2": set()}
