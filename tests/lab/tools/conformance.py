@@ -8,7 +8,7 @@ from ..process import progress, run
 from . import recipes
 from .cache import cached
 from .debian import network_tools_root
-from .image_parts import busybox, debian, debian_data
+from .image_parts import busybox, debian, debian_data, programs
 from .oci import Image, store
 from .sources import GoBuild, KubernetesBuild, Tool
 
@@ -16,6 +16,9 @@ VERSION = recipes.KUBERNETES_VERSIONS[-1]
 KUBE_BENCH = "docker.io/aquasec/kube-bench:v0.15.6"
 _SUITE_REGISTRY = "registry.k8s.io/e2e-test-images/"
 _ACCOUNTS = {"/etc/passwd": "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n", "/etc/group": "root:x:0:\n"}
+#: The shell of Debian's busybox drops variables with names such as data-1, which some tests look for in `sh -c env`.
+#: bash keeps them, but another test expects the wording of busybox's errors.
+_SH = '#!/bin/bash\nif [[ $* == "-c env" ]]; then exec env; fi\nexec -a "$0" /bin/busybox "$@"\n'
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,11 @@ def _image(name: str, tag: str) -> Image | None:
     agnhost = Image(files={"/agnhost": suite().folder() / "agnhost"}, links={"/agnhost-2": "agnhost"})
     match name:
         case "busybox":
-            return shell
+            return shell | debian("/bin/bash", root=network_tools_root()) | Image(scripts={"/bin/sh": _SH})
+        case "nonewprivs":
+            build = KubernetesBuild((f"k8s.io/kubernetes/test/images/{name}@v{VERSION}",))
+            binary = Tool(name, VERSION, (build,)).folder() / name
+            return Image(files={f"/{name}": binary}, entrypoint=(f"/{name}",), setuid=(f"/{name}",))
         case "agnhost" | "jessie-dnsutils":
             start = Image(entrypoint=("/agnhost",), arguments=("pause",))
             return shell | _network_tools() | _certificate() | agnhost | start
@@ -77,6 +84,9 @@ def _image(name: str, tag: str) -> Image | None:
             pages = "/usr/local/apache2/htdocs"
             serve = ("sh", "-c", f"trap exit TERM; httpd -f -h {pages} & wait")
             return shell | Image(scripts={f"{pages}/index.html": "It works!\n"}, arguments=serve)
+        case "registry.k8s.io/etcd":
+            # The sample API server's tag is not the one that kubeadm uses.
+            return programs(recipes.etcd(tag).folder(), "etcd")
         case "sample-apiserver":
             binary = _sample_api_server(tag).folder() / name
             return Image(files={f"/{name}": binary}, entrypoint=(f"/{name}",))

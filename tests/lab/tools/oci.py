@@ -21,6 +21,8 @@ class Image:
     entrypoint: tuple[str, ...] = ()
     #: The arguments of a container that gives none.
     arguments: tuple[str, ...] = ()
+    #: Those of `files` that run as root for every user.
+    setuid: tuple[str, ...] = ()
 
     def __or__(self, other: "Image") -> "Image":
         return Image(
@@ -29,6 +31,7 @@ class Image:
             self.scripts | other.scripts,
             other.entrypoint or self.entrypoint,
             other.arguments or self.arguments,
+            self.setuid + other.setuid,
         )
 
 
@@ -75,12 +78,12 @@ def _layer(image: Image) -> bytes:
         for folder in ("tmp", "run"):
             add(folder, type=tarfile.DIRTYPE, mode=0o1777)
         for path, source in image.files.items():
-            add(path, source.read_bytes())
+            add(path, source.read_bytes(), mode=0o4755 if path in image.setuid else 0o755)
         for path, text in image.scripts.items():
             add(path, text.encode())
         for path, target in image.links.items():
             # A real program takes the place of busybox's applet.
-            if path not in image.files:
+            if path not in image.files | image.scripts:
                 add(path, type=tarfile.SYMTYPE, linkname=target)
     return buffer.getvalue()
 
