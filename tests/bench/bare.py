@@ -13,6 +13,7 @@ from components.steps.files import containerd
 from components.transport.scripts import script
 from components.transport.shell import assignments
 from tests.lab.machines.host import address_of
+from tests.lab.scenarios.cluster import lab_node
 from tests.lab.tools.sources import ARCH
 
 _FUNCTIONS = Path(__file__).with_name("bare.sh").read_text()
@@ -46,6 +47,7 @@ class BareCluster:
         self._run(_FIRST, "await_ready")
 
     def add(self, name):
+        self._config = read_values(self._values | {"nodes": self._values["nodes"] | {name: lab_node(name)}}).config
         self._install(name)
         self._run(name, "join")
         self._run(_FIRST, "await_ready")

@@ -18,8 +18,8 @@ NEWER = KUBERNETES_VERSIONS[-1]
 
 def measure_building(lab, folder, rounds):
     ours, theirs = in_turns(lab, folder, rounds, build_by_script, build_by_slipway)
-    yield ratio("Create 3+2", ours["create"], theirs["create"], 1.25)
-    yield ratio("Add one worker", ours["add"], theirs["add"], 1.25, statistics.median(ours["no change"]))
+    yield ratio("Create 3+2", ours["create"], theirs["create"], 0.9)
+    yield ratio("Add one worker", ours["add"], theirs["add"], 1.1, statistics.median(ours["no change"]))
     yield ratio("No-change up", ours["no change"], ours["empty program"], 1.3)
     yield Figure("Hosts that a no-change up connects to", sum(ours["connected"]), "hosts", 0)
     yield Figure("State of the added worker's own resources", statistics.median(ours["state"]) / 1e3, "KB", 50)
@@ -27,7 +27,7 @@ def measure_building(lab, folder, rounds):
 
 def measure_upgrading(lab, folder, rounds):
     ours, theirs = in_turns(lab, folder, rounds, upgrade_by_script, upgrade_by_slipway)
-    yield ratio("Upgrade 3+2", ours["upgrade"], theirs["upgrade"], 1.25)
+    yield ratio("Upgrade 3+2", ours["upgrade"], theirs["upgrade"], 0.6)
     yield Figure("State that an upgrade adds for each node", statistics.median(ours["state"]) / 1e3, "KB", None)
 
 
