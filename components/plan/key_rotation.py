@@ -43,32 +43,55 @@ class KeyRotation:
     def control_planes(self) -> list[str]:
         return self.membership.api_servers(self.membership.reachable)
 
+    @cached_property
+    def resumed_key(self) -> str:
+        """The key of an unfinished rotation, if every API server writes with it. What it has rewritten stays so.
+
+        An earlier stop needs a new key: the state cannot tell which hosts got the last one, and does not hold it.
+        """
+        state, wanted = self.membership.state, encryption_generation(self.membership.config)
+        last, ended = state.operation(records.KEY_ROTATION), state.record(EncryptionRecord)
+        if last.encryption_key != wanted or (ended and ended.run_id == last.id):
+            return ""
+        same_nodes = last.steps == self._last_steps()
+        promoted = all(state.notes(key_of(name, "promote")).operation == last.id for name in self.control_planes)
+        return last.key_name if same_nodes and promoted else ""
+
+    def key_name(self, run_id: str) -> str:
+        """Returns an empty string if the Secrets are to be decrypted."""
+        return self.resumed_key or (f"key-{run_id}" if self.membership.config.encrypts else "")
+
     @property
     def phases_before_the_update(self) -> tuple[str, ...]:
         """A rolling update may give the API servers the flag, for which the file must exist; or it may take it away.
 
         The state cannot tell which of them have the flag, since a run that was killed may have taken it away.
         """
+        if self.resumed_key:
+            return ()
         return PHASES[:1] if self.membership.config.encrypts else PHASES
 
     @property
     def phases_after_the_update(self) -> tuple[str, ...]:
-        return PHASES[len(self.phases_before_the_update) :]
+        return PHASES[1:] if self.membership.config.encrypts else ()
 
     def nodes_for(self, phase: str) -> list[str]:
         return self.control_planes[:1] if phase == "rewrite" else self.control_planes
 
     def operation(self, run_id: str) -> Operation:
-        state = self.membership.state
-        return Operation(
-            id=run_id, steps={key_of(name, "drop"): state.node(name).generation for name in self.control_planes}
-        )
+        wanted = encryption_generation(self.membership.config)
+        return Operation(id=run_id, steps=self._last_steps(), encryption_key=wanted, key_name=self.key_name(run_id))
+
+    def _last_steps(self) -> dict[str, str]:
+        return {key_of(name, "drop"): self.membership.state.node(name).generation for name in self.control_planes}
 
     def record_of_the_end(self, run_id: str) -> EncryptionRecord:
         return EncryptionRecord(encryption_key=encryption_generation(self.membership.config), run_id=run_id)
 
     def summary(self) -> Iterator[str]:
-        if self.is_pending:
+        if self.resumed_key:
+            yield "To finish encrypting every Secret with the new key, restarting the API servers one at a time."
+        elif self.is_pending:
             goal = "encrypt every Secret with a new key" if self.membership.config.encrypts else "decrypt every Secret"
             yield f"To {goal}, restarting the API servers one at a time."
 

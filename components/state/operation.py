@@ -42,7 +42,10 @@ class Operation(BaseModel):
     proxy_mode_run: str = ""
     #: The nodes whose update is to make that change.
     proxy_mode_nodes: list[str] = []
+    #: The value of `security.encryptionKey` that a key rotation is for, and the name of its new key.
+    encryption_key: str = ""
+    key_name: str = ""
 
     def text(self) -> str:
-        optional = ("counters", "visits", "proxy_mode", "proxy_mode_run", "proxy_mode_nodes")
+        optional = type(self).model_fields.keys() - {"format", "id", "steps", "reconcile", "overwrites"}
         return self.model_dump_json(exclude={key for key in optional if not getattr(self, key)})

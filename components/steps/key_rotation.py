@@ -32,7 +32,7 @@ class RotateKey(HostStep):
         return cls(
             host=Host.of(plan, name),
             phase=phase,
-            key_name=f"key-{plan.run_id}" if config.encrypts else "",
+            key_name=plan.key_rotation.key_name(plan.run_id),
             secret=secret,
             control_planes=" ".join(plan.key_rotation.control_planes),
             generation=encryption_generation(config),

@@ -374,6 +374,11 @@ def key_rotation_reverted_after_a_failure(cases):
     return cases.up(cases["key_rotation"].failed_at("cp2/encryption-promote"), security=None)
 
 
+@case(like=key_rotation)
+def key_rotation_resumed(cases):
+    return cases.up(cases["key_rotation"].failed_at("cp1/encryption-rewrite"))
+
+
 @case(like=no_change)
 def after_the_key_rotation(cases):
     return cases.edit("key_rotation")

@@ -17,7 +17,8 @@ target() {
     echo "$plain"
     return 0
   fi
-  providers | grep -F "{name: $key_name," || fail "it has not got the new key. $again"
+  providers | grep -F "{name: $key_name," ||
+    fail "it has not got the new key. $again If it has lost that key, increment security.encryptionKey."
 }
 
 # Writing the file again keeps only its providers' lines. A further resource in it could then no longer be read.
@@ -136,7 +137,12 @@ all_write_the_new_way() {
   done <"$work/members"
 }
 
-all_are_rewritten() { rewrite_secrets && none_is_stored_the_old_way; }
+# A run that was stopped may have done many already.
+all_are_rewritten() {
+  local new_way='k8s[^:]'
+  if [[ $key_name ]]; then new_way=k8s:enc:secretbox:v1:$key_name:; fi
+  secrets_stored_as "$new_way" >"$work/done" && rewrite_secrets "$work/done" && none_is_stored_the_old_way
+}
 
 rewrite() {
   local name

@@ -56,16 +56,27 @@ count_in_etcd() {
     matching -c "${@:2}"
 }
 
+# secrets_stored_as PATTERN: prints NAMESPACE/NAME of each Secret whose value in etcd begins like that.
+secrets_stored_as() {
+  local prefix
+  prefix=$(etcd_prefix)/secrets/
+  etcdctl get --command-timeout 600s --prefix "$prefix" | matching -B 1 "^$1" | matching "^$prefix" |
+    cut -c $((${#prefix} + 1))-
+}
+
+# rewrite_secrets [FILE]: leaves out those that the file lists as NAMESPACE/NAME.
 # The API server stores an object again, even unchanged, if it was not written by the first provider. kubectl makes only
 # five requests a second for names on its command line, and has no such limit for the objects of a file.
 rewrite_secrets() {
-  local secrets start batch=500
+  local secrets start all batch=500
   local object='{"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": "\1", "name": "\2"}}'
   # A table holds no Secret's data.
-  admin get secrets --all-namespaces --no-headers | sed -E "s/^([^ ]+) +([^ ]+).*/$object/" >"$work/secrets" || return
+  admin get secrets --all-namespaces --no-headers | sed -E 's|^([^ ]+) +([^ ]+).*|\1/\2|' >"$work/names" || return
+  all=$(wc -l <"$work/names")
+  matching -vxFf "${1:-/dev/null}" "$work/names" | sed -E "s|(.*)/(.*)|$object|" >"$work/secrets" || return
   mapfile -t secrets <"$work/secrets"
   for ((start = 0; start < ${#secrets[@]}; start += batch)); do
-    say "storing every Secret again: $start of ${#secrets[@]} are done"
+    say "storing every Secret again: $((all - ${#secrets[@]} + start)) of $all are done"
     printf '%s\n' "${secrets[@]:start:batch}" >"$work/secrets"
     if ! admin patch --filename "$work/secrets" --type merge --patch '{}' >/dev/null 2>"$work/refused"; then
       # A Secret that was deleted meanwhile is no failure.
