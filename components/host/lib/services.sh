@@ -88,14 +88,20 @@ converge_kubelet() {
   fi
 }
 
+# A restart would refuse the node's requests for a moment. So a new unit alone waits for the next one.
+install_load_balancer_unit() {
+  if unit_is_current slipway-balancer; then return 0; fi
+  install_unit slipway-balancer
+  systemctl daemon-reload
+}
+
 converge_load_balancer() {
   local main=$config/balancer/10-main.cfg
-  if ! is_same "$scripts/units/haproxy.cfg" "$main" || ! unit_is_current slipway-balancer ||
-    [[ $(value_in "$config/units.env" BALANCER_IMAGE) != "$balancer_image" ]] || is_in_progress slipway-balancer; then
-    begin_change slipway-balancer "$main" "$units/slipway-balancer.service" "$config/units.env"
+  if ! is_same "$scripts/units/haproxy.cfg" "$main" || is_in_progress slipway-balancer ||
+    [[ $(value_in "$config/units.env" BALANCER_IMAGE) != "$balancer_image" ]]; then
+    begin_change slipway-balancer "$main" "$config/units.env"
     put "$main" <"$scripts/units/haproxy.cfg"
     set_unit_variable BALANCER_IMAGE "$balancer_image"
-    install_unit slipway-balancer
     restart_or_roll_back slipway-balancer \
       restart_unit slipway-balancer run_curl -fsSk --max-time 3 https://127.0.0.1:7443/readyz
   fi

@@ -93,6 +93,7 @@ if [[ $running != "$kubernetes_version" && $gets_programs == true ]]; then is_up
 if runs_etcd; then protect_etcds_voters $is_upgrade; fi
 if [[ $is_upgrade == true ]]; then upgrade; fi
 ln -sfn "$scripts" "$home/current"
+if [[ $balancer_image ]]; then install_load_balancer_unit; fi
 converge_containerd
 converge_kubelet
 if runs_api_server || runs_etcd; then converge_static_pods; fi

@@ -48,7 +48,7 @@ def cluster(new_cluster, tmp_path_factory):
     cluster.edit(runtimeClasses={"fast": {"handler": "crun"}}, mirror=cluster.values["mirror"] | {"files": files})
     before = cluster.processes()
     cluster.up()
-    assert set().union(*cluster.restarted_since(before).values()) <= {"containerd", "slipway-balancer"}
+    assert set().union(*cluster.restarted_since(before).values()) <= {"containerd"}
     return cluster
 
 
