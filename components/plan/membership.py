@@ -61,6 +61,12 @@ class Membership:
         return sorted(self.state.joined.keys() - self.config.nodes)
 
     @cached_property
+    def api_servers_to_stop(self) -> list[str]:
+        """The control planes that leave, and can be reached. One in `forceDrain` may be down."""
+        names = [name for name in self.api_servers(self.leaving) if name not in self.config.force_drain]
+        return [name for name in names if self.state.node(name).would_be_reset]
+
+    @cached_property
     def abandoned(self) -> list[str]:
         """Deleted entries whose joins the state lacks. One of them may be a Node or an etcd member all the same."""
         state = self.state

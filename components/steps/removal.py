@@ -1,12 +1,13 @@
 """The steps that take nodes out of the cluster. `planned` returns None for a step that has nothing to do."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from ..plan import Plan
 from ..state import Notes
 from ..state.reports import ForceRemovalReport
-from .base import Host, HostStep
+from ..transport.scripts import Code
+from .base import Host, HostStep, InstalledOn, NodeStep
 from .variables import IF_SET
 
 
@@ -52,6 +53,8 @@ class RemoveNodes(HostStep):
     marks: str
     #: The members of a separate etcd that no API server may still use.
     forgotten: str = field(metadata=IF_SET)
+    #: Only DrainLeavingNodes has any.
+    to_stop: str = field(default="", metadata=IF_SET)
     drain_seconds: int
     kubeadm_seconds: int
 
@@ -77,6 +80,36 @@ class RemoveNodes(HostStep):
             drain_seconds=config.timeouts.drain,
             kubeadm_seconds=config.timeouts.kubeadm,
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DrainLeavingNodes(RemoveNodes):
+    """Makes the checks and the drains of RemoveNodes ahead of it, where API servers are to stop between the two."""
+
+    name = "drain-leaving"
+
+    @classmethod
+    def planned(cls, plan: Plan) -> Self | None:
+        step, to_stop = super().planned(plan), plan.membership.api_servers_to_stop
+        return replace(step, to_stop=" ".join(to_stop)) if step and to_stop else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class StopApiServer(NodeStep):
+    """Runs on a control plane that leaves. It brings its code, since such a host may have older scripts."""
+
+    name = "stop-api-server"
+    script = "removal/stop-api-server.sh"
+    installed_on = InstalledOn.NONE
+
+    nonce: str
+
+    @classmethod
+    def planned(cls, plan: Plan, name: str) -> Self:
+        return cls(host=Host(name, plan.owner(name), InstalledOn.NONE), nonce=plan.run_id)
+
+    def code(self) -> Code:
+        return self.code_that_brings(self.own_bundle())
 
 
 @dataclass(frozen=True, kw_only=True)

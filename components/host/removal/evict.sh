@@ -1,14 +1,15 @@
 # shellcheck shell=bash
 # This step removes nodes from the cluster: the $dead at once, the $live after a drain. It does not touch their hosts.
 # $new_ips has those of the dead that were rebuilt, with the address at which each is to join again.
+# As the step `drain-leaving`, it ends after the drains, so that the API servers in $to_stop can stop.
 : "${scripts:?}" "${node:?}" "${marks?}" "${forced?}" "${drain_seconds:?}" "${kubeadm_seconds:?}" "${nonce:?}"
-: "${forgotten=}"
+: "${forgotten=}" "${to_stop=}"
 declare -a dead live
 declare -A ips new_ips
 source "$scripts/lib/step.sh"
 source "$scripts/lib/nodes.sh"
 source "$scripts/lib/etcd.sh"
-source "$scripts/lib/encryption.sh"
+source "$scripts/lib/handover.sh"
 source "$scripts/lib/running.sh"
 
 run="$nonce ${dead[*]} ${live[*]}"
@@ -77,56 +78,11 @@ check() {
     fi
   fi
   if is_forced "$1" || ! has_node "$1"; then return; fi
-  if is_down "$1"; then
+  if is_down "$1" && [[ $(read_node_field "$1" '{.metadata.annotations.slipway/leaving}') != "$nonce" ]]; then
     fail "$1 is down, and cannot be drained. Put its entry back with lost: true, or add it to forceDrain."
   fi
   refuse_local_volumes "$1"
   refuse_unmanaged_pods "$1"
-}
-
-# A load balancer that knew only the control planes that leave could never learn of this one.
-let_load_balancers_learn() {
-  if ! systemctl is-active --quiet slipway-balancer; then return 0; fi
-  local age=$(($(date +%s) - $(stat -c %Y "$state/member")))
-  if ((age >= 0 && age <= 90)); then sleep $((90 - age)); fi
-}
-
-lease_key() { echo "$(etcd_prefix)/masterleases/$1"; }
-lease_revision() { etcdctl get "$(lease_key "$1")" -w fields | grep ModRevision; }
-has_new_lease() { [[ $(lease_revision "$1") != "$2" ]]; }
-
-# drop_endpoint OBJECT LIST JSONPATH_OF_THE_IPS IP
-drop_endpoint() {
-  local ips index
-  read -ra ips <<<"$(admin -n default get "$1" kubernetes -o "jsonpath=$3")"
-  for index in "${!ips[@]}"; do
-    if [[ ${ips[$index]} == "$4" ]]; then
-      admin -n default patch "$1" kubernetes --type json -p "[{\"op\":\"remove\",\"path\":\"$2/$index\"}]"
-    fi
-  done
-}
-
-# An API server hangs once its etcd member is gone, and pods would be sent to it until its lease in etcd has run out.
-# It renews that lease every 10 s, and so puts itself back into the Service. Just after a renewal it can leave.
-leave_the_service() {
-  local seen
-  seen=$(lease_revision "$1") || return 0
-  eventually 12 has_new_lease "$1" "$seen" || return 0
-  etcdctl del "$(lease_key "$1")"
-  drop_endpoint endpoints /subsets/0/addresses '{.subsets[0].addresses[*].ip}' "$1"
-  drop_endpoint endpointslice /endpoints '{.endpoints[*].addresses[0]}' "$1"
-  # kube-proxy follows within a second or two.
-  sleep 3
-}
-
-# The move fails unless that member is the leader, and then it spares the others an election.
-move_leader_away() {
-  local successor leaving
-  leaving=$(printf '%s\n' "${dead[@]}" "${live[@]}")
-  successor=$(grep ' false$' "$work/members" | grep -wFf "$work/healthy" | while read -r id name _; do
-    if ! grep -qxF -- "$name" <<<"$leaving"; then echo "$id"; fi
-  done | sed -n 1p)
-  etcd_url=$(client_urls "$member_ip") etcdctl move-leader "$successor" &>/dev/null || true
 }
 
 # is_forgotten IP: says whether every API server that stays has been told to do without that member.
@@ -147,11 +103,13 @@ remove_member() {
   if ! find_member "$1"; then return 0; fi
   require_quorum_without "$1"
   say "removing $1 from etcd"
+  # These only spare requests, so their failure stops no removal.
   if grep -qxF "$member_ip" "$work/healthy"; then
     if ! etcd_is_separate; then let_load_balancers_learn; fi
-    move_leader_away
-    # This only spares requests, so its failure stops no removal.
+    move_leader_off "$member_id" "${dead[@]}" "${live[@]}" || true
     if ! etcd_is_separate; then (leave_the_service "$member_ip") || true; fi
+  elif [[ $is_learner == false ]]; then
+    outwait_the_dead_connection || true
   fi
   # etcd refuses for a few seconds after any change of its members.
   eventually 60 member_is_gone "$1" || fail "etcd would not remove $1: $(tail -n 1 "$work/try")"
@@ -168,6 +126,16 @@ remove_node() {
   say "deleting the Node $1"
   eventually 60 admin delete node "$1" --ignore-not-found --wait=false
   eventually 60 admin delete pods --all-namespaces --field-selector "spec.nodeName=$1" --force --wait=false
+}
+
+# `stop-api-server` acts only on a Node with this annotation. Its kubelet pauses then, so the Node may seem to be down.
+let_api_servers_stop() {
+  local name
+  eventually 60 is_healthy kube-apiserver || fail "its own API server is not ready, so no other may stop. Fix it first."
+  let_load_balancers_learn
+  for name in $to_stop; do
+    if has_node "$name"; then eventually 30 admin annotate node "$name" --overwrite "slipway/leaving=$nonce"; fi
+  done
 }
 
 begin
@@ -195,6 +163,10 @@ for name in "${live[@]}"; do
   if ! has_node "$name" || is_down "$name"; then continue; fi
   if is_forced "$name"; then drain "$name" --force=true; else drain "$name" --force=false; fi
 done
+if [[ $to_stop ]]; then
+  let_api_servers_stop
+  exit
+fi
 for name in "${live[@]}"; do
   if etcd_is_separate && has_node "$name"; then let_load_balancers_learn; fi
   remove_member "$name"

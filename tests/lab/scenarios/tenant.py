@@ -4,6 +4,7 @@ import datetime
 import itertools
 import json
 import re
+import shlex
 import time
 from contextlib import contextmanager
 
@@ -11,9 +12,6 @@ from tests.lab.process import wait_for
 from tests.lab.tools.images import BUSYBOX
 
 LONGEST_GAP = 5
-#: Some 20 s after a member dies, etcd's leader has filled its connection to it and waits out two timeouts of 5 s. If
-#: the member is removed just then, the leader serves nobody meanwhile.
-ETCD_STALL = 10
 # Each request is a process of its own, so that one that hangs delays no other.
 _PROBE = """
     token=$(cat /var/run/secrets/kubernetes.io/serviceaccount/token)
@@ -27,6 +25,17 @@ _PROBE = """
       probe service "http://$WEB_SERVICE_HOST" &
       sleep 0.5
     done
+"""
+# This one runs on the host, and asks as its kubelet does. Its lines look like those of a container's log.
+_PROBE_BALANCER = """
+    while :; do
+      if curl -fsk -m 2 -o /dev/null --cert /var/lib/kubelet/pki/kubelet-client-current.pem "$1"; then
+        echo "$(date -u +%FT%T.%NZ) stdout F balancer ok"
+      else
+        echo "$(date -u +%FT%T.%NZ) stdout F balancer failed"
+      fi &
+      sleep 0.5
+    done >>/run/prober.log
 """
 _CALLER = """
     trap exit TERM
@@ -112,8 +121,11 @@ def _await_web(cluster):
 
 
 @contextmanager
-def stays_available(cluster, during, node="w1", api_may_stall=0):
-    """Fails if a pod on that node cannot reach the API or the Service for too long. A drain leaves the pod alone."""
+def stays_available(cluster, during, node="w1", api_may_fail=False, api_may_stall=0, asks_balancer=False):
+    """Fails if a pod on that node cannot reach the API or the Service for too long. A drain leaves the pod alone.
+
+    Unless `api_may_fail`, no request to the API may fail. `asks_balancer` also asks the node's load balancer.
+    """
     container = {"name": "probe", "image": BUSYBOX, "command": ["sh", "-c", _PROBE.replace("$", "$$")]}
     pod = {"containers": [container], "nodeSelector": {"kubernetes.io/hostname": node}}
     labels = {"app": "prober"}
@@ -122,19 +134,27 @@ def stays_available(cluster, during, node="w1", api_may_stall=0):
     role = ("rolebinding", "prober", "--clusterrole=view", "--serviceaccount=shop:default")
     cluster.kubectl("-n", "shop", "create", *role, check=False)
     cluster.kubectl("-n", "shop", "apply", "-f", "-", stdin=json.dumps(prober))
+    kinds = ["api", "service"]
+    if asks_balancer:
+        kinds.append("balancer")
+        url = f"https://127.0.0.1:7443/api/v1/nodes/{node}"
+        cluster.on(node, f"echo {shlex.quote(_PROBE_BALANCER)} >/run/prober.sh")
+        cluster.on(node, f"systemd-run --collect --unit prober bash /run/prober.sh {url}")
 
     def log():
-        return cluster.on(node, "cat /var/log/pods/shop_prober-*/probe/*.log 2>/dev/null || true")
+        return cluster.on(node, "cat /var/log/pods/shop_prober-*/probe/*.log /run/prober.log 2>/dev/null || true")
 
-    wait_for("the prober to get answers", lambda: {"api ok", "service ok"} <= set(re.findall(r"\w+ ok", log())), 60, 1)
+    wait_for("the prober to get answers", lambda: set(kinds) <= set(re.findall(r"(\w+) ok", log())), 60, 1)
     started = time.time()
     yield
     ended, lines = time.time(), log()
     cluster.kubectl("-n", "shop", "delete", "daemonset/prober", "--wait=false")
-    figures = {kind: _figures(lines, kind, started, ended) for kind in ("api", "service")}
+    cluster.on(node, "systemctl stop prober || true; rm -f /run/prober.{sh,log}")
+    figures = {kind: _figures(lines, kind, started, ended) for kind in kinds}
     print(f"{during}, {ended - started:.0f} s: {figures}")
     limits = {"api": LONGEST_GAP + api_may_stall, "service": LONGEST_GAP}
     assert all(figures[kind]["longest gap"] <= limit for kind, limit in limits.items()), figures
+    assert api_may_fail or not any(figures[kind]["failed"] for kind in kinds if kind != "service"), figures
 
 
 @contextmanager
@@ -171,4 +191,5 @@ def _figures(log, kind, started, ended):
     answers = [(when, outcome) for when, outcome in answers if started <= when <= ended]
     good = [started, *(when for when, outcome in answers if outcome == "ok"), ended]
     gap = max(later - earlier for earlier, later in itertools.pairwise(good))
-    return {"requests": len(answers), "failed": len(answers) - (len(good) - 2), "longest gap": round(gap, 1)}
+    failed = [time.strftime("%T", time.gmtime(when)) for when, outcome in answers if outcome == "failed"]
+    return {"requests": len(answers), "failed": failed, "longest gap": round(gap, 1)}

@@ -83,11 +83,11 @@ def test_a_live_first_control_plane_and_a_worker_are_swapped_in_one_up(cluster):
     cluster.edit_node("w2", kubelet={"config": {"maxPods": 20}})
     planned = cluster.preview()
     assert "To drain, remove and reset: cp1, w3." in planned.output
-    with stays_available(cluster, "Replacing a live first control plane"):
+    with stays_available(cluster, "Replacing a live first control plane", asks_balancer=True):
         done = cluster.up().changes
     assert done == planned.changes
-    order = [name for name in done if name in ("cp4/kubeadm", "w2/kubeadm", "ready", "evict", "cp1/teardown")]
-    assert order[2:] == ["ready", "evict", "cp1/teardown"]
+    removal = ["ready", "drain-leaving", "cp1/stop-api-server", "evict", "cp1/teardown"]
+    assert [name for name in done if name in ("cp4/kubeadm", "w2/kubeadm", *removal)][2:] == removal
     assert is_blank(cluster, "cp1") and is_blank(cluster, "w3")
     pods = {node["metadata"]["name"]: node["status"]["capacity"]["pods"] for node in cluster.get("nodes")}
     assert (pods["cp4"], pods["w2"]) == ("50", "20")

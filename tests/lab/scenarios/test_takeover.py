@@ -224,7 +224,7 @@ def test_the_way_back_and_a_second_takeover(new_cluster, tmp_path, members):
     import_live(cluster, *(() if members else from_one_host))
     found = cluster.values
     # The only API server is away while it restarts.
-    with stays_available(cluster, "A takeover", api_may_stall=60):
+    with stays_available(cluster, "A takeover", api_may_fail=True, api_may_stall=60):
         cluster.up()
     assert_is_taken_over(cluster)
     backup = base64.b64decode(cluster.on("cp1", "base64 /var/backups/slipway/upgrade-*"))

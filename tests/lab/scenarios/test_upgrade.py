@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.lab.scenarios.tenant import ETCD_STALL, assert_nothing_is_lost, move_in, stays_available
+from tests.lab.scenarios.tenant import assert_nothing_is_lost, move_in, stays_available
 from tests.lab.tools.recipes import KUBERNETES_VERSIONS
 
 pytestmark = pytest.mark.slow
@@ -46,7 +46,7 @@ def test_an_upgrade_that_is_killed_midway_finishes_while_the_cluster_serves(clus
     assert {f"{name}/{step}" for name in NODES for step in ("prepare", "drain", "roll", "uncordon")} < planned.keys()
     assert set(planned.values()) == {"create", "update"}
 
-    with stays_available(cluster, "Upgrade"):
+    with stays_available(cluster, "Upgrade", asks_balancer=True):
         cluster.kill_up_when("cp2", f"grep -q v{NEW} /etc/kubernetes/manifests/kube-apiserver.yaml", seconds=900)
         # And the step itself, as a crash of the host would.
         cluster.on("cp2", "pkill -KILL -f '[s]lipway-roll'; pkill -KILL -x kubeadm || true")
@@ -81,7 +81,7 @@ def test_a_dead_first_control_plane_is_replaced_in_one_up(cluster):
     router = cluster.get("daemonset/kube-router", "-n", "kube-system")["metadata"]["uid"]
     cluster.add("cp4")
     cluster.edit_node("cp1", lost=True)
-    with stays_available(cluster, "Replacing a dead first control plane", api_may_stall=ETCD_STALL):
+    with stays_available(cluster, "Replacing a dead first control plane", api_may_fail=True):
         cluster.lab.host("cp1").stop()
         cluster.edit(firstControlPlane="cp4")
         [line] = cluster.preview(ok=False).problems
