@@ -163,9 +163,7 @@ def test_a_rotation_that_is_killed_is_finished_and_a_later_control_plane_gets_it
 
 def test_a_rotation_that_is_killed_after_every_api_server_has_its_key_goes_on_with_that_key(cluster):
     secure(cluster, encryptionKey=2)
-    cluster.on("cp1", ": >/var/log/slipway/encryption.log")
-    cluster.kill_up_when("cp1", "grep -q 'storing every Secret again' /var/log/slipway/encryption.log", seconds=600)
-    cluster.unlock()
+    cluster.crash_in("cp1", "encryption-rewrite", seconds=600)
     new_key = cluster.on("cp1", f"grep -m 1 secretbox {KEYS}")
     assert not [name for name in cluster.up().changes if name.endswith("encryption-add")]
     assert {cluster.on(name, f"grep secretbox {KEYS}") for name in CONTROL_PLANES} == {new_key}
