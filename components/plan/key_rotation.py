@@ -47,7 +47,7 @@ class KeyRotation:
     def resumed_key(self) -> str:
         """The key of an unfinished rotation, if every API server writes with it. What it has rewritten stays so.
 
-        An earlier stop needs a new key: the state cannot tell which hosts got the last one, and does not hold it.
+        An earlier stop needs a new key: the state cannot tell which hosts got the last one.
         """
         state, wanted = self.membership.state, encryption_generation(self.membership.config)
         last, ended = state.operation(records.KEY_ROTATION), state.record(EncryptionRecord)
