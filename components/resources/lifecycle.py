@@ -66,7 +66,9 @@ def lifecycle(run: Run) -> Outcome:
     schedulable = labelled if run.plan.update.batches else configured + joined
     updated = rolling_update.update_workers(run, after=schedulable + network + dns)
     signed = api.sign_kubelet_certificates(run, after=updated)
-    ready = readiness.wait_until_ready(run, resources.network_generations(), after=updated)
+    generations = resources.network_generations()
+    spread = readiness.spread_dns(run, generations, after=dns)
+    ready = readiness.wait_until_ready(run, generations, after=updated + spread)
 
     # Leaving nodes are drained once those that replace them are Ready.
     welcomed = hooks.after_joins(run, after=labelled + ready + signed)

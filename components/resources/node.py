@@ -95,7 +95,7 @@ class Node(pulumi.ComponentResource):
         kind = CheckSeparateRemoval if plan.config.nodes[name].holds_separate_etcd_ca else CheckRemoval
         self._check = commands.on_delete(kind.planned(plan, name), self.login, options, is_armed=is_armed)
 
-    def prepare(self, retries: RetryRecord, after: After) -> None:
+    def prepare(self, retries: RetryRecord, network_images: list[str], after: After) -> None:
         plan, name, commands = self._plan, self.name, self._commands
         if plan.is_held(name):
             commands.keep(*(kind.key_for(name) for kind in (DeliverScripts, StoreSecrets, ConfigureHost)))
@@ -111,7 +111,7 @@ class Node(pulumi.ComponentResource):
             configured = retries.on_host(commands, step, self.login, [self._check, *before, *after])
             result_of(configured, ConfigureHost.Result).apply(self._warn_of_kept_edits)
             after = [*after, configured]
-        step = Later.of(Prepare, name, partial(Prepare.planned, plan, name), found, stored)
+        step = Later.of(Prepare, name, partial(Prepare.planned, plan, name, network_images=network_images), found, stored)
         self.preparation = retries.on_host(commands, step, self.login, [self._check, *after])
 
     def upload_backup(self) -> After:
@@ -125,13 +125,9 @@ class Node(pulumi.ComponentResource):
         self._run_kubeadm(step, [self.preparation, *after])
 
     def join(
-        self,
-        credentials: pulumi.Output[CredentialsReport],
-        etcd_ca: pulumi.Output[EtcdCaReport] | None,
-        network_images: list[str],
-        after: After,
+        self, credentials: pulumi.Output[CredentialsReport], etcd_ca: pulumi.Output[EtcdCaReport] | None, after: After
     ) -> None:
-        build = partial(Join.planned, self._plan, self.name, network_images=network_images)
+        build = partial(Join.planned, self._plan, self.name)
         step = Later.of(Join, self.name, build, self.teardown.id, credentials, etcd_ca)
         self._run_kubeadm(step, [self.preparation, *after])
 

@@ -123,6 +123,29 @@ class SignKubeletCertificates(HostStep):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SpreadDns(HostStep):
+    """Gives a new cluster's CoreDNS a head start on what AwaitReady asks of it."""
+
+    name = "spread-dns"
+    script = "cluster/spread-dns.sh"
+
+    #: The first two nodes that may run CoreDNS. It takes two that are Ready.
+    pair: list[str]
+
+    @classmethod
+    def planned(cls, plan: Plan) -> Self | None:
+        """Returns None unless a control plane joins after those two."""
+        config = plan.config
+        if plan.state.has_cluster or plan.backup or config.adopt or config.cloud_provider:
+            return None
+        later = plan.membership.api_servers(plan.membership.joining)
+        takes_dns = set(config.dns_nodes)
+        early = (config.first, *plan.membership.workers(plan.membership.joining), *later[:-1])
+        pair = [name for name in early if name in takes_dns][:2]
+        return cls(host=Host.first(plan), pair=pair) if later and len(pair) == 2 else None
+
+
+@dataclass(frozen=True, kw_only=True)
 class AwaitReady(HostStep):
     """Waits until the nodes are Ready, the pod network runs on them, and DNS answers."""
 

@@ -186,8 +186,6 @@ class Join(NodeStep):
     ca_certificate: str
     role: str
     endpoint: str
-    #: The node pulls these while it joins.
-    network_images: list[str]
     encryption_keys: str
     restored_files: str
     encryption_file: str
@@ -202,7 +200,6 @@ class Join(NodeStep):
         teardown_id: str,
         credentials: CredentialsReport,
         etcd_ca: EtcdCaReport | None,
-        network_images: list[str],
     ) -> Self:
         config, node = plan.config, plan.config.nodes[name]
         return cls(
@@ -214,7 +211,6 @@ class Join(NodeStep):
             ca_certificate=base64.b64decode(credentials.ca_certificate).decode(),
             role=node.duties,
             endpoint=endpoint.joined(*endpoint.for_nodes(config)),
-            network_images=network_images,
             encryption_keys=credentials.encryption_keys if node.runs_api_server else "",
             restored_files=credentials.restored_files if node.runs_api_server else "",
             encryption_file=config.encryption_file or "",

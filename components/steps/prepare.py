@@ -1,6 +1,6 @@
 """The steps that take a host and give it scripts, secrets, binaries and images. They restart nothing that runs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -174,9 +174,13 @@ class Prepare(NodeStep):
     teardown_id: str
     nonce: str
     has_scripts: bool = field(metadata=NOT_SENT)
+    #: For a node that is to join. `body` sends them, so that they are no reason to run the step again.
+    network_images: Sequence[str] = field(metadata=NOT_SENT)
 
     @classmethod
-    def planned(cls, plan: Plan, name: str, found: Found, secrets: SecretsReport | None) -> Self:
+    def planned(
+        cls, plan: Plan, name: str, found: Found, secrets: SecretsReport | None, network_images: Sequence[str] = ()
+    ) -> Self:
         """What the facts show to be of no use to the host is left out, and so out of the state."""
         config, node, host = plan.config, plan.config.nodes[name], Host.of(plan, name)
         # firewalld may have been stopped when preflight looked a second time.
@@ -202,6 +206,7 @@ class Prepare(NodeStep):
             # Until the node has joined, the step runs in every run. So no setting that failed stays on the host.
             nonce=plan.joined_in(name),
             has_scripts=found.has_scripts,
+            network_images=network_images if node.has_node_object and name in plan.membership.unjoined else (),
             notes=Notes(
                 reconcile=config.reconcile,
                 after=secrets.stored if secrets else "",
@@ -217,6 +222,9 @@ class Prepare(NodeStep):
         if self.has_scripts:
             return super().code()
         return self.code_that_brings(installed_bundle(self.host.kind))
+
+    def body(self) -> str:
+        return assignments({"network_images": list(self.network_images)}) + super().body()
 
 
 def when_the_host_may_be_blank(plan: Plan, name: str, found: Found) -> Notes:

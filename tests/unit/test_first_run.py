@@ -101,7 +101,6 @@ def join(host, restored_files="", encryption_file="", **more):
         **dict.fromkeys(("discovery", "ca_certificate", "endpoint"), "text"),
         role="control-plane",
         encryption_keys="",
-        network_images=[],
         restored_files=restored_files,
         encryption_file=encryption_file,
         **more,

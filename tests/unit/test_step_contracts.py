@@ -32,6 +32,8 @@ FROM_ELSEWHERE = {
     "command_line/status.sh": {"unsaved_output"},
     "command_line/support.sh": {"unsaved_output"},
     "reset/separate-removal-check.sh": {"unsaved_output"},
+    # Prepare.body() sets it.
+    "prepare/prepare.sh": {"network_images"},
     # ScanHostKey.code() sets it.
     "local/host-key.sh": {"on_login"},
 }

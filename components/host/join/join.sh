@@ -4,7 +4,7 @@
 : "${control_plane_ips:?}" "${endpoint:?}" "${role:?}" "${encryption_keys?}" "${ca_certificate:?}"
 : "${restored_files?}" "${encryption_file?}" "${fixed_keys:?}" "${this_run:?}" "${has_balancer:?}" "${ip:?}"
 : "${kubelet_patch?}" "${own_kubelet_keys?}" "${kube_vip?}" "${etcd_ca_key=}"
-declare -a network_images upstream_dns cluster_dns
+declare -a upstream_dns cluster_dns
 declare -A needed_files needed_volumes unmounted_files
 source "$scripts/lib/step.sh"
 source "$scripts/lib/membership.sh"
@@ -22,14 +22,6 @@ reach_the_api() {
   eventually "$kubeadm_seconds" run_curl -gfsSk --max-time 3 "https://$endpoint/readyz" ||
     fail "no API server answers through $endpoint." \
       "Check that, and the firewalls on the way to port 6443 of ${control_plane_ips[*]}."
-}
-
-# These pulls run in the background while kubeadm mostly waits. The kubelet pulls what they do not get.
-pull_ahead() {
-  local image
-  for image in "${network_images[@]}"; do
-    systemd-run --quiet --collect --no-block -p RuntimeMaxSec=900 "$home/bin/crictl" pull -- "$image" || true
-  done
 }
 
 # A control plane's kubelet asks its own API server for a certificate, and doubles its pause after each failure. So it
@@ -66,7 +58,6 @@ join_cluster() {
   require_needed_files
   start_load_balancer
   reach_the_api
-  pull_ahead
   # These files hold the token, so they stay in memory, and go when this step ends.
   cd "$work" || exit
   printf '%s' "$kubeadm_config" >join.yaml

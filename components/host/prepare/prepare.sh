@@ -4,7 +4,7 @@
 : "${containerd_config:?}" "${balancer_image?}" "${swap:?}" "${teardown_id:?}" "${instance_id?}" "${nonce?}"
 : "${found_owner?}" "${protection?}" "${ip:?}" "${needs_cgroup_v2:?}" "${mirror_ca?}" "${kubelet_flags?}"
 : "${local_port=}"
-declare -a downloads more_images modules sysctls proxy
+declare -a downloads more_images network_images modules sysctls proxy
 declare -A api_files registry_mirrors firewalld_files
 source "$scripts/lib/step.sh"
 source "$scripts/lib/claim.sh"
@@ -98,6 +98,14 @@ start_what_is_stopped() {
   systemctl start "${services[@]:1}"
 }
 
+# These pulls go on in the background, while the node waits for its turn to join. The kubelet pulls what they do not get.
+pull_ahead() {
+  local image
+  for image in "${network_images[@]}"; do
+    systemd-run --quiet --collect --no-block -p RuntimeMaxSec=900 "$home/bin/crictl" pull -- "$image" || true
+  done
+}
+
 # Preflight has not looked at a node since it joined, and a new version may ask more of it.
 check_the_host_fits() {
   local binary
@@ -140,6 +148,7 @@ fi
 say "pulling images"
 pull_images
 if etcd_is_separate || { is_being_taken_over && runs_etcd; }; then install_etcd_client; fi
+if [[ ! -e $state/member ]] && ! has_foreign_kubelet; then pull_ahead; fi
 say "prepared"
 report "machine=$(cat /etc/machine-id)" "instanceId=$instance_id" "teardown=$teardown_id" "nonce=$nonce" "ip=$ip"
 # A state that adopts a host cannot know which password its containerd has.

@@ -32,7 +32,7 @@ def check_hosts(run: Run, surveyed: Surveyed | None) -> After:
 def prepare_hosts(run: Run, after: After, protection: After) -> After:
     """A live cluster changes only once every host has its downloads. A new cluster need not wait for them."""
     run.retries = RetryRecord(run.plan, run.commands, after)
-    nodes = run.plan.config.nodes
+    nodes, network_images = run.plan.config.nodes, run.objects.network_images
     members = [node for node in run.nodes.values() if nodes[node.name].runs_separate_etcd]
     for node in dict.fromkeys([*members, *run.nodes.values()]):
         outlasting = After()
@@ -44,7 +44,7 @@ def prepare_hosts(run: Run, after: After, protection: After) -> After:
             node.register_reset(run.identity, after=protection + outlasting)
         else:
             node.register_reset(run.identity, after=protection + after + outlasting)
-        node.prepare(run.retries, after)
+        node.prepare(run.retries, network_images, after)
     if not run.plan.state.has_cluster:
         return []
     return [node.preparation for node in run.nodes.values()]

@@ -34,10 +34,10 @@ def join_nodes(run: Run, after: After) -> After:
     previous = first
     for node in joining:
         if plan.config.nodes[node.name].runs_api_server:
-            node.join(credentials, run.etcd_ca, run.objects.network_images, after=[first, previous.kubeadm])
+            node.join(credentials, run.etcd_ca, after=[first, previous.kubeadm])
             previous = node
         else:
-            node.join(credentials, None, run.objects.network_images, after=[first])
+            node.join(credentials, None, after=[first])
         if not plan.config.nodes[node.name].is_worker:
             node.maintain(run.retries, after=[])
     return [node.kubeadm for node in joining]

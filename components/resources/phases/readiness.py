@@ -7,9 +7,18 @@ import pulumi
 from ...plan import restore
 from ...plan.readiness import has_unmanaged_network
 from ...state.reports import ReadyReport, RestoredWorkloadsReport
-from ...steps.cluster import AwaitReady, AwaitRestoredWorkloads
+from ...steps.cluster import AwaitReady, AwaitRestoredWorkloads, SpreadDns
 from ..commands import After, Later, result_of
 from ..run import Run
+
+
+def spread_dns(run: Run, network_generations: Mapping[str, pulumi.Output[str]], after: After) -> After:
+    step = SpreadDns.planned(run.plan) if network_generations else None
+    if step is None:
+        run.bootstrap.commands.keep(SpreadDns.key_for())
+        return []
+    with_network = Later.of(SpreadDns, "", lambda *_: step, *network_generations.values())
+    return [run.on_first(with_network, [*after, *(run.nodes[name].kubeadm for name in step.pair)])]
 
 
 def wait_until_ready(run: Run, network_generations: Mapping[str, pulumi.Output[str]], after: After) -> After:
