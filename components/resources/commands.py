@@ -115,6 +115,20 @@ class Commands:
             else:
                 self._make(LocalCommand, key, create=_REFUSE_REPLACEMENT, opts=options)
 
+    def keep_after(self, key: str, after: After, login: Login | None = None) -> After:
+        """Keeps a step as `keep` does, with dependencies. Returns it, if the state has it.
+
+        Give it those that it ran with, and its login if it is remote: Pulumi writes the whole state for each resource
+        whose dependencies change.
+        """
+        if self.state.has(key) and key not in self.made:
+            options = pulumi.ResourceOptions(parent=self.parent, depends_on=after, ignore_changes=["*"])
+            if login:
+                self._make(RemoteCommand, key, connection=login.connection, create=_REFUSE_REPLACEMENT, opts=options)
+            else:
+                self._make(LocalCommand, key, create=_REFUSE_REPLACEMENT, opts=options)
+        return [self.made[key]] if key in self.made else []
+
     def on_delete(self, step: Step, login: Login, guard: pulumi.ResourceOptions, *, is_armed: bool) -> remote.Command:
         """With no `create`, making or changing it opens no connection. Unless it is armed, nor does deleting it."""
         return self._make(

@@ -31,8 +31,19 @@ def in_batches(
             after = [visit(name, after) for name in batch]
         if len(batch) > 1:
             # Otherwise each node of the next batch would depend on each node of this one.
-            after = [run.rollout.commands.record(key, "", after)]
+            after = [run.rollout.commands.record(key, " ".join(batch), after)]
     return after
+
+
+def earlier_batches(run: Run) -> dict[str, After]:
+    """By worker, the end of the batch that its last update waited for. Call it after this run's batches."""
+    state, waited_for, number = run.plan.state, dict[str, After](), 2
+    while state.has(f"batch-{number - 1}"):
+        end = run.rollout.commands.keep_after(f"batch-{number - 1}", [])
+        # A batch of an earlier, larger update may still name the worker. The first one is the latest.
+        waited_for = dict.fromkeys(state.record_text(f"batch-{number}").split(), end) | waited_for
+        number += 1
+    return waited_for
 
 
 def keep_earlier_batches(run: Run) -> None:

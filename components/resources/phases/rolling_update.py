@@ -13,7 +13,7 @@ from ...steps.update_node import AwaitHealthy, AwaitReboot, Drain, Reboot, Uncor
 from ..commands import After, Later, result_of
 from ..run import Run
 from . import hooks
-from .batches import in_batches
+from .batches import earlier_batches, in_batches
 
 _OF_A_NODE = (
     CheckFiles,
@@ -31,10 +31,15 @@ _OF_A_NODE = (
 def begin(run: Run, after: After) -> After:
     """This comes before any step that writes to the cluster, since etcd may be at its quota."""
     plan, commands, checks = run.plan, run.rollout.commands, After()
-    for name in plan.update.nodes:
-        check = CheckFiles.planned(plan, name)
+    # Of the hosts' preparations a check follows only its own, or the state would grow with the square of the nodes.
+    preparations, updated = {node.preparation for node in run.nodes.values()}, set(plan.update.nodes)
+    shared = [each for each in after if each not in preparations]
+    for name, node in run.nodes.items():
+        check = CheckFiles.planned(plan, name) if name in updated else None
         if check:
-            checks.append(commands.on_host(check, run.nodes[name].login, after))
+            checks.append(commands.on_host(check, node.login, [node.preparation, *shared]))
+        else:
+            commands.keep_after(CheckFiles.key_for(name), [node.preparation, *shared], node.login)
     after = [commands.record(records.ROLLING_UPDATE, plan.update.operation(plan.run_id).text(), after + checks)]
     for name in plan.update.with_new_etcd_settings:
         after = [commands.on_host(RaiseEtcdQuota.planned(plan, name), run.nodes[name].login, after)]
@@ -118,9 +123,19 @@ def _warn_of_kept_edits(name: str, report: UpdateReport) -> None:
         pulumi.log.warn(f"Files on {name} that had been changed by hand were written over. Copies: {report.kept_edits}")
 
 
+def _keep_the_workers_order(run: Run) -> None:
+    """Workers may be many, so their steps keep the dependencies of an update that drains them."""
+    commands, first, waited_for = run.rollout.commands, run.first, earlier_batches(run)
+    for name in run.plan.membership.workers(run.nodes):
+        drained = commands.keep_after(Drain.key_for(name), [first, *waited_for.get(name, [])], first.login)
+        updated = commands.keep_after(UpdateNode.key_for(name), [first, *drained], run.nodes[name].login)
+        commands.keep_after(Uncordon.key_for(name), updated, first.login)
+
+
 def _keep_earlier_steps(run: Run) -> None:
     """A step is made when it first has work. From then on it is kept, since its report says what the node runs."""
     commands = run.rollout.commands
     commands.keep(CheckUpdate.key_for(), Configure.key_for())
+    _keep_the_workers_order(run)
     for name in sorted(run.plan.config.nodes.keys() - run.plan.config.lost):
         commands.keep(*(kind.key_for(name) for kind in _OF_A_NODE))

@@ -1,0 +1,52 @@
+"""Pulumi saves each dependency, and a file backend writes the whole state whenever those of a resource change."""
+
+import pytest
+
+from .cases import FIVE, Cases, nodes
+from .runs import assert_in_order
+
+NEWER = "1.36.3"
+
+
+def upgraded(program, workers):
+    fleet = {f"w{number:02}": {"role": "worker", "address": f"10.213.1.{number}"} for number in range(1, workers + 1)}
+    built = Cases(program).new(nodes("cp1") | fleet)
+    return program.up(built.finished, kubernetesVersion=NEWER, maxUnavailable=3)
+
+
+def dependencies(run):
+    return {urn: sorted(request.get("dependencies", ())) for urn, request in run.requests.items()}
+
+
+def of_workers(by_urn):
+    return {urn: value for urn, value in by_urn.items() if "::cluster/w" in urn}
+
+
+@pytest.fixture(scope="module")
+def upgrade(program):
+    return upgraded(program, 9)
+
+
+def test_a_workers_steps_have_no_more_dependencies_in_a_larger_cluster(program, upgrade):
+    small, large = (of_workers(dependencies(run)) for run in (upgrade, upgraded(program, 18)))
+    assert max(map(len, large.values())) == max(map(len, small.values()))
+
+
+def test_no_update_begins_until_every_host_is_prepared_and_checked(upgrade):
+    assert_in_order(upgrade, "w09/prepare", "w09/check-files", "cp1/drain")
+
+
+def test_the_run_after_an_upgrade_keeps_the_dependencies_of_all_but_the_first_drains(program, upgrade):
+    after = program.up(upgrade.finished)
+    before, now = of_workers(dependencies(upgrade)), dependencies(after)
+    changed = {urn.partition("::cluster/")[2] for urn in before if before[urn] != now[urn]}
+    assert after.ran == set() and changed == {"w01/drain", "w02/drain", "w03/drain"}
+    assert dependencies(program.up(after.finished)) == now
+
+
+def test_a_new_cluster_spreads_coredns_while_its_control_planes_join(program):
+    built = Cases(program).new(nodes(*FIVE))
+    assert_in_order(built, "w1/kubeadm", "spread-dns", "ready")
+    assert built.urn_of("spread-dns") in built.failed_at("cp2/kubeadm").resources
+    again = program.up(built.finished)
+    assert again.ran == set() and again.resources.keys() == built.resources.keys()
