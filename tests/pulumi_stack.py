@@ -163,9 +163,9 @@ class Stack:
     def printed(self):
         return (self.folder / "output").read_text()
 
-    def finish(self, process, ok):
+    def finish(self, process, ok, seconds=1500):
         try:
-            process.wait(timeout=1500)
+            process.wait(timeout=seconds)
         finally:
             self.kill(process)
         events = [json.loads(line) for line in (self.folder / "events").read_text().splitlines()]

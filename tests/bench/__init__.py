@@ -5,6 +5,7 @@ PARTS = {
     "create": "lifecycle:measure_building",
     "upgrade": "lifecycle:measure_upgrading",
     "scale": "scale:measure",
+    "checkpoints": "checkpoints:measure",
     "largest": "largest:measure",
     "addons": "addons:measure",
     "secrets": "many_secrets:measure",

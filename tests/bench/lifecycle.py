@@ -2,14 +2,13 @@
 
 import statistics
 from collections import defaultdict
-from pathlib import Path
 
 from tests.lab.process import say
 from tests.lab.scenarios.cluster import Cluster
 from tests.lab.tools.recipes import KUBERNETES_VERSIONS
-from tests.pulumi_stack import Stack
 
 from .bare import BareCluster
+from .empty import EmptyStack
 from .figures import Figure, ratio, seconds_of, state_bytes
 
 NODES, ADDED = ("cp1", "cp2", "cp3", "w1", "w2"), "w3"
@@ -73,9 +72,7 @@ def upgrade_by_slipway(cluster):
 
 
 def with_no_change(cluster):
-    empty = Stack(cluster.folder / "empty", program=Path(__file__).with_name("empty_program"))
-    (empty.folder / "exported.json").write_text(cluster.command("stack", "export"))
-    (empty.folder / "kubeconfig").write_text(cluster.outputs()["kubeconfig"])
+    empty = EmptyStack(cluster)
     empty.up()
     before = cluster.connections()
     for _ in range(3):

@@ -10,9 +10,11 @@ from tests.pulumi_stack import Stack
 
 from .answering_hosts import answering_hosts
 from .api_server import api_server
+from .empty import EmptyStack
 from .figures import Figure, memory_of, ratio, state_bytes
 
 SMALL, LARGE = 50, 500
+NO_CHANGE = ("up", "--yes", "--skip-preview", "--expect-no-changes")
 #: Routed to loopback, in the benchmark's own network namespace.
 NETWORK = ip_network("10.215.0.0/22")
 
@@ -37,12 +39,24 @@ def measure(_lab, folder, rounds):
             del stack.environment["PULUMI_SKIP_CHECKPOINTS"]
         built = state_bytes(stacks[LARGE]) - state_bytes(stacks[SMALL])
         asked.clear()
-        yield from compare("No-change up", stacks, rounds, "up", "--yes", "--skip-preview", "--expect-no-changes")
+        yield from compare("No-change up", stacks, rounds, *NO_CHANGE)
+        yield against_empty_commands(stacks[LARGE], rounds)
         yield Figure("Steps run by a no-change up", len(asked), "steps", 0)
         for size, stack in stacks.items():
             stack.edit(nodes=nodes_of(size + 1))
             yield Figure(f"Adding a worker to {size} nodes, saving at each step", stack.up().seconds, "s", None)
     yield Figure("State for each worker", built / (LARGE - SMALL) / 1e3, "KB", 50)
+
+
+def against_empty_commands(stack, rounds):
+    empty, ours, theirs = EmptyStack(stack), [], []
+    empty.save_state_only_at_the_end()
+    empty.up()
+    del empty.environment["PULUMI_SKIP_CHECKPOINTS"]
+    for _ in range(rounds):
+        for times, each in ((theirs, empty), (ours, stack)):
+            times.append(each.finish(each.start(*NO_CHANGE), ok=True).seconds)
+    return ratio(f"No-change up of {LARGE} nodes, against as many empty Commands", ours, theirs, 1.3)
 
 
 def nodes_of(size, network=NETWORK):

@@ -1,4 +1,4 @@
-"""The yardstick of a no-change `up`: as many Commands as an exported stack has, all empty, and the same objects."""
+"""A yardstick: as many Commands as an exported stack has, all empty, and the same objects."""
 
 import json
 from pathlib import Path
@@ -8,12 +8,12 @@ from pulumi_command import local, remote
 from pulumi_kubernetes import Provider
 
 provider = Provider("cluster", kubeconfig=Path("kubeconfig").read_text(), upsert_existing_objects=True)
-for saved in json.loads(Path("exported.json").read_text())["deployment"]["resources"]:
-    kind, name = saved["type"], saved["urn"].split("::")[-1]
+versions = json.loads(Path("versions.json").read_text())
+for saved in json.loads(Path("resources.json").read_text()):
+    kind, name = saved["type"], saved["name"]
     if kind == "command:local:Command":
-        local.Command(name)
+        local.Command(name, stdin=versions.get(name))
     elif kind == "command:remote:Command":
-        remote.Command(name, connection=remote.ConnectionArgs(host="unused.invalid"))
+        remote.Command(name, stdin=versions.get(name), connection=remote.ConnectionArgs(host="unused.invalid"))
     elif kind.startswith("kubernetes:"):
-        inputs = {key: value for key, value in saved["inputs"].items() if not key.startswith("__")}
-        pulumi.CustomResource(kind, name, inputs, pulumi.ResourceOptions(provider=provider))
+        pulumi.CustomResource(kind, name, saved["inputs"], pulumi.ResourceOptions(provider=provider))

@@ -17,7 +17,7 @@ _PROBE = """
     token=$(cat /var/run/secrets/kubernetes.io/serviceaccount/token)
     probe() {
       kind=$1; shift
-      if timeout 2 wget -qO /dev/null "$@" 2>/dev/null; then echo "$kind ok"; else echo "$kind failed"; fi
+      if said=$(timeout 2 wget -qO /dev/null "$@" 2>&1); then echo "$kind ok"; else echo "$kind failed" $? $said; fi
     }
     trap exit TERM
     while :; do
@@ -186,10 +186,10 @@ def fails_no_call(cluster, during):
 
 
 def _figures(log, kind, started, ended):
-    found = re.findall(rf"(?m)^(\S+) stdout F {kind} (ok|failed)$", log)
+    found = re.findall(rf"(?m)^(\S+) stdout F {kind} (ok|failed.*)$", log)
     answers = [(datetime.datetime.fromisoformat(when).timestamp(), outcome) for when, outcome in found]
     answers = [(when, outcome) for when, outcome in answers if started <= when <= ended]
     good = [started, *(when for when, outcome in answers if outcome == "ok"), ended]
     gap = max(later - earlier for earlier, later in itertools.pairwise(good))
-    failed = [time.strftime("%T", time.gmtime(when)) for when, outcome in answers if outcome == "failed"]
+    failed = [f"{time.strftime('%T', time.gmtime(when))} {outcome}" for when, outcome in answers if outcome != "ok"]
     return {"requests": len(answers), "failed": failed, "longest gap": round(gap, 1)}
