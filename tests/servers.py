@@ -83,6 +83,13 @@ def tls_server(handler, certificate, address="127.0.0.1", port=0, clients=ssl.CE
     return _serving(server)
 
 
+def haproxy_command():
+    """The lab's HAProxy, with its own libraries."""
+    root = parts_root()
+    libraries = ":".join(map(str, (*root.glob("lib/*-gnu"), *root.glob("usr/lib/*-gnu"))))
+    return [next(root.glob("lib/*/ld-linux*")), "--library-path", libraries, root / "usr/sbin/haproxy"]
+
+
 @contextlib.contextmanager
 def proxy(ports, address="127.0.0.1"):
     """Leads the names in `ports` to those ports on loopback, and nothing else anywhere.

@@ -95,14 +95,28 @@ install_load_balancer_unit() {
   systemctl daemon-reload
 }
 
+load_balancer_answers() { run_curl -fsSk --max-time 3 https://127.0.0.1:7443/readyz; }
+
+# A reload refuses no request. It would only log a file that HAProxy cannot start with, so the files are checked first.
+reload_load_balancer() {
+  ctr --namespace slipway tasks exec --exec-id "check-$$" balancer haproxy -c -f "$config/balancer" || return
+  systemctl reload slipway-balancer || return
+  eventually 10 load_balancer_answers
+}
+
 converge_load_balancer() {
-  local main=$config/balancer/10-main.cfg
-  if ! is_same "$scripts/units/haproxy.cfg" "$main" || is_in_progress slipway-balancer ||
-    [[ $(value_in "$config/units.env" BALANCER_IMAGE) != "$balancer_image" ]]; then
-    begin_change slipway-balancer "$main" "$config/units.env"
-    put "$main" <"$scripts/units/haproxy.cfg"
-    set_unit_variable BALANCER_IMAGE "$balancer_image"
-    restart_or_roll_back slipway-balancer \
-      restart_unit slipway-balancer run_curl -fsSk --max-time 3 https://127.0.0.1:7443/readyz
+  local main=$config/balancer/10-main.cfg needs_restart=false
+  if is_in_progress slipway-balancer || [[ $(value_in "$config/units.env" BALANCER_IMAGE) != "$balancer_image" ]]; then
+    needs_restart=true
+  elif is_same "$scripts/units/haproxy.cfg" "$main"; then
+    return 0
+  fi
+  begin_change slipway-balancer "$main" "$config/units.env"
+  put "$main" <"$scripts/units/haproxy.cfg"
+  set_unit_variable BALANCER_IMAGE "$balancer_image"
+  if [[ $needs_restart == false ]] && reload_load_balancer; then
+    end_change slipway-balancer
+  else
+    restart_or_roll_back slipway-balancer restart_unit slipway-balancer load_balancer_answers
   fi
 }

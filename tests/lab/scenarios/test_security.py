@@ -13,7 +13,6 @@ from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
 from tests import servers
 from tests.lab.machines.host import address_of
 from tests.lab.process import wait_for
-from tests.lab.tools.debian import parts_root
 
 pytestmark = pytest.mark.slow
 CONTROL_PLANES, HERE = ("cp1", "cp2", "cp3"), "10.213.0.2"
@@ -46,10 +45,8 @@ def cluster(new_cluster):
     cluster = new_cluster("cp1", "cp2", "w1", apiEndpoint=endpoint)
     site, certificate = cluster.folder / "issuer", servers.certificate_for(cluster.folder, HERE)
     (site / ".well-known").mkdir(parents=True)
-    binary = parts_root() / "usr/sbin/haproxy"
-    libraries = ":".join(map(str, (*parts_root().glob("lib/*-gnu"), *parts_root().glob("usr/lib/*-gnu"))))
     (cluster.folder / "haproxy.cfg").write_text(BALANCER)
-    haproxy = [next(parts_root().glob("lib/*/ld-linux*")), "--library-path", libraries, binary, "-f", "haproxy.cfg"]
+    haproxy = [*servers.haproxy_command(), "-f", "haproxy.cfg"]
     with (
         servers.web_server(site, certificate, HERE) as port,
         subprocess.Popen(haproxy, cwd=cluster.folder, stderr=subprocess.DEVNULL) as balancer,
