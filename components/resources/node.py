@@ -111,7 +111,9 @@ class Node(pulumi.ComponentResource):
             configured = retries.on_host(commands, step, self.login, [self._check, *before, *after])
             result_of(configured, ConfigureHost.Result).apply(self._warn_of_kept_edits)
             after = [*after, configured]
-        step = Later.of(Prepare, name, partial(Prepare.planned, plan, name, network_images=network_images), found, stored)
+        step = Later.of(
+            Prepare, name, partial(Prepare.planned, plan, name, network_images=network_images), found, stored
+        )
         self.preparation = retries.on_host(commands, step, self.login, [self._check, *after])
 
     def upload_backup(self) -> After:

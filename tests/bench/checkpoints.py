@@ -22,7 +22,9 @@ def measure(_lab, folder, _rounds):
                 yield Figure(f"{work}, {size} nodes, state", state_bytes(stack) / 1e6, "MB", None)
     for work in WORK:
         for whose, times, target in (("Slipway", ours, 15), ("empty Commands", empty, None)):
-            yield ratio(f"{work} of {whose}, {LARGE} nodes against {SMALL}", times[work, LARGE], times[work, SMALL], target)
+            yield ratio(
+                f"{work} of {whose}, {LARGE} nodes against {SMALL}", times[work, LARGE], times[work, SMALL], target
+            )
 
 
 def in_turns(stack):

@@ -5,13 +5,13 @@ import pytest
 from .cases import FIVE, Cases, nodes
 from .runs import assert_in_order
 
-NEWER = "1.36.3"
+UPGRADE = {"kubernetesVersion": "1.36.3"}
 
 
-def upgraded(program, workers):
+def updated(program, workers, **edits):
     fleet = {f"w{number:02}": {"role": "worker", "address": f"10.213.1.{number}"} for number in range(1, workers + 1)}
     built = Cases(program).new(nodes("cp1") | fleet)
-    return program.up(built.finished, kubernetesVersion=NEWER, maxUnavailable=3)
+    return program.up(built.finished, maxUnavailable=3, **edits)
 
 
 def dependencies(run):
@@ -24,11 +24,11 @@ def of_workers(by_urn):
 
 @pytest.fixture(scope="module")
 def upgrade(program):
-    return upgraded(program, 9)
+    return updated(program, 9, **UPGRADE)
 
 
 def test_a_workers_steps_have_no_more_dependencies_in_a_larger_cluster(program, upgrade):
-    small, large = (of_workers(dependencies(run)) for run in (upgrade, upgraded(program, 18)))
+    small, large = (of_workers(dependencies(run)) for run in (upgrade, updated(program, 18, **UPGRADE)))
     assert max(map(len, large.values())) == max(map(len, small.values()))
 
 
@@ -36,9 +36,11 @@ def test_no_update_begins_until_every_host_is_prepared_and_checked(upgrade):
     assert_in_order(upgrade, "w09/prepare", "w09/check-files", "cp1/drain")
 
 
-def test_the_run_after_an_upgrade_keeps_the_dependencies_of_all_but_the_first_drains(program, upgrade):
-    after = program.up(upgrade.finished)
-    before, now = of_workers(dependencies(upgrade)), dependencies(after)
+@pytest.mark.parametrize("edits", [UPGRADE, {"reboot": 1}], ids=["upgrade", "reboot"])
+def test_the_run_after_an_update_keeps_the_dependencies_of_all_but_the_first_drains(program, edits):
+    update = updated(program, 9, **edits)
+    after = program.up(update.finished)
+    before, now = of_workers(dependencies(update)), dependencies(after)
     changed = {urn.partition("::cluster/")[2] for urn in before if before[urn] != now[urn]}
     assert after.ran == set() and changed == {"w01/drain", "w02/drain", "w03/drain"}
     assert dependencies(program.up(after.finished)) == now

@@ -127,9 +127,13 @@ def _keep_the_workers_order(run: Run) -> None:
     """Workers may be many, so their steps keep the dependencies of an update that drains them."""
     commands, first, waited_for = run.rollout.commands, run.first, earlier_batches(run)
     for name in run.plan.membership.workers(run.nodes):
+        node, last_drain = run.nodes[name], run.plan.state.node(name).drained
         drained = commands.keep_after(Drain.key_for(name), [first, *waited_for.get(name, [])], first.login)
-        updated = commands.keep_after(UpdateNode.key_for(name), [first, *drained], run.nodes[name].login)
-        commands.keep_after(Uncordon.key_for(name), updated, first.login)
+        updated = commands.keep_after(UpdateNode.key_for(name), [first, *drained], node.login)
+        rebooted = commands.keep_after(Reboot.key_for(name), updated, node.login)
+        back = commands.keep_after(AwaitReboot.key_for(name), [node.scan, *rebooted])
+        has_rebooted = last_drain is not None and last_drain.reboot
+        commands.keep_after(Uncordon.key_for(name), rebooted + back if has_rebooted else updated, first.login)
 
 
 def _keep_earlier_steps(run: Run) -> None:
