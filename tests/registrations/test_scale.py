@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.answers import variables_in
+
 from .cases import FIVE, Cases, nodes
 from .runs import assert_in_order
 
@@ -52,3 +54,13 @@ def test_a_new_cluster_spreads_coredns_while_its_control_planes_join(program):
     assert built.urn_of("spread-dns") in built.failed_at("cp2/kubeadm").resources
     again = program.up(built.finished)
     assert again.ran == set() and again.resources.keys() == built.resources.keys()
+
+
+def test_only_a_new_node_pulls_the_pod_networks_images_and_other_images_prepare_no_node_again(program):
+    built = Cases(program).new(nodes("cp1", "w1"))
+    [image] = variables_in(built.stdin("w1/prepare"))["network_images"]
+    assert "kube-router" in image
+    moved = program.up(built.finished, addons={"kubeRouter": {"imageRegistry": "registry.example.org"}})
+    assert "registry.example.org" in str(moved.requests) and not {"cp1/prepare", "w1/prepare"} & moved.ran
+    upgrade = program.up(moved.finished, **UPGRADE)
+    assert variables_in(upgrade.stdin("w1/prepare"))["network_images"] == []

@@ -78,7 +78,7 @@ def as_bash_reads(made):
         Teardown.planned(made, "cp1"),
         Prepare.planned(made, "cp1", found(services="firewalld"), None),
         Init.planned(made, "t"),
-        Join.planned(made, "cp1", "t", CREDENTIALS, None, []),
+        Join.planned(made, "cp1", "t", CREDENTIALS, None),
         ApplyNodeObjects.planned(made, "ca"),
         UpdateNode.planned(made, "cp1", awaits_network=True),
         Maintain.planned(made, "cp1"),
