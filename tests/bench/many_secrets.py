@@ -17,6 +17,10 @@ ADDRESS, PREFIX = "10.215.0.1", "/registry/secrets/"
 REWRITE = "; ".join(
     [*(f'source "$scripts/lib/{name}.sh"' for name in ("step", "api", "encryption")), "rewrite_secrets"]
 )
+RESUME = REWRITE.replace("rewrite_secrets", 'secrets_stored_as k8s:enc: >"$work/done"; rewrite_secrets "$work/done"')
+KILLED_HALF_WAY = REWRITE.replace(
+    "rewrite_secrets", """say() { if [[ $1 == *' 5000 of '* ]]; then kill -KILL $$; fi; }; rewrite_secrets"""
+)
 
 
 def measure(_lab, folder, _rounds):
@@ -26,6 +30,12 @@ def measure(_lab, folder, _rounds):
             seconds = seconds_of(host.run, REWRITE, timeout=600)
             yield Figure(f"Encrypting {count} Secrets", seconds, "s", count / 60)
             yield Figure("Secrets left in plain text", len(in_plain_text()), "Secrets", 0)
+    with encrypting_host(folder / "killed") as host:
+        store_in_plain_text(f"secret-{number}" for number in range(10_000))
+        host.run(KILLED_HALF_WAY, timeout=600)
+        left = len(in_plain_text())
+        yield Figure(f"Going on with the {left} that a kill left", seconds_of(host.run, RESUME, timeout=600), "s", None)
+        yield Figure("Secrets left in plain text", len(in_plain_text()), "Secrets", 0)
 
 
 @contextlib.contextmanager
@@ -42,6 +52,8 @@ def encrypting_host(folder):
         host.write("/etc/kubernetes/admin.conf", kubeconfig)
         kubectl = recipes.kubernetes(recipes.KUBERNETES_VERSIONS[0]).folder() / "kubectl"
         host.write("/opt/slipway/bin/kubectl", kubectl.read_bytes()).chmod(0o755)
+        host.write("/opt/slipway/bin/etcdctl", (recipes.etcd("3.6").folder() / "etcdctl").read_bytes()).chmod(0o755)
+        host.write("/etc/kubernetes/manifests/kube-apiserver.yaml", "")
         yield host
 
 

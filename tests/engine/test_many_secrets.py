@@ -1,9 +1,7 @@
 """The rewrite of a key rotation and of a restore, against a real API server."""
 
-from tests.bench.many_secrets import REWRITE, encrypting_host, in_plain_text, store_in_plain_text, stored
-from tests.lab.tools import recipes
+from tests.bench.many_secrets import RESUME, REWRITE, encrypting_host, in_plain_text, store_in_plain_text, stored
 
-RESUME = REWRITE.replace("rewrite_secrets", 'secrets_stored_as k8s:enc: >"$work/done"; rewrite_secrets "$work/done"')
 DELETES_ONE = """
 if [[ $* == *' patch '* ]]; then
   real-kubectl --kubeconfig /etc/kubernetes/admin.conf --cache-dir /run/cache delete secret 0 --ignore-not-found
@@ -23,8 +21,6 @@ def test_every_secret_is_stored_again_with_a_count_although_one_is_deleted_meanw
         assert len(stored()) == 511 and in_plain_text() == []
 
         store_in_plain_text(["late", "later"])
-        host.write("/etc/kubernetes/manifests/kube-apiserver.yaml", "")
-        host.write("/opt/slipway/bin/etcdctl", (recipes.etcd("3.6").folder() / "etcdctl").read_bytes()).chmod(0o755)
         result = host.run(RESUME)
         assert "storing every Secret again: 511 of 513 are done" in result.stderr
         assert in_plain_text() == []
