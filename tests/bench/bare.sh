@@ -65,8 +65,11 @@ stage() { download && pull; }
 # The one API server that it knows may be starting again.
 drain() { until kubectl drain "$node" --ignore-daemonsets --delete-emptydir-data; do ((SECONDS < 300)) && sleep 0.2 || return; done; }
 
+# While it starts, that API server also forbids what it will allow.
 upgrade() {
-  kubeadm upgrade "${verb[@]}" --ignore-preflight-errors SystemVerification,CreateJob,ControlPlaneNodesReady
+  until kubeadm upgrade "${verb[@]}" --ignore-preflight-errors SystemVerification,CreateJob,ControlPlaneNodesReady; do
+    ((SECONDS < 300)) && sleep 0.2 || return
+  done
   mv /opt/new/kubelet /opt/slipway/bin
   systemctl restart kubelet
 }
