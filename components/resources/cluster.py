@@ -17,6 +17,7 @@ from ..plan import Plan, endpoint, guards, restore, summary
 from ..plan.settings import VERSION
 from ..state import ClusterState
 from ..steps.prepare import held_with_old_scripts
+from .backend import warn_of_a_costly_run
 from .lifecycle import lifecycle
 from .node import Machine
 from .outputs import unknown_in_preview
@@ -113,6 +114,7 @@ def _validated_objects(plan: Plan) -> Ownership:
 def _tell_the_operator(plan: Plan, objects: Ownership) -> None:
     for warning in (*rules.warnings(plan.config, plan.now.date()), *guards.warnings(plan)):
         pulumi.log.warn(str(warning))
+    warn_of_a_costly_run(plan)
     lines = [*summary.changes_of(plan), *object_summary.handovers_of(objects)]
     lines += [*summary.deletions_of(plan), *object_summary.deletions_of(objects)]
     if lines:
