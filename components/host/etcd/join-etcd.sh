@@ -101,12 +101,24 @@ initial_cluster() {
   sed -E "s/^[^,]*, [^,]*, ([^,]*), ([^,]*),.*/\1=\2/; s/^=/$node=/" "$work/members" | paste -sd ,
 }
 
+place_manifest() { put "$manifests/etcd.yaml" 600 <"$work/made/etcd.yaml"; }
+
 write_manifest() {
+  local peers=
   generate_etcd_manifest
-  if [[ -s $work/members ]]; then
-    sed -i "s|--initial-cluster=.*|--initial-cluster=$(initial_cluster)|" "$work/made/etcd.yaml"
+  if [[ -d $data/wal && -e $manifests/etcd.yaml ]]; then
+    # A member that has a log ignores this flag, and a new value would only restart it.
+    peers=$(sed -n 's/.*--initial-cluster=//p' "$manifests/etcd.yaml")
+  elif [[ -s $work/members ]]; then
+    peers=$(initial_cluster)
   fi
-  put "$manifests/etcd.yaml" 600 <"$work/made/etcd.yaml"
+  if [[ $peers ]]; then sed -i "s|--initial-cluster=.*|--initial-cluster=$peers|" "$work/made/etcd.yaml"; fi
+  if [[ ! -e $manifests/etcd.yaml ]]; then
+    place_manifest
+  elif ! is_same "$work/made/etcd.yaml" "$manifests/etcd.yaml"; then
+    # After a failed init, the kubelet would leave the old pod running, and kill it as the API server starts.
+    without_pods etcd place_manifest
+  fi
 }
 
 # etcd promotes a learner only once it has caught up.

@@ -15,11 +15,22 @@ def cluster(new_cluster):
     return new_cluster(*nodes, nodes=nodes)
 
 
+def processes_of_members(cluster):
+    """The id and the command line of each."""
+    return [cluster.on(name, "pgrep -ax etcd") for name in ("cp1", "w1", "w2")]
+
+
 def test_an_init_that_failed_is_finished_over_the_members_that_run(cluster):
     cluster.edit(apiServer={"extraArgs": {"no-such-flag": "true"}}, timeouts={"kubeadm": 40})
     assert "unknown flag" in cluster.up(ok=False).output
+    before = processes_of_members(cluster)
+    assert "unknown flag" in cluster.up(ok=False).output
+    assert processes_of_members(cluster) == before
+    # The timeout is also in etcd's startup probe, so each member gets a new pod. It must not find the old one running.
     cluster.unset("apiServer", "timeouts")
     cluster.up()
+    assert not set(processes_of_members(cluster)) & set(before)
+    assert cluster.get("-nkube-system", "pod/etcd-cp1")["status"]["containerStatuses"][0]["restartCount"] == 0
     cluster.kubectl("create", "secret", "generic", "till", "--from-literal=code=open sesame")
     assert cluster.etcd_voters() == {"cp1", "w1", "w2"}
     cluster.assert_works()
