@@ -5,12 +5,9 @@ from ipaddress import ip_network
 from components.config.models import MAX_NODES
 from tests.files import as_yaml
 from tests.lab.process import run
-from tests.lab.stack_file import lab_settings
-from tests.lab.tools.files import artifact_settings
-from tests.pulumi_stack import Stack
 
 from .figures import Figure, memory_of
-from .scale import nodes_of
+from .scale import nodes_of, stack_of
 
 #: A preview connects to none of these.
 NETWORK = ip_network("10.216.0.0/19")
@@ -18,11 +15,9 @@ NETWORK = ip_network("10.216.0.0/19")
 
 def measure(_lab, folder, _rounds):
     run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key := folder / "id_ed25519")
-    settings = lab_settings() | {"include": ["nodes.yaml"], "artifacts": artifact_settings()}
-    del settings["nodes"]
-    settings["ssh"]["privateKeyFile"] = str(key)
-    settings["network"]["podSubnet"] = "10.128.0.0/11"
-    stack = Stack(folder / "stack", settings)
+    stack = stack_of(3, folder / "stack", key)
+    del stack.values["nodes"]
+    stack.edit(include=["nodes.yaml"], network=stack.values["network"] | {"podSubnet": "10.128.0.0/11"})
     (stack.folder / "nodes.yaml").write_text(as_yaml({"slipway:nodes": nodes_of(MAX_NODES, NETWORK)}))
     process = stack.start("preview")
     with memory_of(process) as samples:
