@@ -70,6 +70,8 @@ stop_everything() {
   if [[ -e $state/attempt ]] && is_ours containerd.service; then
     systemctl start containerd
     remove_pods
+    # The kubelet made this cgroup for its pods, and never removes it.
+    if systemctl is-active --quiet kubepods.slice; then systemctl stop kubepods.slice; fi
     say "removing the cluster's network"
     remove_cluster_network
     rm "$state/attempt"
