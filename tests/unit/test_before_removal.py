@@ -26,7 +26,7 @@ def host(tmp_path):
     host = Sandbox(tmp_path)
     host.stub("crictl", CRICTL)
     host.stub("kubectl", "cat /var/annotation")
-    host.stub("systemctl", '[[ $1 != kill ]] || echo "$*" >>/var/calls')
+    host.stub("systemctl", 'case $1 in kill) echo "$*" >>/var/calls ;; restart) grep -q later /var/calls ;; esac')
     host.stub("systemd-run", 'echo "later: ${*: -4}" >>/var/calls')
     host.write("/etc/kubernetes/manifests/etcd.yaml", "")
     host.write("/var/calls", "")
@@ -71,6 +71,13 @@ def test_the_kubelet_is_paused_only_once_a_timer_will_let_it_go_on(host):
     calls = stop(host, "this-run")
     assert calls[:2] == ["later: kill --signal CONT kubelet", "kill --signal STOP kubelet"]
     assert calls[-1] == "stop kube-apiserver"
+
+
+def test_a_second_attempt_leaves_no_second_timer(host):
+    stop(host, "this-run")
+    calls = stop(host, "this-run")
+    assert calls.count("kill --signal STOP kubelet") == 2
+    assert calls.count("later: kill --signal CONT kubelet") == 1
 
 
 @pytest.mark.parametrize("annotation", ["", "an-earlier-run"])

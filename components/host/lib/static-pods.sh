@@ -2,6 +2,7 @@
 # This library handles a control plane's static pods: etcd, kube-apiserver, kube-controller-manager and kube-scheduler.
 source "$scripts/lib/curl.sh"
 source "$scripts/lib/etcd-client.sh"
+source "$scripts/lib/rescue.sh"
 source "$scripts/lib/undo.sh"
 
 manifests=/etc/kubernetes/manifests
@@ -86,14 +87,13 @@ stop_static_pod() {
 # without_pods "NAME..." COMMAND...: stops those pods in that order, and keeps them stopped while the command runs.
 without_pods() {
   local name status=0
-  # This timer starts the kubelet again if the step is killed.
-  systemd-run --quiet --unit "slipway-resume-$$" --on-active 90 systemctl start kubelet
+  arm_rescue "systemctl start kubelet"
   systemctl stop kubelet
   for name in $1; do stop_static_pod "$name" || true; done
   # The command runs in a subshell, so that the kubelet starts again even if the command ends the step.
   ("${@:2}") || status=$?
   systemctl start kubelet
-  systemctl stop "slipway-resume-$$.timer" || true
+  disarm_rescue
   if ((status != 0)); then exit "$status"; fi
 }
 

@@ -11,8 +11,10 @@ pause_seconds=120
 # The kubelet would start the pods again. It is paused and not stopped, since one that starts registers its Node anew.
 # The timer lets it go on, so a control plane whose removal fails comes back by itself.
 pause_kubelet() {
-  systemd-run --quiet --collect --unit "slipway-resume-$$" --on-active $pause_seconds --timer-property AccuracySec=1 \
-    systemctl kill --signal CONT kubelet
+  # The timer of an earlier attempt starts over, or it would cut this pause short.
+  systemctl restart slipway-resume.timer 2>/dev/null ||
+    systemd-run --quiet --collect --unit slipway-resume --on-active $pause_seconds --timer-property AccuracySec=1 \
+      systemctl kill --signal CONT kubelet
   systemctl kill --signal STOP kubelet
 }
 

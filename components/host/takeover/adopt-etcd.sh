@@ -7,6 +7,7 @@ source "$scripts/lib/step.sh"
 source "$scripts/lib/old-cluster.sh"
 source "$scripts/lib/etcd.sh"
 source "$scripts/lib/generate.sh"
+source "$scripts/lib/rescue.sh"
 
 # This asks the member whether it is a service or a pod.
 etcdctl() { etcdctl_at "$(client_urls "$ip")" "$@"; }
@@ -44,11 +45,11 @@ service_to_pod() {
     require_spare_member
     earlier=$(container_of etcd --all)
     say "moving etcd from its service to a static pod"
-    # This timer starts the service again if the step is killed before the pod has a manifest.
-    systemd-run --quiet --collect --on-active 60 sh -c "[ -e $manifests/etcd.yaml ] || systemctl start etcd"
+    arm_rescue "[ -e $manifests/etcd.yaml ] || systemctl start etcd"
     # A leader hands over before it stops.
     systemctl stop etcd
     put "$manifests/etcd.yaml" 600 <"$takeover/wanted/etcd.yaml"
+    disarm_rescue
   fi
   retire_unit etcd.service
   await_static_pod etcd "$earlier" impatient || back_to_the_service

@@ -62,6 +62,8 @@ def assert_is_taken_over(cluster):
     assert_nothing_is_lost(cluster)
     assert cluster.kubectl("-n", "shop", "exec", "deployment/web", "--", "echo", "alive") == "alive\n"
     assert cluster.preview("--expect-no-changes").changes == {}
+    for name in cluster.online:
+        assert "start etcd" not in cluster.on(name, "systemctl list-units --all --full")
     cluster.assert_works()
 
 
