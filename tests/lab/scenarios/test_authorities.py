@@ -17,8 +17,10 @@ def numbers(authority, trust_from):
 
 
 def pods(cluster):
-    found = cluster.get("pods", "--all-namespaces")
-    return {pod["metadata"]["uid"] for pod in found if pod["metadata"]["labels"].get("tier") != "control-plane"}
+    """Those that stay. A CoreDNS that the first `up` moved to another node may still be ending."""
+    found = [pod["metadata"] for pod in cluster.get("pods", "--all-namespaces")]
+    staying = [each for each in found if "deletionTimestamp" not in each]
+    return {each["uid"] for each in staying if each["labels"].get("tier") != "control-plane"}
 
 
 class TestOneAndOne:
