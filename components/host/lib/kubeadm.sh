@@ -4,9 +4,20 @@ source "$scripts/lib/patches.sh"
 
 # run_kubeadm VERB ARGUMENT...
 run_kubeadm() {
-  local error
+  local deadline=$((SECONDS + 30))
   say "running kubeadm $1"
-  if timeout $((kubeadm_seconds * 4)) kubeadm "$@" 2>&1 | redact | tee "$work/kubeadm" | show_phases; then return 0; fi
+  until timeout $((kubeadm_seconds * 4)) kubeadm "$@" 2>&1 | redact | tee "$work/kubeadm" | show_phases; do
+    if ((SECONDS >= deadline)) || ! could_not_read_settings; then fail_with_kubeadm_error "$1"; fi
+    sleep 1
+  done
+}
+
+# A load balancer may send kubeadm to an API server that is starting, and knows no token or role yet. kubeadm 1.34 then
+# gives up at once. This is the first read of a join or an upgrade, so nothing has changed.
+could_not_read_settings() { grep -qE 'unable to fetch the kubeadm-config|FATAL: failed to get ' "$work/kubeadm"; }
+
+fail_with_kubeadm_error() {
+  local error
   error=$(grep -m 1 -E '\[ERROR' "$work/kubeadm" || grep -m 1 -E '^error' "$work/kubeadm" || echo "it timed out")
   show_why_it_failed || true
   error=${error#"${error%%[![:space:]]*}"}

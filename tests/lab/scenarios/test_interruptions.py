@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -112,3 +113,18 @@ def test_up_killed_after_a_worker_has_registered_finishes_when_run_again(cluster
     cluster.serve("web", "w2")
     cluster.run_pod("client", node="w1")
     cluster.assert_reaches("client", "web")
+
+
+def test_a_join_outlasts_an_api_server_that_does_not_know_its_roles_yet(cluster):
+    """Without this binding, every API server answers as one does in the moment of its start."""
+    cluster.add("w3")
+    binding = cluster.get("-n", "kube-system", "rolebinding/kubeadm:nodes-kubeadm-config")
+    binding["metadata"] = {key: binding["metadata"][key] for key in ("name", "namespace")}
+    cluster.kubectl("delete", "-f", "-", stdin=json.dumps(binding))
+    refusal = "grep -s 'unable to fetch the kubeadm-config.*forbidden' /var/log/slipway/join.log || true"
+    with ThreadPoolExecutor() as pool:
+        up = pool.submit(cluster.up)
+        wait_for("kubeadm to be refused", lambda: cluster.on("w3", refusal), 120, 1)
+        cluster.kubectl("create", "-f", "-", stdin=json.dumps(binding))
+        up.result()
+    cluster.assert_works()
