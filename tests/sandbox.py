@@ -46,8 +46,11 @@ class Sandbox:
     def run_step(self, step, **variables):
         return self.run(f"source {script_of(step)}", step=step, **variables)
 
-    def run(self, code, *, disks=None, step="test", timeout=120, **variables):
-        """`disks` has, by path, the size of a small disk to mount there. It starts with what the path holds."""
+    def run(self, code, *, disks=None, own_processes=False, step="test", timeout=120, **variables):
+        """`disks` has, by path, the size of a small disk to mount there. It starts with what the path holds.
+
+        With `own_processes`, the script sees no process of this machine, and so can end none.
+        """
         # The checkout may itself be under one of the private directories.
         setup = ["set -e", f"mkdir -p scripts && mount --bind {shlex.quote(str(SCRIPTS))} scripts"]
         for path, size in (disks or {}).items():
@@ -58,7 +61,8 @@ class Sandbox:
         setup += [f"mount --no-canonicalize --rbind {name} /{name}" for name in _PRIVATE]
         given = {"scripts": "/run/scripts", "node": "cp1", "step": step, "owner": OWNER} | variables
         script = "\n".join([*setup, "set +e", assignments(given), code])
-        command = ["unshare", "--map-root-user", "--mount", "bash", "-c", 'eval "$(cat)"']
+        pid_namespace = ["--pid", "--kill-child", "--mount-proc"] if own_processes else []
+        command = ["unshare", "--map-root-user", "--mount", *pid_namespace, "bash", "-c", 'eval "$(cat)"']
         return subprocess.run(
             command,
             input=script,

@@ -11,6 +11,7 @@ source "$scripts/lib/host-files.sh"
 source "$scripts/lib/mounts.sh"
 source "$scripts/lib/network.sh"
 source "$scripts/lib/capabilities.sh"
+source "$scripts/lib/shims.sh"
 
 # A stale state sends no $lifted_protection, or that of an earlier protection.
 refuse_if_protected() {
@@ -78,6 +79,7 @@ stop_everything() {
   fi
   hold_containerd_down
   stop_units containerd.service
+  if is_ours containerd.service; then end_forgotten_shims; fi
 }
 
 unmount_volumes() {

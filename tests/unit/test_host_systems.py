@@ -112,7 +112,7 @@ def test_a_reset_keeps_an_upheld_containerd_down_and_takes_its_fapolicyd_rules_b
     stubs = 'cp /opt/slipway/bin/systemctl /var/stub; systemctl() { /var/stub "$@"; }\n'
     stubs += "for each in /usr/local/bin /sys /usr/libexec; do mount -t tmpfs none $each || exit; done\n"
     variables = {"cni": "none", "pod_subnets": ["10.244.0.0/16"], "floating_address": ""}
-    result = host.run(stubs + 'source "$scripts/teardown.sh"', **variables)
+    result = host.run(stubs + 'source "$scripts/teardown.sh"', own_processes=True, **variables)
     assert result.returncode == 0, result.stderr
     assert calls(host, "containerd") == ["disable: stays down", "restart: starts"]
     assert not host.path(RULES).exists() and "try-restart fapolicyd" in calls(host, "systemctl")

@@ -7,6 +7,7 @@ source "$scripts/lib/records.sh"
 source "$scripts/lib/resolver.sh"
 source "$scripts/lib/probe.sh"
 source "$scripts/lib/report.sh"
+source "$scripts/lib/shims.sh"
 
 fact() { echo "$1=${*:2}"; }
 
@@ -87,7 +88,7 @@ services() {
   for name in docker firewalld; do
     if systemctl is-active --quiet "$name"; then echo "$name"; fi
   done
-  if grep -qs ^containerd-shim /proc/[0-9]*/comm; then echo containers; fi
+  if runs_containers; then echo containers; fi
 }
 
 # free_mb DIRECTORY: prints the free space there, or in the nearest parent that exists.

@@ -210,6 +210,13 @@ def test_destroy_stops_at_a_busy_volume_and_deletes_nothing_through_it(cluster):
         mkdir -p /etc/kubernetes/tmp /srv/logs /var/log/containers/mine; mount --bind /srv/logs /var/log/containers/mine
         echo precious | tee /var/lib/etcd/snapshot.db /etc/kubernetes/tmp/backup /srv/logs/file
     """)  # fmt: skip
+    # containerd at times forgets a shim, and no pod's removal ends that. The next test looks for it.
+    cluster.on("cp2", """
+        mkdir /run/forgotten; cd /run/forgotten; echo {} >config.json; mkfifo log
+        /opt/slipway/bin/containerd-shim-runc-v2 -namespace k8s.io -id forgotten \\
+            -address /run/containerd/containerd.sock start </dev/null
+        pgrep -f -- '-id [f]orgotten -address'
+    """)  # fmt: skip
     output = cluster.destroy(ok=False).output
     assert "w2: teardown failed: /var/lib/kubelet/pods/x/volumes/my disk is still mounted" in output
     cluster.on("w2", "systemctl stop busy")
