@@ -5,7 +5,8 @@ import json
 import subprocess
 
 from tests.lab.machines.host import address_of
-from tests.lab.process import wait_for
+from tests.lab.process import LabError, wait_for
+from tests.lab.scenarios import unreachable
 from tests.lab.stack_file import lab_settings
 from tests.lab.tools.files import artifact_settings
 from tests.lab.tools.images import BUSYBOX
@@ -193,9 +194,15 @@ class Cluster(Stack):
 
     def assert_reaches(self, pod, service, via=None):
         fetch = ("exec", pod, "--", "timeout", "5", "wget", "-qO-", f"http://{service}.default.svc.cluster.local")
-        wait_for(
-            f"{pod} to reach {service}", lambda: self.kubectl(*fetch, via=via, check=False) == f"{service}\n", 90, 1
-        )
+
+        def answers():
+            return self.kubectl(*fetch, via=via, check=False) == f"{service}\n"
+
+        try:
+            wait_for(f"{pod} to reach {service}", answers, 90, 1)
+        except LabError:
+            print(unreachable.report(self, pod, service, via))
+            raise
 
     def assert_works(self):
         names = {name for name in self.online if not name.startswith("e")}
