@@ -66,7 +66,14 @@ class JoiningHost:
         if is_affected and catalog.numbers(runc) < (1, 5, 2):
             yield (
                 f"has Linux {found.kernel}, on which runc {runc} can crash when it starts a container. "
-                "Set artifacts.runc to 1.5.2 or later, with its published checksums."
+                "Set artifacts.runc.version to 1.5.2 or later."
+            )
+        # These kernels label an exec's process in a way that containerd's profile lacks: containerd/containerd#12886.
+        is_confined = self._runs_pods and found.has_apparmor and config.containerd.uses_apparmor
+        if is_confined and _major_and_minor(found.kernel) >= (6, 17):
+            yield (
+                f"has Linux {found.kernel} with AppArmor, on which `kubectl exec` and exec probes may be unable to "
+                "send signals. Give a pod that needs them an appArmorProfile of its own."
             )
 
     def leftovers(self) -> Iterator[str]:
@@ -171,7 +178,7 @@ class JoiningHost:
         if catalog.numbers(version) < (1, 20, 2):
             text = (
                 f"has Linux {kernel}, on which Cilium {version} cannot start. "
-                "Set addons.cilium.version to 1.20.2 or later, with its sha256"
+                "Set addons.cilium.version to 1.20.2 or later"
             )
             yield from self._unless_skipped("Kernel", text)
 

@@ -97,6 +97,8 @@ class HostFacts(Report):
     glibc: str = ""
     #: Whether the host has iptables or nft.
     has_packet_filter: bool = Field(True, alias="packet_filter")
+    #: Whether containerd can confine pods with AppArmor. A host without it does not report this.
+    has_apparmor: bool = Field(False, alias="apparmor")
 
 
 class ScriptsReport(Report):

@@ -109,6 +109,7 @@ fact system "$(os_release 'ID|ID_LIKE')"
 fact kernel "$(uname -r)"
 fact glibc "$(getconf GNU_LIBC_VERSION 2>/dev/null | cut -d ' ' -f 2)"
 if has iptables || has nft; then fact packet_filter true; else fact packet_filter false; fi
+if [[ -e /sbin/apparmor_parser ]] && grep -qs Y /sys/module/apparmor/parameters/enabled; then fact apparmor true; fi
 fact machine "$(cat /etc/machine-id 2>/dev/null)"
 fact product_uuid "$(cat /sys/class/dmi/id/product_uuid 2>/dev/null)"
 fact hostname "$(uname -n)"
