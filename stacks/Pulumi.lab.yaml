@@ -64,6 +64,6 @@ config:
         kubelet:
           sha256: {amd64: 2ad870ad8534b0060053fae12b24bd7983ca093ab445e1f8effb52b5cf0690d7}
     runc:
-      sha256: {amd64: a058b2085f293e70817658155524769d9a904882105f7effef6fd10a97246df9}
-      version: 1.4.4
+      sha256: {amd64: 5571b00287a15fc21d709af5c343953f0280827833e46b45f98a1079b42eeff2}
+      version: 1.5.2
 encryptionsalt: v1:iFpte7i7vbo=:v1:/LL6fr8mESRemKg6:YbDAUpbVEgGHgHUyyX/+eL5B4YR7DA==

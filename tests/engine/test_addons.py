@@ -3,14 +3,19 @@
 import json
 
 from tests.files import as_yaml, thing, write
+from tests.lab.tools.manifests import newest_mirrored
 from tests.placing import Placed
 from tests.samples import five_nodes, values
 
-EVERY_ADDON = {
-    "gatewayApi": {"channel": "experimental"},
-    **{key: {} for key in ("metricsServer", "metallb", "localPath", "certManager", "envoyGateway", "argoCd")},
-    **{key: {} for key in ("prometheusCrds", "csiSnapshots")},
-}
+
+def every_addon():
+    return {
+        "gatewayApi": {"channel": "experimental"},
+        "envoyGateway": newest_mirrored("envoy-gateway"),
+        "argoCd": newest_mirrored("argo-cd"),
+        **{key: {} for key in ("metricsServer", "metallb", "localPath", "certManager")},
+        **{key: {} for key in ("prometheusCrds", "csiSnapshots")},
+    }
 
 
 def objects_in(run):
@@ -22,7 +27,7 @@ def test_the_first_preview_lists_every_object_of_every_addon_with_workers_first(
         "nodes": dict(reversed(five_nodes().items())),
         "network": None,
         "mirror": official,
-        "addons": EVERY_ADDON,
+        "addons": every_addon(),
     }
     stack.write(values(**changes))
     listed = objects_in(stack.finish(stack.start("preview"), ok=True))

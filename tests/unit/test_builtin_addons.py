@@ -15,6 +15,7 @@ from components.objects.edits_first import EditsFirst
 from tests.lab.machines.netns import listens
 from tests.lab.process import wait_for
 from tests.lab.tools import recipes
+from tests.lab.tools.manifests import mirrored_versions, newest_mirrored
 from tests.placing import Placed, refusal
 from tests.samples import control_plane, plan, values, worker
 from tests.states import after_a_run
@@ -25,6 +26,8 @@ POOL = {"pools": {"a": {"addresses": ["203.0.113.240/28"]}}}
 @pytest.fixture
 def placed(official, project):
     def place(cni="kube-router", before=None, **addons):
+        if cni == "cilium":
+            addons["cilium"] = newest_mirrored("cilium") | addons.get("cilium", {})
         return Placed(before, mirror=official, addons=addons, network={"cni": cni, "podSubnet": "10.32.0.0/16"})
 
     return place
@@ -49,7 +52,9 @@ def test_every_version_reads_and_moves_all_its_images_to_a_registry(placed, key)
     cni = next((name for name, its_key in CNI_KEYS.items() if its_key == key), "none")
     needs = {"gatewayApi": {"managed": False}}
     earlier = None
-    for version in catalog.addon_versions(Addons.model_validate({key: {}}).by_key()[key].catalog_name):
+    known = mirrored_versions(Addons.model_validate({key: {}}).by_key()[key].catalog_name)
+    assert known
+    for version in known:
         made = placed(cni, earlier, **needs, **{key: {"version": version, "imageRegistry": "mine.example.org/m"}})
         assert made.all
         text = json.dumps([each.inputs for name, each in made.all.items() if not name.startswith("CustomResource")])
@@ -97,8 +102,8 @@ def test_cilium_comes_after_the_gateway_api_and_renders_no_credentials(placed):
 
 
 def test_cilium_values_that_generate_a_ca_are_refused(official, project):
-    values = {"hubble": {"tls": {"auto": {"method": "helm"}}}}
-    line = refusal(mirror=official, network={"cni": "cilium"}, addons={"cilium": {"values": values}})
+    cilium = newest_mirrored("cilium") | {"values": {"hubble": {"tls": {"auto": {"method": "helm"}}}}}
+    line = refusal(mirror=official, network={"cni": "cilium"}, addons={"cilium": cilium})
     assert "Secret kube-system/cilium-ca" in line
 
 
@@ -111,9 +116,9 @@ def test_cilium_can_take_its_certificates_from_cert_manager_which_needs_cilium_t
 
 
 def test_the_gateway_crds_have_one_owner(placed, official):
-    made = placed(gatewayApi={}, envoyGateway={})
+    made = placed(gatewayApi={}, envoyGateway=newest_mirrored("envoy-gateway"))
     assert {each.source.key[1] for name, each in made.all.items() if "gateway.networking" in name} == {"gatewayApi"}
-    too_old = {"gatewayApi": {"version": "1.4.1"}, "envoyGateway": {}}
+    too_old = {"gatewayApi": {"version": "1.4.1"}, "envoyGateway": newest_mirrored("envoy-gateway")}
     assert "is built for Gateway API 1.6" in refusal(mirror=official, addons=too_old)
 
 
@@ -126,7 +131,7 @@ def test_pools_wait_for_metallbs_webhook(placed):
 
 
 def test_argo_cd_gets_its_namespace(placed):
-    made = placed(argoCd={})
+    made = placed(argoCd=newest_mirrored("argo-cd"))
     assert "Namespace argocd" in made.before("Deployment argocd/argocd-server")
     assert "namespace" not in made["ClusterRole argocd-server"]["metadata"]
 
@@ -160,11 +165,11 @@ def test_gateway_changes_that_lose_fields_are_refused(placed, official, old, new
 
 @pytest.mark.parametrize("ipv4", [True, False])
 def test_the_pod_networks_take_ipv6(official, project, ipv4):
-    def place(cni):
+    def place(cni, **addons):
         subnets = {"podSubnet": ["10.32.0.0/16", "fd00:1::/56"], "serviceSubnet": ["10.96.0.0/12", "fd00:2::/112"]}
         network = {key: both if ipv4 else both[1] for key, both in subnets.items()} | {"cni": cni}
         nodes = {"cp1": control_plane(11, ip=["203.0.113.11", "2001:db8::1"][not ipv4 :])}
-        return Placed(mirror=official, network=network, nodes=nodes)
+        return Placed(mirror=official, network=network, nodes=nodes, addons=addons)
 
     calico = place("calico")
     variables = environment(pod(calico["DaemonSet kube-system/calico-node"])["containers"][0])
@@ -173,7 +178,7 @@ def test_the_pod_networks_take_ipv6(official, project, ipv4):
     assert tunnels == ("Always" if ipv4 else "Never", "Always")
     text = calico["ConfigMap kube-system/calico-config"]["data"]["cni_network_config"].replace("__CNI_MTU__", "0")
     assert json.loads(text)["plugins"][0]["ipam"]["assign_ipv4"] == json.dumps(ipv4)
-    cilium = place("cilium")["ConfigMap kube-system/cilium-config"]["data"]
+    cilium = place("cilium", cilium=newest_mirrored("cilium"))["ConfigMap kube-system/cilium-config"]["data"]
     assert (cilium["enable-ipv4"], cilium["enable-ipv6"]) == (json.dumps(ipv4), "true")
     flannel = json.loads(place("flannel")["ConfigMap kube-flannel/kube-flannel-cfg"]["data"]["net-conf.json"])
     assert (flannel["IPv6Network"], "Network" in flannel) == ("fd00:1::/56", ipv4)
@@ -232,7 +237,8 @@ def test_cilium_is_refused_beside_a_gateway_api_that_it_cannot_read(official, pr
 
 def test_no_addon_keeps_the_default_dns_domain(official, project):
     addons = {key: {} for key in set(map(to_camel, Addons.model_fields)) - set(CNI_KEYS.values())}
-    addons["cilium"] = {"values": {"hubble": {"relay": {"enabled": True}}}}
+    addons["cilium"] = newest_mirrored("cilium") | {"values": {"hubble": {"relay": {"enabled": True}}}}
+    addons |= {"envoyGateway": newest_mirrored("envoy-gateway"), "argoCd": newest_mirrored("argo-cd")}
     made = Placed(mirror=official, network={"cni": "cilium", "dnsDomain": "k8s.example.org"}, addons=addons)
     objects = {name: json.dumps(made[name]) for name in made.all if not name.startswith("CustomResourceDefinition")}
     assert [name for name, text in objects.items() if "cluster.local" in text] == []
@@ -255,12 +261,12 @@ def test_flannel_is_told_its_ipv6_address_when_that_comes_first(official, projec
 
 
 def test_envoys_job_finds_the_webhook_that_it_patches_and_runs_again_if_it_failed(placed):
-    made = placed(gatewayApi={}, envoyGateway={})
+    made = placed(gatewayApi={}, envoyGateway=newest_mirrored("envoy-gateway"))
     [job], [webhook] = made.of_kind("Job"), made.of_kind("MutatingWebhookConfiguration")
     assert webhook in made.before(job)
     assert "pulumi.com/waitFor" not in made[webhook]["metadata"]["annotations"], "it would wait for the Job"
     assert made[job]["metadata"]["annotations"]["pulumi.com/replaceUnready"] == "true"
-    unawaited = placed(gatewayApi={}, envoyGateway={"wait": False})
+    unawaited = placed(gatewayApi={}, envoyGateway=newest_mirrored("envoy-gateway") | {"wait": False})
     assert "pulumi.com/replaceUnready" not in unawaited[job]["metadata"]["annotations"], "it may still be running"
 
 

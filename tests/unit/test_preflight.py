@@ -7,6 +7,8 @@ from tests.samples import facts, five_nodes, plan, worker
 from tests.states import after_a_run, record_of
 
 CILIUM = {"network": {"cni": "cilium"}}
+OLD_RUNC = {"artifacts": {"runc": {"version": "1.4.3"}}}
+NO_APPARMOR = {"containerd": {"config": {"plugins": {"io.containerd.cri.v1.runtime": {"disable_apparmor": True}}}}}
 
 
 def errors(made, **changed):
@@ -75,11 +77,11 @@ def test_a_cilium_that_cannot_start_on_the_kernel_is_refused():
     new_kernel = {"kernel": "7.2.5-1-default"}
     [line] = errors(plan(installed("1.19.6"), **CILIUM), w1=new_kernel)
     assert "Cilium 1.19.6 cannot start. Set addons.cilium.version to 1.20.2" in line
-    assert "Cilium 1.20.0 cannot start" in errors(plan(**CILIUM), w1=new_kernel)[0]
-    assert errors(plan(**CILIUM), w1={"kernel": "7.1.8"}) == []
+    assert errors(plan(installed("1.19.6"), **CILIUM), w1={"kernel": "7.1.8"}) == []
+    assert errors(plan(**CILIUM), w1=new_kernel) == []
     assert errors(plan(), w1=new_kernel) == []
     assert errors(plan(installed("1.20.2"), **CILIUM), w1=new_kernel) == []
-    for cilium in ({"version": "1.20.2", "sha256": "a" * 64}, {"managed": False}):
+    for cilium in ({"version": "1.20.2"}, {"managed": False}):
         assert errors(plan(installed("1.19.6"), **CILIUM, addons={"cilium": cilium}), w1=new_kernel) == []
 
 
@@ -94,12 +96,15 @@ def test_glibc_fits_from_2_34_or_with_an_older_containerd():
         ({"packet_filter": "false"}, {}, "no pod with a hostPort can start"),
         ({"packet_filter": "false"}, CILIUM, "no pod with a hostPort can start"),
         ({"packet_filter": "false"}, CILIUM | {"addons": {"cilium": {"kubeProxyReplacement": True}}}, None),
-        ({"kernel": "6.17.0-5-generic"}, {}, "runc 1.4.3 can crash"),
-        ({"kernel": "7.1.9"}, {}, "runc 1.4.3 can crash"),
-        ({"kernel": "7.1.9"}, {"artifacts": {"runc": {"version": "1.5.2", "sha256": {"amd64": "a" * 64}}}}, None),
-        ({"kernel": "7.1.9", "cgroup": "1"}, {}, None),
-        ({"kernel": "6.16.12"}, {}, None),
-        ({"kernel": "7.2.0"}, {}, None),
+        ({"kernel": "6.17.0-5-generic"}, OLD_RUNC, "runc 1.4.3 can crash"),
+        ({"kernel": "7.1.9"}, OLD_RUNC, "runc 1.4.3 can crash"),
+        ({"kernel": "7.1.9"}, {}, None),
+        ({"kernel": "7.1.9", "cgroup": "1"}, OLD_RUNC, None),
+        ({"kernel": "6.16.12"}, OLD_RUNC, None),
+        ({"kernel": "7.2.0"}, OLD_RUNC, None),
+        ({"kernel": "6.17.0-5-generic", "apparmor": "true"}, {}, "exec probes may be unable to send signals"),
+        ({"kernel": "6.17.0-5-generic", "apparmor": "true"}, NO_APPARMOR, None),
+        ({"kernel": "6.16.12", "apparmor": "true"}, {}, None),
     ],
 )
 def test_preflight_warns_of_what_will_fail_later(reported, changes, says):

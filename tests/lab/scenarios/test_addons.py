@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.engine.test_addons import EVERY_ADDON
+from tests.engine.test_addons import every_addon
 from tests.files import as_yaml, thing
 from tests.lab.process import wait_for
 from tests.lab.tools import recipes
@@ -166,7 +166,7 @@ def test_an_addon_that_does_not_become_ready_fails_the_run_and_says_why(cluster)
 
 def test_the_server_accepts_every_addon_and_disabling_keeps_what_holds_data(cluster):
     # The lab has few of their images, so most pods never start.
-    addons = {key: settings | {"wait": False} for key, settings in EVERY_ADDON.items()}
+    addons = {key: settings | {"wait": False} for key, settings in every_addon().items()}
     addons["metallb"] |= {
         "pools": {
             "near": {"addresses": ["10.213.0.240/29"]},

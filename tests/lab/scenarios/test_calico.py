@@ -8,7 +8,7 @@ from tests.lab.scenarios import tenant, traffic
 from tests.lab.tools.addon_images import images_of
 
 pytestmark = pytest.mark.slow
-OLDER, NEWER = catalog.addon_versions("calico")[0], catalog.addon_versions("calico")[-1]
+OLDER, NEWER = catalog.addon_versions("calico")[0], catalog.default_addon_version("calico")
 
 
 @pytest.fixture(scope="module")

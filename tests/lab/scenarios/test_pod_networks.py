@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.lab.tools.manifests import newest_mirrored
+
 pytestmark = pytest.mark.slow
 NETWORKS = {
     "calico": (
@@ -33,9 +35,9 @@ def test_the_server_accepts_the_pod_network(new_cluster, official, cni):
     cluster = new_cluster("cp1")
     cluster.save_state_only_at_the_end()
     blank = cluster.on("cp1", f"sudo true; {NETWORK_STATE}")
-    addons = {cni: settings | {"wait": False}} | ({"gatewayApi": {}} if cni == "cilium" else {})
+    addons = {cni: newest_mirrored(cni) | settings | {"wait": False}} | ({"gatewayApi": {}} if cni == "cilium" else {})
     cluster.edit(network={"cni": cni}, mirror=cluster.values["mirror"] | official, addons=addons)
-    # Preflight refuses Cilium on the newest kernels, where it cannot start. Here it never starts.
+    # Preflight refuses an older Cilium on the newest kernels, where it cannot start. Here it never starts.
     cluster.edit(preflight={"skip": [*cluster.values["preflight"]["skip"], "Kernel"]})
     cluster.up()
     cluster.up("--expect-no-changes")

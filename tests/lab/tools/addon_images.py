@@ -11,7 +11,7 @@ from components.cli.mirror import MirrorError, images
 from ..folders import CACHE
 from ..process import LabError, progress, say
 from .debian import install_packages
-from .manifests import manifest_mirror
+from .manifests import manifest_mirror, mirrored_versions
 from .sources import reachable
 
 VARIABLE = "SLIPWAY_LAB_IMAGES"
@@ -39,7 +39,7 @@ def images_of(addon: str, version: str | None = None) -> list[str]:
 
 
 def of_scenarios() -> list[str]:
-    versions = [(addon, version) for addon in _ADDONS for version in catalog.addon_versions(addon)]
+    versions = [(addon, version) for addon in _ADDONS for version in mirrored_versions(addon)]
     return [catalog.image("kube-vip"), *(image for each in versions for image in images_of(*each))]
 
 

@@ -28,3 +28,17 @@ def manifest_mirror() -> Path:
             target.write_bytes(content)
 
     return cached("manifests", urls, fill)
+
+
+def mirrored_versions(addon: str) -> list[str]:
+    """Oldest first. The copy beside the checkout can lack the catalog's newest."""
+
+    def is_there(url: str) -> bool:
+        return (manifest_mirror() / url.removeprefix("https://")).exists()
+
+    return [each for each in catalog.addon_versions(addon) if all(map(is_there, catalog.addon_files(addon, each)))]
+
+
+def newest_mirrored(addon: str) -> dict[str, str]:
+    """The addon's settings for that version."""
+    return {"version": mirrored_versions(addon)[-1]}

@@ -110,7 +110,7 @@ def containerd(version: str = "2.2.10") -> Tool:
     return Tool("containerd", version, (_github("containerd/containerd", version, file, "{file}.sha256sum"), build))
 
 
-def runc(version: str = "1.4.4") -> Tool:
+def runc(version: str = "1.5.2") -> Tool:
     build = GoBuild((f"github.com/opencontainers/runc@v{version}",), tags="seccomp", c_libraries=("libseccomp-dev",))
     return Tool("runc", version, (_github("opencontainers/runc", version, "runc.{arch}", "runc.sha256sum"), build))
 
