@@ -22,10 +22,3 @@ class Containerd(Section):
         ),
     ] = {}
     """Settings that are merged into containerd's config.toml, which has version 3."""
-
-    @property
-    def uses_apparmor(self) -> bool:
-        match self.config:
-            case {"plugins": {"io.containerd.cri.v1.runtime": {"disable_apparmor": True}}}:
-                return False
-        return True

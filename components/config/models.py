@@ -281,6 +281,12 @@ class ClusterConfig(Section):
         ours = {"plugins": {CRI_RUNTIME: {"containerd": {"runtimes": runtimes}}}} if runtimes else {}
         return merged(ours, merged(self.containerd.config, self.nodes[name].containerd.config))
 
+    def uses_apparmor(self, name: str) -> bool:
+        match self.containerd_of(name):
+            case {"plugins": {"io.containerd.cri.v1.runtime": {"disable_apparmor": True}}}:
+                return False
+        return True
+
     def own_runtimes_of(self, name: str) -> dict[str, Any]:
         """Returns the runtimes that the user's settings of containerd give a type."""
         found: Any = merged(self.containerd.config, self.nodes[name].containerd.config)

@@ -69,7 +69,7 @@ class JoiningHost:
                 "Set artifacts.runc.version to 1.5.2 or later."
             )
         # These kernels label an exec's process in a way that containerd's profile lacks: containerd/containerd#12886.
-        is_confined = self._runs_pods and found.has_apparmor and config.containerd.uses_apparmor
+        is_confined = self._runs_pods and found.has_apparmor and config.uses_apparmor(self.name)
         if is_confined and _major_and_minor(found.kernel) >= (6, 17):
             yield (
                 f"has Linux {found.kernel} with AppArmor, on which `kubectl exec` and exec probes may be unable to "

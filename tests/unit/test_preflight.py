@@ -9,6 +9,7 @@ from tests.states import after_a_run, record_of
 CILIUM = {"network": {"cni": "cilium"}}
 OLD_RUNC = {"artifacts": {"runc": {"version": "1.4.3"}}}
 NO_APPARMOR = {"containerd": {"config": {"plugins": {"io.containerd.cri.v1.runtime": {"disable_apparmor": True}}}}}
+NO_APPARMOR_ON_W1 = {"nodes": five_nodes() | {"w1": five_nodes()["w1"] | NO_APPARMOR}}
 
 
 def errors(made, **changed):
@@ -104,6 +105,7 @@ def test_glibc_fits_from_2_34_or_with_an_older_containerd():
         ({"kernel": "7.2.0"}, OLD_RUNC, None),
         ({"kernel": "6.17.0-5-generic", "apparmor": "true"}, {}, "exec probes may be unable to send signals"),
         ({"kernel": "6.17.0-5-generic", "apparmor": "true"}, NO_APPARMOR, None),
+        ({"kernel": "6.17.0-5-generic", "apparmor": "true"}, NO_APPARMOR_ON_W1, None),
         ({"kernel": "6.16.12", "apparmor": "true"}, {}, None),
     ],
 )

@@ -73,7 +73,9 @@ class TestAWorkerWithTheDefaultPodNetwork:
         assert "memory" in cluster.kubectl("exec", "web", "--", "cat", "/sys/fs/cgroup/cgroup.controllers")
         profile = cluster.kubectl("exec", "web", "--", "cat", "/proc/1/attr/current")
         assert profile == "cri-containerd.apparmor.d (enforce)\n"
-        assert "apparmor=true" in cluster.export(), "preflight did not see AppArmor"
+        # On a line of its own, or a failure would print the state.
+        preflight_saw_apparmor = "apparmor=true" in cluster.export()
+        assert preflight_saw_apparmor
 
     def test_a_reboot_brings_the_modules_back_and_not_the_swap(self, cluster):
         """The key `reboot` would drain cp1 too, and an emulated host cannot start all of its pods in time."""
