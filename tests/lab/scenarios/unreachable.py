@@ -5,6 +5,11 @@ _ON_A_NODE = """
     for name in kube-router kube-proxy coredns; do
         for id in $(crictl ps -q --name "^$name$"); do echo "$name:"; crictl logs --tail 15 "$id" 2>&1; done
     done
+    # CoreDNS logs nothing while its connection to the API is refused.
+    for id in $(crictl ps -q --name '^coredns$'); do
+        pid=$(crictl inspect -o go-template --template '{{.info.pid}}' "$id")
+        echo "coredns's connections:"; nsenter --target "$pid" --net ss -tni
+    done
 """
 
 
@@ -20,7 +25,8 @@ def report(cluster, pod, service, via=None):
     addresses = ask("get", "pods", f"--selector=run={service}", "-ojsonpath={..status.podIP}").split()
     addresses += ask("get", f"service/{service}", "-ojsonpath={.spec.clusterIP}").split()
     parts = [in_the_pod(f"wget -qO- http://{address}") for address in addresses]
-    parts.append(in_the_pod(f"nslookup {service}.default.svc.cluster.local"))
+    parts += [in_the_pod(f"nslookup {name}.default.svc.cluster.local") for name in (service, "kubernetes")]
+    parts.append(in_the_pod('nc -z "$KUBERNETES_SERVICE_HOST" 443'))
     parts.append(ask("get", "nodes,pods,endpointslices", "--all-namespaces", "-owide"))
     parts += [f"{name}:\n{cluster.on(name, _ON_A_NODE)}" for name in sorted(cluster.ready_nodes(via))]
     return "\n".join(parts)
