@@ -26,7 +26,7 @@ def report(cluster, pod, service, via=None):
     addresses += ask("get", f"service/{service}", "-ojsonpath={.spec.clusterIP}").split()
     parts = [in_the_pod(f"wget -qO- http://{address}") for address in addresses]
     parts += [in_the_pod(f"nslookup {name}.default.svc.cluster.local") for name in (service, "kubernetes")]
-    parts.append(in_the_pod('nc -z "$KUBERNETES_SERVICE_HOST" 443'))
+    parts.append(in_the_pod('nc "$KUBERNETES_SERVICE_HOST" 443 -e true'))
     parts.append(ask("get", "nodes,pods,endpointslices", "--all-namespaces", "-owide"))
     parts += [f"{name}:\n{cluster.on(name, _ON_A_NODE)}" for name in sorted(cluster.ready_nodes(via))]
     return "\n".join(parts)
