@@ -217,6 +217,11 @@ def way_back():
     return re.findall(r"(?s)```sh\n(.*?)```", section)
 
 
+def every_pod_is_ready(cluster):
+    """An API server that has just started refuses even the admin, until it has read the role bindings."""
+    return set(cluster.kubectl("get", "pods", "-A", "-ojsonpath={..ready}", check=False).split()) == {"true"}
+
+
 @slow
 @pytest.mark.parametrize("members", [("cp1", "w1", "e1"), ()], ids=["kubespray", "kubeadm"])
 def test_the_way_back_and_a_second_takeover(new_cluster, tmp_path, members):
@@ -235,12 +240,14 @@ def test_the_way_back_and_a_second_takeover(new_cluster, tmp_path, members):
     cluster.destroy()
     _, on_the_first, on_each = way_back()
     cluster.on("cp1", on_the_first)
+    # The old API server still answers for a while after the script has ended.
+    old = int(cluster.on("cp1", "pgrep -x kube-apiserver"))
+    is_up = f"test ! -e /proc/{old} && {KUBECTL} get --raw /readyz 2>/dev/null || true"
     for name in names:
         cluster.on(name, on_each)
-        is_up = f"{KUBECTL} get --raw /readyz 2>/dev/null || true"
-        wait_for("the API", lambda is_up=is_up: cluster.on("cp1", is_up) == "ok", 120, 1)
+        wait_for("the new API server", lambda: cluster.on("cp1", is_up) == "ok", 120, 1)
         assert cluster.on(name, "pgrep -af /opt/slipway/ | grep -v -e shim -e pgrep || true") == ""
-    wait_for("every pod", lambda: "false" not in cluster.kubectl("get", "pods", "-A", "-ojsonpath={..ready}"), 120, 1)
+    wait_for("every pod", lambda: every_pod_is_ready(cluster), 120, 1)
     assert identity(cluster) == cluster.before
 
     import_live(cluster, *(() if members else from_one_host))
