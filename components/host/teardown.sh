@@ -137,7 +137,7 @@ remove_files() {
   footprint_directories | while read -r path; do
     if ! was_found "$path"; then rmdir "$path" 2>/dev/null || true; fi
   done
-  for path in "$home" "$config" /run/slipway-kubectl; do remove_tree "$path"; done
+  for path in "$home" "$config" /run/slipway-{kubectl,checked-proxies}; do remove_tree "$path"; done
   systemctl daemon-reload
 }
 

@@ -4,6 +4,7 @@
 : "${scripts:?}" "${trust_from:?}" "${offline?}" "${forced?}" "${ready_seconds:?}"
 source "$scripts/lib/step.sh"
 source "$scripts/lib/authority-marks.sh"
+source "$scripts/lib/nftables-chains.sh"
 
 # Both are by the UID of a controller. An awaited one has lost a Ready pod to this step.
 declare -A why_busy=() is_awaited=()
@@ -144,8 +145,10 @@ node_count=$(admin get nodes -o name | wc -l)
 survey
 refuse_unmanaged_old_pods
 if [[ -s $work/old ]]; then
+  clear_empty_chains
   say "restarting $(wc -l <"$work/old") pods: $(cut -d ' ' -f 1 "$work/old" | paste -sd ' ' | cut -c 1-600)"
   restart_old_pods
 fi
+if uses_nftables; then check_new_proxies; fi
 eventually 30 admin -n kube-system patch configmap "slipway-authority-$trust_from" -p '{"data":{"restarted":"true"}}'
 report "count=$(wc -l <"$work/restarted")" "pods=$(head -n 40 "$work/restarted" | paste -sd ' ')"

@@ -6,6 +6,7 @@
 : "${ready_seconds:?}" "${upstream_dns?}" "${awaits_dns:?}"
 declare -a workloads
 source "$scripts/lib/step.sh"
+source "$scripts/lib/nftables-chains.sh"
 source "$scripts/lib/nodes.sh"
 
 # await CHECK: a check prints what it is waiting for, and nothing once that has come. It may watch for some seconds.
@@ -187,6 +188,12 @@ eventually 60 follow_upstream_servers
 # CoreDNS can begin to spread while the last nodes come up.
 if [[ $awaits_dns == true ]] && read_nodes; then spread_dns "$(ready_dns_pods)" || true; fi
 await nodes_are_ready
+# kube-proxy's rules come first, since the pod network may need the API's Service.
+workload=kube-system/DaemonSet/kube-proxy
+if [[ " ${workloads[*]} " == *" $workload "* ]] && uses_nftables; then
+  await workload_runs
+  check_new_proxies
+fi
 for workload in "${workloads[@]}"; do await workload_runs; done
 if [[ $awaits_dns == true ]]; then
   await dns_answers

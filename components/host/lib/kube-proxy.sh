@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # This library restarts this node's kube-proxy, with new settings or in another mode.
 source "$scripts/lib/network.sh"
+source "$scripts/lib/nftables-chains.sh"
 source "$scripts/lib/nodes.sh"
 source "$scripts/lib/undo.sh"
 
@@ -43,6 +44,7 @@ try_proxy_config() {
     admin label --local -f - slipway=probe -o "$as_patch" >"$work/wanted.json"
   admin -n kube-system get configmap kube-proxy -o "$as_patch" >"$work/live.json"
   if is_same "$work/wanted.json" "$work/live.json" && ! is_in_progress kube-proxy; then return; fi
+  clear_empty_chains
   say "restarting kube-proxy"
   if ! is_in_progress kube-proxy; then put "$good" 600 <"$work/live.json"; fi
   write_proxy_config "$work/wanted.json"

@@ -51,7 +51,10 @@ if [[ $is_upgrade == true || $takes_coredns_at ]]; then
   mkdir "$work/patches"
   if [[ $coredns_patch ]]; then printf '%s' "$coredns_patch" >"$work/patches/corednsdeployment+json.json"; fi
   addons=coredns
-  if [[ $is_upgrade == true ]]; then addons=all; fi
+  if [[ $is_upgrade == true ]]; then
+    addons=all
+    clear_empty_chains
+  fi
   eventually 60 kubeadm upgrade node phase addon $addons --patches "$work/patches"
 fi
 if [[ $runs_proxy == true ]]; then converge_proxy; fi

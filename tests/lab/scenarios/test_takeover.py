@@ -57,8 +57,17 @@ def identity(cluster):
     return found
 
 
+def assert_each_node_reaches_the_apis_service(cluster):
+    address = cluster.get("service/kubernetes")["spec"]["clusterIP"]
+    # Each request goes to any one of the API servers.
+    ask = f"for _ in {{1..10}}; do curl -ks -m 2 -o /dev/null https://{address} || echo refused; done"
+    for name in cluster.ready_nodes():
+        wait_for(f"{name} to reach the API's Service", lambda name=name: cluster.on(name, ask) == "", 30, 1)
+
+
 def assert_is_taken_over(cluster):
     assert identity(cluster) == cluster.before
+    assert_each_node_reaches_the_apis_service(cluster)
     assert_nothing_is_lost(cluster)
     assert cluster.kubectl("-n", "shop", "exec", "deployment/web", "--", "echo", "alive") == "alive\n"
     assert cluster.preview("--expect-no-changes").changes == {}

@@ -2,6 +2,7 @@
 
 _ON_A_NODE = """
     ip route; ss -tn '( sport = :179 or dport = :179 )'
+    nft list table ip kube-proxy || iptables-save -t nat
     for name in kube-router kube-proxy coredns; do
         for id in $(crictl ps -q --name "^$name$"); do echo "$name:"; crictl logs --tail 15 "$id" 2>&1; done
     done
