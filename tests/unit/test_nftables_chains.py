@@ -59,7 +59,7 @@ def test_only_an_empty_chain_of_an_endpoint_is_deleted(host):
     assert calls_of(host, "clear_empty_chains") == (["proxy-1 listed", f"delete chain ip kube-proxy {UNUSED}"], "")
 
 
-@pytest.mark.parametrize("jump", [f"{{ 0 : goto {UNUSED}, 1 :", f"{{ 1 : goto {UNUSED} }} {{ 0 :"])
+@pytest.mark.parametrize("jump", [f"{{ 0 : goto {UNUSED}, 1 :", f"{{ 1 : goto {UNUSED} }}", f"goto {UNUSED}\n"])
 def test_one_that_is_in_use_is_renamed_and_its_kube_proxy_restarted_even_after_a_kill(host, jump):
     table, name = TABLE.replace("{ 0 :", jump), UNUSED
     for _ in range(2):

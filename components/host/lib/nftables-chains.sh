@@ -4,7 +4,7 @@
 # endpoint is back by then, as an API server is after its restart, the node refuses connections to it from then on.
 source "$scripts/lib/api.sh"
 
-# This file has the containers that have no such chain. Only a new one can get one.
+# This file lists the containers that were checked. The fault comes only with a start, so once is enough.
 checked_proxies=/run/slipway-checked-proxies
 
 uses_nftables() {
@@ -33,7 +33,7 @@ nft_in() {
 removals_of_empty_chains() {
   local chain
   sed -nE '/^\tchain endpoint-/{N; s,^\tchain ([-A-Za-z0-9_./]+) \{\n\t\}$,\1,p}' "$2" | while read -r chain; do
-    if grep -qF -e "goto $chain " -e "goto $chain," "$2"; then
+    if grep -qE "goto $chain([ ,]|$)" "$2"; then
       echo "rename chain $1 kube-proxy $chain endpoint-empty/$RANDOM-$RANDOM"
     else
       echo "delete chain $1 kube-proxy $chain"
