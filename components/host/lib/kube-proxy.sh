@@ -67,6 +67,20 @@ converge_proxy() {
 # in_proxy COMMAND...: kube-proxy's image has the firewall's tools, and the host need not.
 in_proxy() { crictl exec -i "$(crictl ps --quiet --latest --name '^kube-proxy$')" "$@"; }
 
+# A tool that the kernel refuses, such as ip6tables-save without IPv6, has nothing to list. Any other failure is
+# containerd's, and says nothing about the rules.
+try_to_list() {
+  if in_proxy "$@" >"$work/listed" 2>"$work/error"; then return 0; fi
+  : >"$work/listed"
+  grep -qE 'command terminated with exit code|executable file not found' "$work/error"
+}
+
+# list_in_proxy COMMAND... saves the firewall's rules or sets in $work/listed.
+list_in_proxy() {
+  eventually "$kubeadm_seconds" try_to_list "$@" ||
+    fail "cannot run $1 in kube-proxy's container: $(tail -n 1 "$work/error"). Look at containerd, and run again."
+}
+
 # The kernel's own answer is the only sure one, since a feature may be built in.
 require_kernel_for_proxy_mode() {
   local remedy="Install that kernel module, or keep kubeProxy.mode as it was."
@@ -103,7 +117,14 @@ has_rules_of_the_mode() {
   esac
 }
 
-has_service_chains() { [[ $(in_proxy iptables-save && in_proxy ip6tables-save) == *:KUBE-SVC-* ]]; }
+has_service_chains() {
+  local binary
+  for binary in ip{,6}tables; do
+    list_in_proxy "$binary-save"
+    if grep -q '^:KUBE-SVC-' "$work/listed"; then return 0; fi
+  done
+  return 1
+}
 
 # kube-proxy removes the rules of nftables for the other modes and the reverse, but not those of ipvs for iptables.
 has_rules_of_a_sibling_mode() {
@@ -120,11 +141,11 @@ remove_iptables_leftovers() {
   local our_chains='(KUBE-(SERVICES|EXTERNAL-SERVICES|NODEPORTS|FORWARD|POSTROUTING|NODE-PORT|LOAD-BALANCER'
   our_chains+='|SOURCE-RANGES-FIREWALL|IPVS-(OUT-)?FILTER|(MARK|PROXY|SVC|SVL|SEP|EXT|FW)-[-A-Z0-9]+))'
   for binary in ip{,6}tables; do
-    in_proxy "$binary-save" >"$work/rules" || continue
-    if grep -vE "^-A $our_chains " "$work/rules" | grep -qE -e '-j KUBE-MARK-MASQ'; then
-      sed -i '/^:KUBE-MARK-MASQ /d' "$work/rules"
+    list_in_proxy "$binary-save"
+    if grep -vE "^-A $our_chains " "$work/listed" | grep -qE -e '-j KUBE-MARK-MASQ'; then
+      sed -i '/^:KUBE-MARK-MASQ /d' "$work/listed"
     fi
-    removals=$(iptables_removals <"$work/rules")
+    removals=$(iptables_removals <"$work/listed")
     if [[ $removals == *$'\n-'* ]]; then in_proxy "$binary-restore" --noflush --wait <<<"$removals"; fi
   done
 }
@@ -132,8 +153,8 @@ remove_iptables_leftovers() {
 # kube-proxy leaves the address sets of ipvs for IPv6 behind. kube-router's sets have other names.
 remove_ipvs_sets() {
   local sets ours='KUBE-(6-)?(LOOP-BACK|CLUSTER-IP|EXTERNAL-IP|LOAD-BALANCER|NODE-PORT|IPVS-IPS|HEALTH-CHECK)'
-  # A kernel without ipset has none.
-  sets=$(in_proxy ipset list -name | sed -nE "s/^$ours/destroy &/p") || return 0
+  list_in_proxy ipset list -name
+  sets=$(sed -nE "s/^$ours/destroy &/p" "$work/listed")
   if [[ $sets ]]; then in_proxy ipset restore <<<"$sets"; fi
 }
 

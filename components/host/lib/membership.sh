@@ -45,8 +45,11 @@ refuse_unknown_data() {
 }
 
 remove_pods_but_etcd() {
-  local id
-  for id in $(crictl pods --quiet | grep -vxFf <(crictl pods --quiet --name "^etcd-$node$" && echo none)); do
+  local id all etcd
+  all=$(crictl pods --quiet)
+  etcd=$(crictl pods --quiet --name "^etcd-$node$")
+  for id in $all; do
+    if grep -qxF "$id" <<<"$etcd"; then continue; fi
     crictl --timeout 60s rmp --force "$id" || crictl --timeout 60s rmp --force "$id"
   done
 }

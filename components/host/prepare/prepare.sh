@@ -136,7 +136,8 @@ stage_api_files
 configure_mirrors
 write_containerd_drop_in
 check_containerd_config
-echo 'runtime-endpoint: unix:///run/containerd/containerd.sock' | put /etc/crictl.yaml
+# By default crictl gives containerd 2 s for each request, which is too short on a busy node.
+printf '%s\n' 'runtime-endpoint: unix:///run/containerd/containerd.sock' 'timeout: 30' | put /etc/crictl.yaml
 if [[ -e $state/member ]]; then
   start_what_is_stopped
 elif has_foreign_kubelet; then
