@@ -25,7 +25,8 @@ def pods(cluster):
 
 class TestOneAndOne:
     @pytest.fixture(scope="class")
-    def cluster(self, new_cluster, tmp_path_factory):
+    @classmethod
+    def cluster(cls, new_cluster, tmp_path_factory):
         cluster = new_cluster("cp1", "w1")
         cluster.edit_node("cp1", schedulable=True)
         cluster.up()
@@ -98,7 +99,8 @@ class TestOneAndOne:
 
 class TestThreeControlPlanes:
     @pytest.fixture(scope="class")
-    def cluster(self, new_cluster):
+    @classmethod
+    def cluster(cls, new_cluster):
         cluster = new_cluster("cp1", "cp2", "cp3", "w1")
         cluster.edit_node("cp3", schedulable=True)
         cluster.up()

@@ -103,7 +103,8 @@ def assert_destroy_leaves_no_key(cluster):
 
 class TestKubespray:
     @pytest.fixture(scope="class")
-    def cluster(self, new_cluster):
+    @classmethod
+    def cluster(cls, new_cluster):
         return built_by_another_tool(new_cluster, "cp1", "w1", members=("cp1",))
 
     def test_the_import_changes_nothing_and_prints_no_key(self, cluster):
@@ -184,7 +185,8 @@ class TestEtcdOnEveryKindOfHost:
     """etcd is 3.5, where kubeadm's own is 3.6."""
 
     @pytest.fixture(scope="class")
-    def cluster(self, new_cluster):
+    @classmethod
+    def cluster(cls, new_cluster):
         cluster = built_by_another_tool(new_cluster, "cp1", "cp2", "w1", "e1", members=("cp2", "w1", "e1"), version=NEW)
         import_live(cluster)
         return cluster

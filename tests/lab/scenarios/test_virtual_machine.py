@@ -49,7 +49,8 @@ def traces_of_modes(cluster):
 
 class TestAWorkerWithTheDefaultPodNetwork:
     @pytest.fixture(scope="class")
-    def cluster(self, new_cluster, real_images):
+    @classmethod
+    def cluster(cls, new_cluster, real_images):
         cluster = new_cluster("cp1", hosts={"w1": VIRTUAL}, mirror=real_images(images_of("calico")), timeouts=PATIENT)
         cluster.unset("network", "addons")
         # The lab's setting for AppArmor goes. A namespace host has no apparmor_parser, so its containerd uses none.
@@ -96,7 +97,8 @@ class TestAWorkerWithTheDefaultPodNetwork:
 
 class TestAControlPlaneWithIpvs:
     @pytest.fixture(scope="class")
-    def cluster(self, new_cluster):
+    @classmethod
+    def cluster(cls, new_cluster):
         cluster = new_cluster("cp1", hosts={"cp1": VIRTUAL}, timeouts=PATIENT, kubeProxy={"mode": "ipvs"})
         # This host needs none of the lab's allowances.
         cluster.unset("preflight", "kubelet", "containerd")
